@@ -1,0 +1,1 @@
+"""Launchers and commands: parse, call, print."""

@@ -1,0 +1,95 @@
+"""Parses a command line and runs it, here or in the daemon."""
+
+import os
+import sys
+
+import click
+import msgspec
+
+from ..core.errors import MwError, UsageError, describe
+from ..core.paths import DataDir
+from ..core.version import VERSION
+from ..ipc import fields
+from ..ipc.client import LOCAL, OK
+from ..ipc.messages import Caller, Query
+from . import capture, daemon, reading, removal, search, tail
+from .call import Call, ForwardedCall, TooLargeError
+
+_HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
+@click.option("--notes", help="What the session is for. project:NAME sets its project.")
+@click.option(
+    "--live", "--autosave", is_flag=True, help="Accepted and not needed: every session is autosaved."
+)
+@click.version_option(VERSION, "-V", "--version", message="mw %(version)s")
+@click.pass_context
+def mw(context: click.Context, notes: str | None, live: bool) -> None:
+    """A local memory for your terminal. With no command, opens a recorded shell."""
+    if context.invoked_subcommand is None:
+        from ..recorder.keeper import record_shell
+
+        context.exit(record_shell(notes or ""))
+    if notes is not None or live:
+        raise UsageError("--notes and --live are for opening a recorded shell, so they take no command")
+
+
+for _command in (
+    reading.list_sessions,
+    reading.history,
+    reading.show,
+    reading.last,
+    search.search,
+    tail.tail,
+    removal.rm,
+    removal.discard,
+    daemon.daemon,
+):
+    mw.add_command(_command)
+
+_PROGRAMS = {"mw": mw, "mw-run": capture.run, "mw-remember": capture.remember, "mw-recover": capture.recover}
+
+
+def run_here(program: str, arguments: list[str], caller_fields: dict[str, object]) -> int:
+    caller = msgspec.convert(fields.unpack(fields.pack(caller_fields)), Caller, strict=False)
+    if program == "mw":
+        # As the daemon would read them. The other programs pass their arguments on untouched.
+        arguments = [os.fsencode(argument).decode(errors="replace") for argument in arguments]
+    return _run(Call(program, DataDir.from_environment(), caller, sys.stdout.buffer.write), arguments)
+
+
+class Answerer:
+    """The daemon's dispatcher."""
+
+    def __init__(self, data: DataDir) -> None:
+        # Loaded now, or an upgrade could mix two versions in one process.
+        from ..ingest import policy, saving  # noqa: F401
+        from ..recall import history, search  # noqa: F401
+
+        self._data = data
+
+    def __call__(self, query: Query, problem: str) -> list[bytes]:
+        call = ForwardedCall(self._data, query.caller, problem)
+        try:
+            status = _run(call, query.arguments)
+        except TooLargeError:
+            return [LOCAL, b""]
+        return [OK, b"%d" % status, bytes(call.output), bytes(call.errors)]
+
+
+def _run(call: Call, arguments: list[str]) -> int:
+    program = _PROGRAMS[call.program]
+    try:
+        with program.make_context(call.program, list(arguments), obj=call, **_HELP) as context:  # pyright: ignore[reportArgumentType]
+            program.invoke(context)
+    except click.exceptions.Exit as ending:
+        return ending.exit_code
+    except click.ClickException as error:
+        message = describe(Exception(error.format_message()))
+        call.warn(message[:1].lower() + message[1:])
+        return error.exit_code
+    except MwError as error:
+        call.warn(describe(error))
+        return error.exit_code
+    return 0

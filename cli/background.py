@@ -1,0 +1,31 @@
+"""The daemon's process. `ipc.starter` runs this module."""
+
+import os
+
+from ..core.errors import MwError, describe, warn
+from ..core.paths import DataDir
+from ..daemon.service import serve
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..daemon.server import Dispatcher
+
+
+def run_daemon(data: DataDir) -> bool:
+    def make_dispatcher() -> "Dispatcher":
+        from .app import Answerer
+
+        return Answerer(data)
+
+    return serve(data, make_dispatcher)
+
+
+if __name__ == "__main__":
+    try:
+        # A recorder may ask for a daemon just as its data directory is being deleted.
+        if os.path.isdir((data := DataDir.from_environment()).run):
+            run_daemon(data)
+    except (MwError, OSError) as error:
+        warn("mw-daemon", describe(error))
+        os._exit(1)
+    os._exit(0)

@@ -1,0 +1,95 @@
+"""One call of a command: who asked, the store, and where the answer goes."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from ..core.errors import warn
+from ..core.paths import DataDir
+from ..ipc.messages import Caller
+
+if TYPE_CHECKING:
+    from ..store.database import Store
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+POSITIVE = click.IntRange(1, 1 << 31)
+
+# Larger answers are left to the client, which can stream them, so the daemon stays small.
+_LARGEST_REPLY = 2 << 20
+
+
+class TooLargeError(Exception):
+    pass
+
+
+class Call:
+    """A call in the user's own process."""
+
+    def __init__(self, program: str, data: DataDir, caller: Caller, write: Callable[[bytes], object]) -> None:
+        self.program, self.data, self.caller, self.write = program, data, caller, write
+        self._store: Store | None = None
+
+    def print(self, line: str = "") -> None:
+        self.write(line.encode(errors="replace") + b"\n")
+
+    def print_json(self, value: Any) -> None:
+        self.write(msgspec.json.encode(value) + b"\n")
+
+    def warn(self, message: str) -> None:
+        warn(self.program, message)
+
+    def expect(self, size: int) -> None:
+        """Says how large the answer will be, before it is built."""
+
+    def store(self) -> "Store":
+        from ..store.database import Store
+
+        if self._store is None:
+            self._store = Store(self.data)
+        return self._store
+
+    def current_store(self) -> "Store":
+        """The store, with everything in it that the journals hold."""
+        from ..ingest import saving
+
+        for problem in saving.catch_up(self.store()):
+            self.warn(problem)
+        return self.store()
+
+
+class ForwardedCall(Call):
+    """A call that the daemon answers. Its worker keeps the store current."""
+
+    _of_thread = threading.local()
+
+    def __init__(self, data: DataDir, caller: Caller, problem: str) -> None:
+        super().__init__("mw", data, caller, self._collect)
+        self.output, self.errors, self._problem = bytearray(), bytearray(), problem
+
+    def warn(self, message: str) -> None:
+        self.errors += f"mw: {message}\n".encode(errors="replace")
+
+    def expect(self, size: int) -> None:
+        if size > _LARGEST_REPLY:
+            raise TooLargeError
+
+    def store(self) -> "Store":
+        kept: Store | None = getattr(self._of_thread, "store", None)
+        if kept is None or kept.was_replaced():
+            self._of_thread.store = kept = super().store()
+        return kept
+
+    def current_store(self) -> "Store":
+        from ..ingest import saving
+
+        store = self.store()
+        if problem := saving.config_problem(self.data) or self._problem:
+            self.warn(problem)
+        return store
+
+    def _collect(self, data: bytes) -> None:
+        self.expect(len(self.output) + len(data))
+        self.output += data

@@ -1,0 +1,87 @@
+"""How records look on a terminal. Captured text never reaches it as control characters."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from ..core import styled
+from ..core.records import Run
+from ..ipc.messages import Caller
+
+# Controls, and the marks that reverse the direction of text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "match": "1;33"}
+
+
+def harmless(text: str, *, newline: str = "\\n") -> str:
+    def escaped(found: re.Match[str]) -> str:
+        return {"\n": newline, "\t": " "}.get(found[0]) or found[0].encode("unicode_escape").decode()
+
+    return _UNSAFE.sub(escaped, text)
+
+
+class Display:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
+    def paint(self, text: str, colour: str) -> str:
+        return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if self._caller.colour and text else text
+
+    def fit(self, text: str, used: int) -> str:
+        """One line that fits beside `used` columns. Nothing is cut when the output is piped."""
+        line, room = harmless(text), max(self._caller.width - used, 20)
+        return f"{line[: room - 1]}…" if self._caller.width and len(line) > room else line
+
+    def output(self, text: bytes) -> bytes:
+        return text if self._caller.colour else styled.plain(text)
+
+    def time(self, moment: datetime) -> str:
+        return f"{moment.astimezone(_zone(self._caller.zone, self._caller.utc_offset)):%Y-%m-%d %H:%M}"
+
+    def path(self, path: str | None) -> str:
+        home = self._caller.home.rstrip("/")
+        if path and home and f"{path}/".startswith(f"{home}/"):
+            path = f"~{path.removeprefix(home)}"
+        return harmless(path or "")
+
+    def outcome(self, status: str, exit_code: int | None, width: int = 0) -> str:
+        if status != "finished":
+            return self.paint(status.ljust(width), "yellow")
+        if exit_code is None:
+            return self.paint("exit ?".ljust(width), "dim")
+        return self.paint(f"exit {exit_code}".ljust(width), "red" if exit_code else "green")
+
+    def command(self, run: Run) -> str:
+        return self.paint("$ " + harmless(run.command, newline="\n  "), "bold")
+
+    def ending(self, run: Run) -> str:
+        """The line that says how a run went."""
+        stages = run.stage_exit_codes and f"stages {' | '.join(map(str, run.stage_exit_codes))}"
+        facts = [stages, duration(run.duration_ms), run.full_screen and "full-screen program"]
+        rest = "".join(f" · {fact}" for fact in facts if fact)
+        return f"{self.paint(f'c:{run.id} ·', 'dim')} {self.outcome(run.status, run.exit_code)}" + self.paint(
+            rest, "dim"
+        )
+
+
+def duration(milliseconds: int | None) -> str:
+    if milliseconds is None:
+        return ""
+    if milliseconds < 1000:
+        return f"{milliseconds}ms"
+    if milliseconds < 60_000:
+        return f"{milliseconds / 1000:.1f}s"
+    minutes, seconds = divmod(milliseconds // 1000, 60)
+    return f"{minutes}m{seconds:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+@lru_cache(16)
+def _zone(name: str | None, utc_offset: int) -> tzinfo | None:
+    """None stands for the system's zone."""
+    if not name:
+        return None if name is None else UTC
+    try:
+        return ZoneInfo(name.removeprefix(":"))
+    except (KeyError, ValueError, OSError):
+        return timezone(timedelta(seconds=utc_offset))

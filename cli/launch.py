@@ -1,0 +1,118 @@
+"""The installed commands. Each import here is paid for by every call, so the common paths need few."""
+
+import os
+import sys
+import time
+
+from ..core.errors import MwError, describe, warn
+from ..core.paths import DataDir
+from ..core.queries import FORWARDED
+from ..core.settings import SESSION_VARIABLE, daemon_allowed
+from ..core.uids import is_uid
+from ..core.version import VERSION, installed_build
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+def mw() -> None:
+    _exit_with("mw", _mw)
+
+
+def mw_run() -> None:
+    _exit_with("mw-run", _mw_run)
+
+
+def mw_remember() -> None:
+    _exit_with("mw-remember", lambda arguments: _run_here("mw-remember", arguments))
+
+
+def mw_recover() -> None:
+    _exit_with("mw-recover", lambda arguments: _run_here("mw-recover", arguments))
+
+
+def _mw(arguments: list[str]) -> int:
+    if not arguments:
+        from ..recorder.keeper import record_shell
+
+        return record_shell()
+    if arguments in (["--version"], ["-V"]):
+        return _print(1, f"mw {VERSION}\n".encode())
+    if arguments[0] in FORWARDED and daemon_allowed() and "--help" not in arguments and "-h" not in arguments:
+        return _forward(arguments)
+    return _run_here("mw", arguments)
+
+
+def _mw_run(arguments: list[str]) -> int:
+    command = arguments[1:] if arguments[:1] == ["--"] else arguments
+    if not command or command[0].startswith("-"):
+        return _run_here("mw-run", arguments)
+    from ..recorder.command import run_command
+
+    return run_command(command)
+
+
+def _forward(arguments: list[str]) -> int:
+    from ..ipc import client
+
+    data, start = DataDir.from_environment(), True
+    try:
+        reply = client.request(data, b"query", caller_fields(), *map(os.fsencode, arguments), patient=True)
+    except OSError:
+        pass
+    else:
+        if reply[0] == client.OK:
+            return _print(2, reply[3]) or _print(1, reply[2]) or int(reply[1])
+        start = reply[1] == b"leaving=1"
+    try:
+        return _run_here("mw", arguments)
+    finally:
+        if start:
+            from ..ipc.starter import start_daemon
+
+            start_daemon(data)
+
+
+def _run_here(program: str, arguments: list[str]) -> int:
+    from .app import run_here
+
+    return run_here(program, arguments, caller_fields())
+
+
+def caller_fields() -> dict[str, object]:
+    """See `Caller` in ipc/messages.py."""
+    on_terminal = os.isatty(1)
+    session = os.environ.get(SESSION_VARIABLE, "")
+    return {
+        "build": installed_build(),
+        "session": session if is_uid(session) else None,
+        "width": os.get_terminal_size(1).columns or 80 if on_terminal else 0,
+        "colour": int(on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"),
+        "home": os.environ.get("HOME", ""),
+        "zone": os.environ.get("TZ"),
+        "utc_offset": time.localtime().tm_gmtoff,
+    }
+
+
+def _print(descriptor: int, data: bytes) -> int:
+    if data:
+        with open(descriptor, "wb", closefd=False) as stream:
+            stream.write(data)
+    return 0
+
+
+def _exit_with(program: str, main: "Callable[[list[str]], int]") -> None:
+    try:
+        status = main(sys.argv[1:])
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+    except BrokenPipeError:
+        status = 0  # `| head` has seen enough
+    except KeyboardInterrupt:
+        status = 130
+    except (MwError, OSError) as error:
+        warn(program, describe(error))
+        status = error.exit_code if isinstance(error, MwError) else 1
+    # Tearing the interpreter down would take as long as a whole search.
+    os._exit(status)

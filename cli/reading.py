@@ -1,0 +1,179 @@
+"""mw list, history, show and last."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from ..core import styled
+from ..core.errors import MwError, UsageError
+from ..core.ids import Ref
+from ..core.records import Run
+from ..ipc.messages import Caller
+from .call import POSITIVE, Call, json_option
+from .display import Display, duration, harmless
+
+if TYPE_CHECKING:
+    from ..store.database import Store
+
+# Roughly what one record takes to print.
+_RECORD_BYTES = 400
+
+
+@click.command("list", epilog="Example: mw list --project demo")
+@click.option("--project", help="Only this project's sessions.")
+@click.option("--limit", type=POSITIVE, metavar="N", help="Show at most this many.")
+@json_option
+@click.pass_obj
+def list_sessions(call: Call, project: str | None, limit: int | None, as_json: bool) -> None:
+    """List recorded sessions, newest first."""
+    from ..recall import history as memory
+
+    store, display = call.current_store(), Display(call.caller)
+    with store.reading():
+        sessions = memory.sessions(store, limit=limit, project=project)
+    if as_json:
+        return call.print_json(sessions)
+    if not sessions:
+        call.warn("no sessions yet; `mw` opens a recorded shell" if not project else "no such sessions")
+    for session in sessions:
+        name, count = f"s:{session.id}".ljust(len(str(sessions[0].id)) + 2), session.run_count
+        status = display.paint(session.status.ljust(11), "dim" if session.status == "finished" else "yellow")
+        about = display.fit(session.notes or display.path(session.cwd), len(name) + 48)
+        commands = f"{count} command{'s' * (count != 1)}"
+        call.print(f"{name}  {display.time(session.started_at)}  {status}  {commands:>13}  {about}")
+    return None
+
+
+@click.command(epilog="Example: mw history --failed --limit 5")
+@click.option("--failed", is_flag=True, help="Only commands with a non-zero exit code.")
+@click.option(
+    "--limit", type=POSITIVE, default=50, metavar="N", show_default=True, help="Show at most this many."
+)
+@json_option
+@click.pass_obj
+def history(call: Call, failed: bool, limit: int, as_json: bool) -> None:
+    """List commands, newest first."""
+    from ..recall import history as memory
+
+    call.expect(limit * _RECORD_BYTES)
+    store, display = call.current_store(), Display(call.caller)
+    with store.reading():
+        runs = memory.history(store, failed=failed, limit=limit)
+    if as_json:
+        return call.print_json(runs)
+    if not runs:
+        call.warn("no failed commands" if failed else "no commands yet; `mw` opens a recorded shell")
+    name_width = max((len(f"c:{run.id}") for run in runs), default=0)
+    outcome_width = 11 if any(run.status == "interrupted" for run in runs) else 8
+    for run in runs:
+        name, outcome = (
+            f"c:{run.id}".ljust(name_width),
+            display.outcome(run.status, run.exit_code, outcome_width),
+        )
+        command = display.fit(run.command, name_width + outcome_width + 30)
+        when, took = display.time(run.started_at), f"{duration(run.duration_ms):>6}"
+        call.print(
+            f"{name}  {display.paint(when, 'dim')}  {outcome}  {display.paint(took, 'dim')}  {command}"
+        )
+    return None
+
+
+@click.command(epilog="Examples: mw show 3 (a session), mw show c:12 (a command)")
+@click.argument("words", nargs=-1, required=True, metavar="ID")
+@json_option
+@click.pass_obj
+def show(call: Call, words: tuple[str, ...], as_json: bool) -> None:
+    """Print a session's transcript, or one command with its output."""
+    from ..recall import history as memory
+
+    ref, *others = parse_refs(words)
+    if others:
+        raise UsageError("show takes one id")
+    store = call.current_store()
+    with store.reading():
+        if ref.source == "session":
+            _show_session(call, store, ref.row, as_json)
+        elif ref.source == "command":
+            _show_run(call, store, memory.run(store, ref.row), as_json)
+        else:
+            raise MwError(f"there is no {ref.source} {ref}")
+
+
+@click.command(epilog="Example: mw last --failed | grep -i error")
+@click.option("--failed", is_flag=True, help="The latest command that failed.")
+@json_option
+@click.pass_obj
+def last(call: Call, failed: bool, as_json: bool) -> None:
+    """Print the output of this terminal's previous command."""
+    from ..recall import history as memory
+
+    store = call.current_store()
+    with store.reading():
+        run = memory.last_run(store, call.caller.session or "", failed=failed)
+        if as_json:
+            return _show_run(call, store, run, as_json)
+        call.expect(run.stored_bytes)
+        for piece in memory.output(store, run.id):
+            call.write(Display(call.caller).output(piece))
+    return None
+
+
+def parse_refs(words: tuple[str, ...]) -> list[Ref]:
+    """Ids, perhaps after the word `session` or `command`. A bare number is a session's."""
+    source = words[0].lower() if words[0].lower() in ("session", "command") else None
+    if source and len(words) == 1:
+        raise UsageError(f"an id must follow `{source}`")
+    return [Ref.parse(word, source or "session") for word in words[bool(source) :]]
+
+
+def _show_run(call: Call, store: "Store", run: Run, as_json: bool) -> None:
+    from ..recall import history as memory
+
+    call.expect(run.stored_bytes)
+    if as_json:
+        texts = {"output": _plain(memory.output(store, run.id))}
+        if run.session_id is None:
+            texts |= {
+                name: _plain(memory.stream(store, run.id, n)) for n, name in enumerate(("stdout", "stderr"))
+            }
+        return call.print_json(msgspec.structs.asdict(run) | texts)
+    display = Display(call.caller)
+    session = run.session_id and f"s:{run.session_id}"
+    facts = [display.time(run.started_at), display.path(run.cwd), session, harmless(run.notes)]
+    call.print(display.paint(" · ".join(filter(None, facts)), "dim"))
+    for piece in _transcript(store, [run], display):
+        call.write(piece)
+    return None
+
+
+def _show_session(call: Call, store: "Store", session_id: int, as_json: bool) -> None:
+    from ..recall import history as memory
+
+    session = memory.session(store, session_id)
+    call.expect(session.run_count * _RECORD_BYTES)
+    runs = memory.runs_of(store, session_id)
+    call.expect(sum(run.stored_bytes for run in runs))
+    if as_json:
+        transcript = _plain(_transcript(store, runs, Display(Caller())))
+        return call.print_json(msgspec.structs.asdict(session) | {"transcript": transcript})
+    display = Display(call.caller)
+    facts = [f"s:{session.id}", display.time(session.started_at), session.status, display.path(session.cwd)]
+    call.print(display.paint(" · ".join(filter(None, [*facts, harmless(session.notes)])), "dim"))
+    for piece in _transcript(store, runs, display):
+        call.write(piece)
+    return None
+
+
+def _transcript(store: "Store", runs: list[Run], display: Display) -> Iterator[bytes]:
+    from ..recall import history as memory
+
+    for run in runs:
+        yield f"{display.command(run)}\n".encode()
+        yield from map(display.output, memory.output(store, run.id, whole_lines=True))
+        yield f"{display.ending(run)}\n".encode()
+
+
+def _plain(pieces: Iterable[bytes]) -> str:
+    return b"".join(map(styled.plain, pieces)).decode(errors="replace")

@@ -1,0 +1,1 @@
+"""Paths, config, ids, times, errors and record types."""

@@ -1,0 +1,30 @@
+"""Failures that users are expected to meet. Tracebacks are left for our own bugs."""
+
+import os
+
+
+class MwError(Exception):
+    """One sentence that names the cause."""
+
+    exit_code = 1
+
+
+class UsageError(MwError):
+    exit_code = 2
+
+
+def describe(error: BaseException) -> str:
+    """The error as one line, without Python's decoration."""
+    if isinstance(error, OSError) and error.strerror:
+        text = f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error.strerror
+    else:
+        text = str(error) or type(error).__name__
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def warn(program: str, message: str) -> None:
+    """Tell the user in one line. A closed stderr is no reason to fail."""
+    try:
+        os.write(2, f"{program}: {message}\n".encode(errors="replace"))
+    except OSError:
+        pass

@@ -1,0 +1,68 @@
+"""What operations return. Field names are the JSON contract."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+import msgspec
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def moment(epoch_ms: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=epoch_ms)
+
+
+class Repository(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    worktree_root: str
+
+
+class Run(msgspec.Struct, kw_only=True):
+    id: int
+    command: str
+    argv: list[str] | None
+    cwd: str | None
+    exit_code: int | None
+    stage_exit_codes: list[int] | None
+    status: Literal["running", "finished", "interrupted"]
+    started_at: datetime
+    duration_ms: int | None
+    agent: str
+    session_id: int | None
+    capture_kind: str
+    notes: str
+    project: str | None
+    repository: Repository | None
+    machine: str
+    full_screen: bool
+    binary: bool
+    stored_bytes: int
+    original_bytes: int
+
+
+class Session(msgspec.Struct, kw_only=True):
+    id: int
+    status: Literal["recording", "finished", "interrupted"]
+    started_at: datetime
+    ended_at: datetime | None
+    notes: str
+    shell: str
+    cwd: str | None
+    project: str | None
+    machine: str
+    run_count: int
+
+
+class Hit(msgspec.Struct, kw_only=True):
+    id: int
+    ref: str
+    source: str
+    score: float
+    snippet: str
+    created_at: datetime
+    command: str | None = None
+    cwd: str | None = None
+    exit_code: int | None = None
+    status: str
+    session_id: int | None = None

@@ -1,0 +1,13 @@
+"""Random names for recordings, sessions and runs, the same on every machine."""
+
+import os
+
+_UID_LENGTH = 24
+
+
+def new_uid() -> str:
+    return os.urandom(_UID_LENGTH // 2).hex()
+
+
+def is_uid(text: str) -> bool:
+    return len(text) == _UID_LENGTH and not text.strip("0123456789abcdef")

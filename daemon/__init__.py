@@ -1,0 +1,1 @@
+"""Lifetime, sockets, watchers and scheduling. No product logic."""

@@ -1,0 +1,212 @@
+"""The daemon's main loop. It only routes: queries go to threads, and receipts to the worker process."""
+
+import os
+import queue
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import zmq
+
+from ..core.paths import DataDir, private_directory, remove_if_present
+from ..core.process import signal_pipe
+from ..core.queries import FORWARDED
+from ..core.version import build_order, installed_build
+from ..ipc import fields, messages
+from ..ipc.address import event_socket, request_socket, socket_directory
+from ..ipc.client import ERROR, LOCAL, OK
+from ..ipc.messages import Ping, Query, Receipt, Stop
+from . import lifetime
+from .jobs import WorkerHandle
+from .log import log, rotate_log, safe_description
+from .watcher import Watcher
+
+# Answers a query, given what keeps captures from being saved. Returns the frames of the reply.
+Dispatcher = Callable[[Query, str], list[bytes]]
+
+_TICK = 1.0
+_QUERY_THREADS = 3
+_MOST_WAITING = 1000
+# How long a request waits for captures to be saved before it is answered without them.
+_LONGEST_WAIT = 5.0
+_LONGEST_FLUSH = 1.0
+_LINGER_MS = 100
+
+
+class _Waiting(NamedTuple):
+    tickets: set[int]
+    deadline: float
+    route: list[bytes]
+    request: Query | Receipt
+
+
+class Server:
+    def __init__(self, data: DataDir, lock: int, dispatch: Dispatcher, build: str) -> None:
+        self._data, self._lock, self._dispatch, self._build = data, lock, dispatch, build
+        self._signals = signal_pipe(signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+        self._context = zmq.Context()
+        self._context.setsockopt(zmq.LINGER, _LINGER_MS)
+        self._context.setsockopt(zmq.MAXMSGSIZE, messages.LARGEST_FRAME)
+        self._requests, self._events = self._context.socket(zmq.ROUTER), self._context.socket(zmq.PUB)
+        self._bound: dict[str, os.stat_result] = {}
+        self._bind()
+        self._woken, self._wake = os.pipe()
+        self._watcher = Watcher(data, self._wake)
+        self._worker = WorkerHandle(data)
+        self._waiting: list[_Waiting] = []
+        self._queries: queue.SimpleQueue[_Waiting] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[list[bytes]] = queue.SimpleQueue()
+        self._ended: set[int] = set(self._worker.open_tickets)
+        self._running = True
+        self.upgraded = False
+        for _ in range(_QUERY_THREADS):
+            threading.Thread(target=self._answer_queries, daemon=True).start()
+
+    def run(self) -> None:
+        next_tick = 0.0
+        while self._running:
+            reports = self._worker.reports
+            sources = [self._requests, self._signals, self._woken, *([] if reports is None else [reports])]
+            ready = dict(zmq.zmq_poll([(source, zmq.POLLIN) for source in sources], int(_TICK * 1000)))
+            if self._signals in ready:
+                self._running = False
+            if reports in ready:
+                for recording in self._worker.read_reports():
+                    self._events.send_multipart([b"saved", fields.pack({"recording": recording})])
+            if self._woken in ready:
+                self._on_wake()
+            if self._requests in ready:
+                self._on_message(self._requests.recv_multipart())
+            self._release_waiting()
+            if time.monotonic() >= next_tick:
+                next_tick = time.monotonic() + _TICK
+                self._on_tick()
+        self._shut_down()
+
+    def _on_message(self, message: list[bytes]) -> None:
+        # REQ sockets put an empty frame before the request, and expect it back.
+        body = 2 if message[1:2] == [b""] else 1
+        route = message[:body]
+        try:
+            request = messages.decode(message[body:])
+        except ValueError as error:
+            return self._reply(route, ERROR, str(error).encode())
+        match request:
+            case Ping():
+                self._reply(route, OK, fields.pack({"pid": os.getpid(), "build": self._build}))
+            case Stop():
+                self._running = False
+                self._reply(route, OK, b"")
+            case Receipt():
+                self._on_receipt(route, request)
+            case Query():
+                self._on_query(route, request)
+        return None
+
+    def _on_receipt(self, route: list[bytes], receipt: Receipt) -> None:
+        ticket = self._worker.submit(receipt.recording, tracked=receipt.closed or receipt.wait)
+        if receipt.closed:
+            self._ended.add(ticket)
+        self._wait(route, receipt, {ticket} if receipt.wait else set())
+
+    def _on_query(self, route: list[bytes], query: Query) -> None:
+        caller, command = query.caller, next(iter(query.arguments), "")
+        if command not in FORWARDED:
+            return self._reply(route, ERROR, f"the daemon answers only {', '.join(FORWARDED)}".encode())
+        if caller.build not in ("", self._build):
+            # The newer of two installations gets to run the daemon.
+            self._check_installation()
+            if not self.upgraded and build_order(caller.build) > build_order(self._build):
+                self._running = False
+            return self._reply(route, LOCAL, fields.pack({"leaving": int(not self._running)}))
+        # Whoever has seen a command end expects to find it.
+        self._ended &= self._worker.open_tickets
+        tickets = set(self._ended)
+        if FORWARDED[command] and caller.session:
+            tickets.add(self._worker.submit(caller.session, tracked=True))
+        return self._wait(route, query, tickets)
+
+    def _wait(self, route: list[bytes], request: Query | Receipt, tickets: set[int]) -> None:
+        if len(self._waiting) + self._queries.qsize() >= _MOST_WAITING:
+            self._reply(route, ERROR, b"too many requests are waiting")
+        else:
+            self._waiting.append(_Waiting(tickets, time.monotonic() + _LONGEST_WAIT, route, request))
+
+    def _release_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for each in waiting:
+            if each.tickets & self._worker.open_tickets and time.monotonic() < each.deadline:
+                self._waiting.append(each)
+            elif isinstance(each.request, Receipt):
+                self._reply(each.route, OK, fields.pack({"problem": self._worker.problem}))
+            else:
+                self._queries.put(each)
+
+    def _answer_queries(self) -> None:
+        while True:
+            _, _, route, query = self._queries.get()
+            assert isinstance(query, Query)
+            try:
+                reply = self._dispatch(query, self._worker.problem)
+            except Exception as error:
+                log.error("a query failed: %s", safe_description(error))
+                reply = [LOCAL, b""]
+            self._replies.put(route + reply)
+            os.write(self._wake, b"\0")
+
+    def _reply(self, route: list[bytes], *frames: bytes) -> None:
+        self._requests.send_multipart([*route, *frames])
+
+    def _on_wake(self) -> None:
+        os.read(self._woken, 4096)
+        for _ in range(self._replies.qsize()):
+            self._requests.send_multipart(self._replies.get())
+        for recording in self._watcher.ended_recordings():
+            self._ended.add(self._worker.submit(recording, tracked=True))
+        self._bind()
+
+    def _on_tick(self) -> None:
+        self._check_installation()
+        self._bind()
+        self._ended &= self._worker.open_tickets
+        if self._running:
+            self._worker.keep_running()
+            rotate_log(self._data)
+
+    def _check_installation(self) -> None:
+        if (build := installed_build()) != self._build and self._running:
+            log.info("mw has been upgraded" if build else "mw has been uninstalled")
+            self._running, self.upgraded = False, bool(build)
+
+    def _bind(self) -> None:
+        """Also after a cleaner has deleted a socket."""
+        if not lifetime.holds(self._data, self._lock):
+            self._running = False
+            return
+        for socket, path_of in ((self._requests, request_socket), (self._events, event_socket)):
+            path = path_of(self._data)
+            if not self._is_bound(path):
+                private_directory(socket_directory(self._data))
+                socket.bind(f"ipc://{path}")
+                self._bound[path] = os.stat(path)
+
+    def _is_bound(self, path: str) -> bool:
+        return (
+            path in self._bound
+            and os.path.exists(path)
+            and os.path.samestat(self._bound[path], os.stat(path))
+        )
+
+    def _shut_down(self) -> None:
+        """Clients still waiting see the connection close, and answer for themselves."""
+        for path in filter(self._is_bound, self._bound):
+            remove_if_present(path)
+        self._context.destroy()
+        self._worker.finish(_LONGEST_FLUSH)
+        try:
+            # Only the short stand-in for a long path is ever empty.
+            os.rmdir(socket_directory(self._data))
+        except OSError:
+            pass

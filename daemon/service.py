@@ -1,0 +1,54 @@
+"""Being the daemon, from taking the lock to handing over."""
+
+import os
+import sys
+import time
+
+from ..core.errors import MwError
+from ..core.paths import DATA_DIR_VARIABLE, DataDir
+from ..core.process import python_command, rename
+from ..core.version import installed_build
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .server import Dispatcher
+
+# An installer needs a moment to put all the files in place.
+_UPGRADE_PAUSE = 0.5
+
+
+def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]") -> bool:
+    """Run until told to stop. False at once if another daemon is there."""
+    from . import lifetime
+
+    build = installed_build()
+    os.umask(0o077)
+    lock = lifetime.claim(data)
+    if lock is None:
+        return False
+    # Of many that start together, only the winner pays for these.
+    import zmq
+
+    from .log import log, open_log
+    from .server import Server
+
+    os.chdir("/")
+    os.environ.pop("TZ", None)
+    time.tzset()
+    rename("mw-daemon")
+    open_log(data)
+    try:
+        server = Server(data, lock, make_dispatcher(), build)
+    except zmq.ZMQError as error:
+        raise MwError(f"cannot listen in {data.run}: {error.strerror}") from error
+    log.info("started, build %s", build)
+    server.run()
+    if server.upgraded:
+        time.sleep(_UPGRADE_PAUSE)
+        # The pid stays the same, which a service manager needs. The lock closes with the exec.
+        os.execve(
+            sys.executable, python_command("cli.background"), os.environ | {DATA_DIR_VARIABLE: data.root}
+        )
+    return True

@@ -1,0 +1,160 @@
+"""The process that saves and indexes, so that the one that answers is never busy.
+
+It reads jobs from standard input and writes reports to standard output, one JSON line each.
+It ends when its input does, which is when the daemon has gone.
+"""
+
+import os
+import select
+import signal
+import time
+
+import msgspec
+
+from ..core.errors import MwError
+from ..core.paths import DataDir
+from ..core.process import rename
+from ..ingest import recording, saving  # noqa: F401  loaded now, or an upgrade could mix two versions
+from ..ipc.journal import Journal
+from ..store import passages
+from ..store.database import Store
+from .jobs import EVERYTHING, Job, Progress
+from .log import log, open_log, safe_description
+
+# Receipts and file events are hints. This finds whatever they missed.
+_SWEEP_EVERY = 2.0
+# Indexing waits for a pause in the output, but no longer than the second figure.
+_INDEX_AFTER_QUIET, _INDEX_AT_LATEST = 0.05, 1.0
+_INDEX_BYTES = 256 << 10
+# Lets another process that waits for the store have it.
+_BREATH = 0.002
+
+
+class Worker:
+    def __init__(self, data: DataDir) -> None:
+        self._data = data
+        self._store: Store | None = None
+        # The recordings to visit, in turn, each with the newest segment that has been asked for.
+        self._queue: dict[str, int] = {}
+        self._tickets: dict[int, set[str]] = {}
+        self._problems: dict[str, str] = {}
+        self._input = b""
+        self._next_sweep = 0.0
+        self._unindexed_since: float | None = time.monotonic()
+
+    def run(self) -> None:
+        while True:
+            pause = _BREATH if self._queue else self._next_sweep - time.monotonic()
+            if self._unindexed_since is not None:
+                overdue = time.monotonic() - self._unindexed_since > _INDEX_AT_LATEST
+                pause = min(pause, _BREATH if overdue else _INDEX_AFTER_QUIET)
+            quiet = not select.select([0], (), (), max(0, pause))[0]
+            if not quiet and not self._read_jobs():
+                break
+            if time.monotonic() >= self._next_sweep:
+                self._sweep()
+            if self._queue:
+                self._save_next()
+                quiet = False
+            self._index(quiet)
+        while self._queue:
+            self._save_next()
+
+    def _read_jobs(self) -> bool:
+        data = os.read(0, 1 << 16)
+        *lines, self._input = (self._input + data).split(b"\n")
+        for line in lines:
+            job = msgspec.json.decode(line, type=Job)
+            wanted = self._sweep() if job.recording == EVERYTHING else [job.recording]
+            for uid in wanted:
+                self._enqueue(uid, first=job.ticket > 0)
+            if job.ticket:
+                self._tickets[job.ticket] = set(wanted)
+        self._report()
+        return bool(data)
+
+    def _enqueue(self, uid: str, *, first: bool = False) -> None:
+        self._queue[uid] = max(Journal(self._data, uid).segments(), default=0)
+        if first:
+            self._queue = {uid: self._queue[uid]} | self._queue
+
+    def _sweep(self) -> list[str]:
+        self._next_sweep = time.monotonic() + _SWEEP_EVERY
+        try:
+            waiting = saving.pending(self._open_store())
+        except Exception as error:
+            self._note("store", error)
+            self._report()
+            return []
+        had_problems = bool(self._problems)
+        self._problems = {uid: problem for uid, problem in self._problems.items() if uid in waiting}
+        for uid in waiting:
+            self._enqueue(uid)
+        if had_problems:
+            self._report()
+        return waiting
+
+    def _save_next(self) -> None:
+        uid = next(iter(self._queue))
+        up_to, more = self._queue.pop(uid), False
+        try:
+            turn = saving.save_turn(self._open_store(), uid, up_to=up_to)
+            self._problems.pop(uid, None)
+            if more := turn.more:
+                self._queue[uid] = up_to
+            if turn.damage:
+                log.warning(turn.damage)
+            if turn.recovered:
+                log.info("recovered the interrupted recording %s", uid)
+            self._unindexed_since = self._unindexed_since or time.monotonic()
+        except Exception as error:
+            self._note(uid, error)
+        for waiting in () if more else self._tickets.values():
+            waiting.discard(uid)
+        self._report(saved=uid)
+
+    def _index(self, quiet: bool) -> None:
+        if self._unindexed_since and (quiet or time.monotonic() - self._unindexed_since > _INDEX_AT_LATEST):
+            try:
+                more = passages.index_waiting(self._open_store(), _INDEX_BYTES)
+            except Exception as error:
+                self._note("store", error)
+                more = False
+            # Once begun, indexing goes on without waiting for another pause.
+            self._unindexed_since = time.monotonic() - _INDEX_AT_LATEST if more else None
+
+    def _open_store(self) -> Store:
+        if not os.path.isdir(self._data.run):
+            raise MwError(f"{self._data.root} has been removed")
+        if self._store is None or self._store.was_replaced():
+            self._store = Store(self._data)
+        return self._store
+
+    def _note(self, subject: str, error: Exception) -> None:
+        problem = saving.waiting_because(safe_description(error))
+        if problem not in self._problems.values():
+            log.error(problem)
+        self._problems[subject] = problem
+
+    def _report(self, saved: str = "") -> None:
+        done = [ticket for ticket, waiting in self._tickets.items() if not waiting]
+        for ticket in done:
+            del self._tickets[ticket]
+        problem = next(iter(self._problems.values()), "")
+        os.write(1, msgspec.json.encode(Progress(done, saved, problem)) + b"\n")
+
+
+def main() -> None:
+    rename("mw-ingest")
+    # Ctrl-C in `mw daemon run` reaches us too. The daemon decides when we stop.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    data = DataDir.from_environment()
+    open_log(data)
+    try:
+        Worker(data).run()
+    except BrokenPipeError:
+        pass
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The scripts that make a shell report its commands."""

@@ -1,0 +1,50 @@
+# Reports each command line to the recorder with private marks (docs/protocol.md).
+# Needs $_mw_token. Starts no program, and leaves $?, $_, PIPESTATUS and history alone.
+
+if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && shopt -q promptvars; then
+    # Prompt strings. They expand to nothing in a child shell that inherits them.
+    _mw_outcome='$?\037${PIPESTATUS[@]}\037${PWD@Q}\037${HISTCMD-}'
+    # Only a subshell can fetch the line in every case. It is kept in an array slot just long
+    # enough to quote it, since @Q works on variables alone.
+    _mw_start='${_mw_token+\e]7770;$_mw_token;C\037'$_mw_outcome'${_mw_separator#"${_mw_lines[\#]:=$('
+    _mw_start+='{ HISTTIMEFORMAT= builtin history 1; } 2>/dev/null)}"}${_mw_lines[\#]@Q}\a}'
+    _mw_typing='${_mw_token+\[\e]7770;$_mw_token;B\a\]}'
+    _mw_done=
+    _mw_separator=$'\037'
+    _mw_lines=()
+
+    # Other tools rewrite the prompts at will, so ours are put back before each one.
+    _mw_arm() {
+        _mw_lines=()
+        local before=${PS0-} prompt=${PS1-}
+        before=${before//"$_mw_start"/}
+        prompt=${prompt//"$_mw_typing"/}
+        # Prompts go to the shell's stderr (9 here), and marks must not land in a file.
+        if [[ -t 9 ]] && shopt -q promptvars; then
+            before+=$_mw_start
+            # With these set, only the echoed line tells a repeated command from a hidden one.
+            [[ -z ${HISTCONTROL-}${HISTIGNORE-} ]] || prompt+=$_mw_typing
+        fi
+        [[ -z $_mw_done ]] || prompt=$_mw_done${prompt//"$_mw_done"/}
+        PS0=$before PS1=$prompt
+    }
+
+    _mw_prompt() {
+        local IFS=' '
+        builtin printf '\e]7770;%s;D\037%s\037%s\037%s\037%s\a' \
+            "$_mw_token" "$1" "${*:2}" "${PWD@Q}" "${HISTCMD-}" >/dev/tty || :
+        _mw_arm
+    }
+
+    if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
+        # Each element sees the command's own status, and a high slot outlives `PROMPT_COMMAND=…`.
+        PROMPT_COMMAND[7770]='{ _mw_prompt "$?" "${PIPESTATUS[@]}"; } 9>&2 2>/dev/null'
+    else
+        # One string is shared by all hooks, so only PS1 still sees the command's status.
+        _mw_done='${_mw_token+\[\e]7770;$_mw_token;D\037'$_mw_outcome'\a\]}'
+        PROMPT_COMMAND=${PROMPT_COMMAND-}$'\n{ ${_mw_token+_mw_arm}; } 9>&2 2>/dev/null'
+    fi
+    # Undoes `set -a`.
+    export -n _mw_token _mw_outcome _mw_start _mw_typing _mw_done _mw_separator
+    export -fn _mw_arm _mw_prompt
+fi

@@ -1,0 +1,1 @@
+"""The only way into the store: bytes to text, redaction, size caps."""

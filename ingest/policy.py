@@ -1,0 +1,86 @@
+"""What may be stored of a capture: the user's config, and the settings that came with the capture."""
+
+import os
+import re
+import shlex
+from functools import lru_cache
+
+import msgspec
+
+from ..core import settings, styled
+from ..core.config import load_config
+from ..core.errors import MwError
+from ..core.paths import DataDir
+from ..core.queries import READERS
+from .redaction import Redactor
+
+_PROJECT = re.compile(r"(?<![\w.-])project:([\w.-]+)")
+_OWN_QUERY = re.compile(rf"(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b[^;&\n]*(?:&1[^;&\n]*)?")
+
+
+class Settings(msgspec.Struct):
+    """The defaults apply when a journal's first frame is damaged."""
+
+    terminal: bool = True
+    field_cap: int = settings.FIELD_BYTES
+    output_cap: int = settings.RECORDED_OUTPUT_BYTES
+    redact: bool = True
+    machine: str = ""
+
+
+class Policy:
+    def __init__(self, data: DataDir, capture: Settings) -> None:
+        """Raises if the config is broken: saving must wait, since the user's patterns are unknown."""
+        machine, redactor = configured(data)
+        self.settings = capture
+        self.redactor = redactor if capture.redact else None
+        self.machine = self.field(capture.machine or machine)
+
+    def field(self, text: str, *, command: bool = False) -> str:
+        """Redacted first and cut second, so that no cut hides a secret from the patterns."""
+        cleaned = text.encode(errors="replace")
+        if self.redactor:
+            uncoloured = styled.plain(cleaned)
+            redacted = self.redactor.field(uncoloured, command=command)
+            cleaned = cleaned if redacted == uncoloured else redacted
+        return styled.capped(cleaned, self.settings.field_cap).decode()
+
+    def argv(self, arguments: list[str]) -> tuple[str, list[str] | None]:
+        """The command line, and its arguments if they can still be told apart."""
+        line = shlex.join(arguments)
+        stored = self.field(line, command=True)
+        if stored == line:
+            return line, arguments
+        try:
+            redacted = shlex.split(stored) if len(stored) < 16384 else []
+        except ValueError:
+            redacted = []
+        return stored, redacted if len(redacted) == len(arguments) else None
+
+
+def configured(data: DataDir) -> tuple[str, Redactor]:
+    """The machine's name and the redactor, as config.toml has them now."""
+    try:
+        found = os.stat(data.config)
+        return _configured(data.config, (found.st_ctime_ns, found.st_size, found.st_ino))
+    except FileNotFoundError:
+        return _configured(data.config, None)
+
+
+@lru_cache(1)
+def _configured(path: str, _version: object) -> tuple[str, Redactor]:
+    config = load_config(path)
+    try:
+        return config.machine_name, Redactor(config.redact.patterns)
+    except MwError as error:
+        raise MwError(f"{path}: {error}") from error
+
+
+def project_in(notes: str) -> str | None:
+    found = _PROJECT.search(notes)
+    return found[1] if found else None
+
+
+def reads_memory(command: str) -> bool:
+    """Whether this is one of our own queries. Indexed, it would match every later search for the same."""
+    return bool(_OWN_QUERY.fullmatch(command))

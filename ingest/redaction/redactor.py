@@ -1,0 +1,185 @@
+"""One pass over the text that finds every secret, and the two ways of masking them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import re2
+
+from ...core import styled
+from ...core.errors import MwError
+from . import blocks, labels
+from .shapes import MASK, REDACTED, SHAPES
+
+Span = tuple[int, int]
+_MASKED_RUN = re.compile(b"(?:%s)+" % MASK)
+
+
+class _Opener(NamedTuple):
+    """The words that open a block, and the stretch of text in which the block is open."""
+
+    words: bytes
+    start: int
+    end: int
+
+
+class Redactor:
+    def __init__(self, user_patterns: Sequence[str] = ()) -> None:
+        self._user_patterns = [_compile_user_pattern(pattern) for pattern in user_patterns]
+
+    def field(self, text: bytes, *, command: bool = False) -> bytes:
+        """Plain text with each secret replaced by [REDACTED]."""
+        return seal(_masked(text, 0, self._find(text, command)[0]))
+
+    def screen(self, context: bytes, above: bytes, visible: bytes) -> tuple[bytes, bytes, bytes]:
+        """Mask styled text cell for cell, so that a program can still redraw it.
+
+        `context` is what the previous call returned. It stands for text that has been stored
+        already, and carries an open block into `above`, the text that has left the screen since.
+        """
+        texts = [context, styled.plain(above), styled.plain(visible)]
+        _, above_at, visible_at, _ = accumulate(map(len, texts), initial=0)
+        spans, openers = self._find(b"".join(texts), False)
+        settled_end = above_at + texts[1].rfind(b"\n") + 1
+        still_open = [opener.words for opener in openers if opener.start < settled_end <= opener.end]
+        return (
+            still_open[-1] + b"\n" if still_open else b"",
+            _restyled(above, texts[1], _masked(texts[1], above_at, spans)),
+            _restyled(visible, texts[2], _masked(texts[2], visible_at, spans)),
+        )
+
+    def _find(self, text: bytes, command: bool) -> tuple[list[Span], list[_Opener]]:
+        scanner, rules = _scanner()
+        spans: list[Span] = []
+        openers: list[_Opener] = []
+        at = key_end = indented_end = 0
+        while found := scanner.search(text, at):
+            group = found.lastindex
+            rule, rule_groups = rules[group]
+            start, at = found.span()
+            if rule == blocks.KEY_BEGINS:
+                if start >= key_end:
+                    body, key_end = blocks.key_after(text, at)
+                    spans += body
+                    openers.append(_Opener(found[0], start, key_end))
+            elif rule == blocks.KEY_ENDS:
+                spans += blocks.key_before(text, start, min(key_end, start))
+                key_end = max(key_end, at)
+            elif rule in _LABEL_RULES:
+                label_start, joint_start = found.span(group + 1)
+                label = labels.Label(text, label_start, joint_start, at)
+                if label.opens_block():
+                    if label_start >= indented_end:
+                        body, indented_end = blocks.indented_after(text, label_start)
+                        spans += body
+                        depth = label_start - text.rfind(b"\n", 0, label_start) - 1
+                        words = b" " * depth + text[label_start:at] + b"|"
+                        openers.append(_Opener(words, start, indented_end))
+                elif secret := label.secret(command=command):
+                    spans.append(secret)
+                    # A key's header must still be seen: its body may lie on the next lines.
+                    header = text.find(b"-----BEGIN", *secret)
+                    at = secret[1] if header < 0 else header
+                else:
+                    spans += _shapes_within(text, label_start, joint_start)
+            else:
+                inner = [span for n in range(rule_groups) if (span := found.span(group + 1 + n))[0] >= 0]
+                spans.append(_unquoted(text, *inner[0]) if inner else (start, at))
+                # A shape that starts at a command's name has stepped over the arguments between.
+                if inner and inner[0][0] - start > 24:
+                    spans += self._within(text, start + 1, inner[0][0], command)
+        for pattern in self._user_patterns:
+            spans += (found.span(found.lastindex or 0) for found in pattern.finditer(text))
+        return _merged(spans), openers
+
+    def _within(self, text: bytes, start: int, end: int, command: bool) -> list[Span]:
+        return [(start + a, start + b) for a, b in self._find(text[start:end], command)[0]]
+
+
+def seal(masked: bytes) -> bytes:
+    """The form that is stored, which no longer shows how long a secret was."""
+    return _MASKED_RUN.sub(REDACTED, masked) if MASK in masked else masked
+
+
+_LABEL_RULES = (labels.ASSIGNED, labels.FLAGGED, labels.CONFIGURED)
+
+
+def _compile(pattern: str) -> Any:
+    options = re2.Options()
+    options.max_mem = 32 << 20
+    options.log_errors = False
+    return re2.compile(pattern.encode(), options)
+
+
+@cache
+def _scanner() -> tuple[Any, dict[int, tuple[str, int]]]:
+    """All rules as one expression, and for each rule's outer group the rule and its number of groups."""
+    patterns = [blocks.KEY_BEGINS, blocks.KEY_ENDS, *(shape.pattern for shape in SHAPES), *_LABEL_RULES]
+    scanner = _compile("|".join(f"(?P<rule{n}>{pattern})" for n, pattern in enumerate(patterns)))
+    outer = [*sorted(scanner.groupindex.values()), scanner.groups + 1]
+    return scanner, {outer[n]: (rule, outer[n + 1] - outer[n] - 1) for n, rule in enumerate(patterns)}
+
+
+@cache
+def _bare_shapes() -> Any:
+    return _compile("|".join(shape.pattern for shape in SHAPES if shape.example.startswith("|")))
+
+
+def _shapes_within(text: bytes, start: int, end: int) -> list[Span]:
+    """A token can pass for a label, when it happens to contain `key` and ends in `=`."""
+    if end - start < 20:
+        return []
+    return [found.span() for found in _bare_shapes().finditer(text, start, end)]
+
+
+def _compile_user_pattern(pattern: str) -> Any:
+    try:
+        return _compile(f"(?m){pattern}")
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").replace("(?m)", "")
+        raise MwError(f"the redact pattern {pattern!r} is not valid: {reason}") from error
+
+
+def _unquoted(text: bytes, start: int, end: int) -> Span:
+    is_quoted = end - start > 2 and text[start] == text[end - 1] and text[start] in b"\"'"
+    return (start + 1, end - 1) if is_quoted else (start, end)
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        elif start < end:
+            merged.append((start, end))
+    return merged
+
+
+def _masked(text: bytes, offset: int, spans: list[Span]) -> bytes:
+    """`text`, which starts at `offset` of what `spans` refer to, with one MASK for each secret cell."""
+    parts, at = [], 0
+    for start, end in spans:
+        start, end = max(start - offset, 0), min(end - offset, len(text))
+        if start < end:
+            lines = text[start:end].split(b"\n")
+            parts += (text[at:start], b"\n".join(MASK * _cells(line) for line in lines))
+            at = end
+    return b"".join((*parts, text[at:])) if parts else text
+
+
+def _cells(text: bytes) -> int:
+    if text.isascii():
+        return len(text)
+    characters = text.decode(errors="replace")
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in characters)
+
+
+def _restyled(original: bytes, text: bytes, masked: bytes) -> bytes:
+    """Lines without a secret keep their colours."""
+    if masked is text:
+        return original
+    lines = zip(original.split(b"\n"), masked.split(b"\n"), strict=True)
+    return b"\n".join(line if MASK in line else coloured for coloured, line in lines)

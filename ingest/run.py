@@ -1,0 +1,148 @@
+"""One run while it is being saved."""
+
+from typing import Any
+
+import msgspec
+
+from ..core.ids import Ref
+from ..store.database import Store
+from .output import Output, OutputState
+from .policy import Policy, project_in, reads_memory
+from .repository import find_repository
+from .screen import Carry, Screen, ScreenState
+
+# Output is timed this finely, for replay.
+_TIME_STEP_MS = 100
+# A pipe has no size. Wrapped rows are joined again, so this matters only to cursor movements.
+_PIPE_SIZE = (200, 24)
+
+
+class _StreamState(msgspec.Struct):
+    screen: ScreenState
+    output: OutputState
+    # Raw bytes seen so far.
+    printed: int = 0
+
+
+class _Stream:
+    def __init__(
+        self, store: Store, policy: Policy, run_id: int, number: int, state: _StreamState, carry: Carry
+    ) -> None:
+        self.state = state
+        self.screen = Screen(state.screen, carry, policy.redactor)
+        self.output = Output(store, Ref("command", run_id).memory_id, number, state.output)
+        self._waiting: list[bytes] = []
+        self._waiting_since = 0
+
+    def write(self, data: bytes, printed: int, elapsed_ms: int) -> None:
+        if printed > self.state.printed:
+            self.gap(printed - self.state.printed, flood=printed > self.state.output.cap)
+        elif elapsed_ms - self._waiting_since >= _TIME_STEP_MS:
+            self.flush()
+        if not self._waiting:
+            self._waiting_since = elapsed_ms
+        self._waiting.append(data)
+        self.state.printed = printed + len(data)
+
+    def gap(self, size: int | None, *, flood: bool = False) -> None:
+        self.flush()
+        self.output.append(self.screen.break_off())
+        if flood and size:
+            self.output.skip(size)
+        else:
+            amount = b"%d bytes were" % size if size else b"some output was"
+            self.output.append(b"[GAP: %s not recorded]\n" % amount)
+
+    def flush(self, *, last: bool = False) -> None:
+        if self._waiting or last:
+            self.output.append(self.screen.write(b"".join(self._waiting), last=last))
+            self.output.note_time(self.screen.live_text, self._waiting_since)
+            self._waiting = []
+
+
+class LiveRun:
+    def __init__(
+        self, store: Store, policy: Policy, run_id: int, size: tuple[int, int], carries: dict[int, Carry]
+    ) -> None:
+        self.id, self.carries = run_id, carries
+        self._store, self._policy, self._size = store, policy, size
+        self._streams: dict[int, _Stream] = {}
+        for number, state in store.rows("SELECT stream, state FROM live_streams WHERE run_id = ?", run_id):
+            self._open(number, msgspec.msgpack.decode(state, type=_StreamState))
+
+    @classmethod
+    def start(cls, store: Store, policy: Policy, size: tuple[int, int], cwd: str, **row: Any) -> "LiveRun":
+        """`row` holds columns of `runs`, redacted already."""
+        repository_id, repository_name = _repository_row(store, policy, cwd)
+        row["project"] = row.get("project") or project_in(row["notes"]) or repository_name
+        row |= {"cwd": policy.field(cwd) or None, "repository_id": repository_id, "status": "running"}
+        row |= {"machine": policy.machine, "change": store.next_change()}
+        row["reads_memory"] = reads_memory(row["command"])
+        run = cls(store, policy, store.insert("runs", row), size, {})
+        title = f"{row['command']}\n{row['notes']}".rstrip()
+        run._open_new(0, OutputState(policy.settings.output_cap, not row["reads_memory"], title))
+        return run
+
+    def write(self, number: int, data: bytes, printed: int, elapsed_ms: int) -> None:
+        if number not in self._streams:
+            first = self._streams[0].state.output
+            self._open_new(number, OutputState(first.cap, first.searchable))
+        self._streams[number].write(data, printed, elapsed_ms)
+
+    def gap(self) -> None:
+        """An unknown amount of output is missing here."""
+        self._streams[0].gap(None)
+
+    def resize(self, size: tuple[int, int]) -> None:
+        stream = self._streams[0]
+        stream.flush()
+        stream.output.append(stream.screen.resize(*size))
+
+    def save(self) -> None:
+        for number, stream in self._streams.items():
+            stream.flush()
+            stream.output.save(stream.screen.live_text)
+            state = msgspec.msgpack.encode(stream.state)
+            self._store.execute(
+                "INSERT OR REPLACE INTO live_streams VALUES (?, ?, ?)", self.id, number, state
+            )
+        self._update()
+
+    def finish(self, **outcome: Any) -> None:
+        """`outcome` holds columns of `runs`."""
+        for stream in self._streams.values():
+            stream.flush(last=True)
+            stream.output.finish()
+        self._store.execute("DELETE FROM live_streams WHERE run_id = ?", self.id)
+        self._update(**outcome)
+
+    def _update(self, **columns: Any) -> None:
+        screens = [stream.state.screen for stream in self._streams.values()]
+        columns["full_screen"] = any(screen.full_screen for screen in screens)
+        self._store.update("runs", self.id, binary=any(screen.binary for screen in screens), **columns)
+
+    def _open_new(self, number: int, output: OutputState) -> None:
+        piped = not self._policy.settings.terminal
+        self._open(number, _StreamState(ScreenState(*(_PIPE_SIZE if piped else self._size), piped), output))
+
+    def _open(self, number: int, state: _StreamState) -> None:
+        carry = self.carries.setdefault(number, Carry())
+        self._streams[number] = _Stream(self._store, self._policy, self.id, number, state, carry)
+
+
+def project_of(cwd: str, notes: str, policy: Policy) -> str | None:
+    repository = find_repository(cwd)
+    return project_in(notes) or (policy.field(repository.name) if repository else None)
+
+
+def _repository_row(store: Store, policy: Policy, cwd: str) -> tuple[int | None, str | None]:
+    repository = find_repository(cwd)
+    if repository is None:
+        return None, None
+    identity, name, root = (policy.field(value) for value in msgspec.structs.astuple(repository))
+    known = store.value(
+        "SELECT id FROM repositories WHERE identity = ? AND worktree_root = ?", identity, root
+    )
+    return known or store.insert(
+        "repositories", {"identity": identity, "name": name, "worktree_root": root}
+    ), name

@@ -1,0 +1,165 @@
+"""Moves journals into the store. The daemon, `mw-recover` and a command with no daemon all use this.
+
+Any number of processes may do so at once: each turn reads its position and writes the new one inside
+one write transaction. Files are removed only after that commit, so a crash at any point loses nothing.
+"""
+
+import os
+from itertools import chain
+from typing import NamedTuple
+
+import msgspec
+
+from ..core.errors import MwError, describe
+from ..core.paths import DataDir, open_private
+from ..ipc import frames
+from ..ipc.journal import SEGMENT_DONE, Journal, recordings, remove_stray_locks
+from ..store import passages
+from ..store.database import Store
+
+# One turn's work, which bounds how long others wait for the store.
+_TURN_BYTES = 1 << 20
+_BYTES_PER_COMMAND = 4096
+INDEX_BYTES = 1 << 20
+
+
+class Turn(NamedTuple):
+    more: bool = False
+    # The recorder had died, and what it left has now been saved.
+    recovered: bool = False
+    damage: str = ""
+
+
+class Report(NamedTuple):
+    recovered: list[str]
+    problems: list[str]
+    # Whether something is still waiting because of them.
+    failed: bool
+
+
+def pending(store: Store) -> list[str]:
+    """The recordings that may have something to save, those whose files have vanished included."""
+    remove_stray_locks(store.data)
+    known = {uid for (uid,) in store.rows("SELECT uid FROM recordings")}
+    journals = (Journal(store.data, uid) for uid in known.union(recordings(store.data)))
+    waiting = [(journal.segments()[:1], journal.uid) for journal in journals if journal.has_backlog()]
+    return [uid for _, uid in sorted(waiting)]
+
+
+def save_all(store: Store, only: list[str] | None = None) -> Report:
+    """Save what the journals hold now. A recording that fails waits, and the others go on."""
+    recovered, problems, failed = [], [], False
+    for uid in pending(store) if only is None else only:
+        try:
+            # A terminal in a flood would never let this end.
+            newest = max(Journal(store.data, uid).segments(), default=0)
+            while (turn := save_turn(store, uid, up_to=newest)).more:
+                pass
+        except (MwError, OSError) as error:
+            problems.append(waiting_because(describe(error)))
+            failed = True
+            continue
+        if turn.recovered:
+            recovered.append(uid)
+        if turn.damage:
+            problems.append(turn.damage)
+    return Report(recovered, list(dict.fromkeys(problems)), failed)
+
+
+def catch_up(store: Store) -> list[str]:
+    """Save and index everything, for a command that has no daemon. Returns the problems met."""
+    if problem := config_problem(store.data):
+        return [problem]
+    problems = save_all(store).problems
+    try:
+        index_all(store)
+    except MwError as error:
+        problems = problems or [describe(error)]
+    return problems
+
+
+def config_problem(data: DataDir) -> str:
+    try:
+        if os.path.exists(data.config):
+            from .policy import configured
+
+            configured(data)
+    except (MwError, OSError) as error:
+        return waiting_because(describe(error))
+    return ""
+
+
+def index_all(store: Store) -> None:
+    while passages.index_waiting(store, INDEX_BYTES):
+        pass
+
+
+def waiting_because(cause: str) -> str:
+    return f"{cause}; new captures wait in the journal"
+
+
+def save_turn(store: Store, uid: str, *, up_to: int | None = None) -> Turn:
+    """Save a bounded part of one journal. Of a live one, segments after `up_to` do not count as more."""
+    # The emulator takes long to load, and a command that finds nothing to save should not pay for it.
+    from .recording import Recording, RecordingState, is_known
+    from .screen import Carry
+
+    journal = Journal(store.data, uid)
+    with store.writing():
+        # Asked before reading: a recorder that is dead now has nothing more to write.
+        alive = journal.is_alive()
+        stored = store.value("SELECT state FROM recordings WHERE uid = ?", uid)
+        state = msgspec.msgpack.decode(stored, type=RecordingState) if stored else RecordingState()
+        removed = bool(store.row("SELECT 1 FROM tombstones WHERE uid = ?", uid))
+        unread = journal.read(state.position, alive=alive)
+        first, carries, turn = next(unread, None), {}, Turn()
+        if removed or state.closed or (not stored and not alive and is_known(store, uid)):
+            state.position = (max(journal.segments(), default=0), SEGMENT_DONE)
+        elif first or not alive:
+            carried = _read(journal.carry_path(state.position))
+            carries = msgspec.msgpack.decode(carried, type=dict[int, Carry]) if carried else {}
+            recording = Recording(store, uid, state, carries)
+            budget = _TURN_BYTES
+            for frame, position in chain([first] if first else [], unread):
+                recording.apply(frame, position)
+                budget -= _BYTES_PER_COMMAND if frame.kind == frames.START else len(frame.payload)
+                if budget <= 0 and not state.closed:
+                    turn = Turn(more=not alive or up_to is None or position[0] <= up_to)
+                    break
+            else:
+                if not alive and not state.closed:
+                    recording.abandon()
+                    turn = Turn(recovered=is_known(store, uid))
+            if carries := recording.save():
+                _write_carry(journal.carry_path(state.position), msgspec.msgpack.encode(carries))
+            if state.damaged and not turn.more:
+                state.damaged = False
+                turn = turn._replace(damage=f"skipped a torn part of {journal.directory}; the rest was saved")
+        finished = not alive and not turn.more
+        if finished:
+            store.execute("DELETE FROM recordings WHERE uid = ?", uid)
+        elif first:
+            store.execute(
+                "INSERT OR REPLACE INTO recordings VALUES (?, ?)", uid, msgspec.msgpack.encode(state)
+            )
+    if finished:
+        journal.remove()
+    else:
+        journal.release(state.position)
+    return turn
+
+
+def _read(path: str) -> bytes:
+    """A carry that a power cut has lost or torn costs one word."""
+    try:
+        with open(path, "rb") as file:
+            decoded = frames.decode(file.read(), 0)
+    except FileNotFoundError:
+        return b""
+    return decoded[0].payload if decoded else b""
+
+
+def _write_carry(path: str, payload: bytes) -> None:
+    if os.path.isdir(os.path.dirname(path)):
+        with open(path, "wb", opener=open_private) as file:
+            file.write(frames.header(frames.OUTPUT, payload) + payload)

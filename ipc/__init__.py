@@ -1,0 +1,1 @@
+"""Addresses, wire messages, the thin client and the journal format."""

@@ -1,0 +1,48 @@
+"""The thin client. docs/protocol.md defines the messages."""
+
+from ..core.paths import DataDir
+from . import fields
+from .address import request_socket
+from .zmtp import Connection
+
+PROTOCOL = b"mw1"
+OK, ERROR, LOCAL = b"ok", b"error", b"local"
+
+# A healthy daemon answers a ping in well under a millisecond.
+_DEADLINE = 0.4
+_LONGEST_WAIT = 120
+
+
+def request(
+    data: DataDir, verb: bytes, values: dict[str, object], *body: bytes, patient: bool = False
+) -> list[bytes]:
+    """Return the reply's frames, status first. Raises OSError if the daemon is absent or silent.
+
+    A `patient` request may take long, and waits for as long as the daemon answers pings.
+    """
+    connection = Connection(request_socket(data), b"DEALER", _DEADLINE)
+    try:
+        connection.send([b"", PROTOCOL, verb, fields.pack(values), *body])
+        for _ in range(int(_LONGEST_WAIT / _DEADLINE)):
+            try:
+                return connection.receive()[1:]
+            except TimeoutError:
+                if not patient or not ping(data):
+                    break
+        raise TimeoutError("the daemon did not answer in time")
+    finally:
+        connection.close()
+
+
+def ping(data: DataDir) -> dict[str, str] | None:
+    """The daemon's pid and build, if it answers."""
+    try:
+        return fields.unpack(request(data, b"ping", {})[1])
+    except OSError:
+        return None
+
+
+def send_receipt(data: DataDir, recording: str, *, closed: bool = False, wait: bool = False) -> str:
+    """Say that a journal has grown. Returns what keeps the daemon from saving, if anything does."""
+    values: dict[str, object] = {"recording": recording, "closed": int(closed), "wait": int(wait)}
+    return fields.unpack(request(data, b"receipt", values, patient=wait)[1]).get("problem", "")

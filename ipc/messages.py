@@ -1,0 +1,65 @@
+"""The daemon's side of the wire: requests checked and typed. docs/protocol.md defines them."""
+
+from typing import Annotated
+
+import msgspec
+
+from . import fields
+from .client import PROTOCOL
+
+LARGEST_FRAME = 4 << 20
+_Uid = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{24}\Z")]
+
+
+class Ping(msgspec.Struct):
+    pass
+
+
+class Stop(msgspec.Struct):
+    pass
+
+
+class Receipt(msgspec.Struct):
+    recording: _Uid
+    closed: bool = False
+    wait: bool = False
+
+
+class Caller(msgspec.Struct):
+    """All that a command may know of whoever ran it. The daemon's own surroundings are no guide."""
+
+    build: str = ""
+    session: _Uid | None = None
+    # Columns of the terminal; 0 when the output goes elsewhere.
+    width: Annotated[int, msgspec.Meta(ge=0)] = 0
+    colour: bool = False
+    home: str = ""
+    # The TZ variable, and its offset now in seconds, for spellings that name no zone.
+    zone: str | None = None
+    utc_offset: Annotated[int, msgspec.Meta(gt=-86400, lt=86400)] = 0
+
+
+class Query(msgspec.Struct):
+    caller: Caller
+    arguments: list[str]
+
+
+Request = Ping | Stop | Receipt | Query
+_TYPES = {b"ping": Ping, b"stop": Stop, b"receipt": Receipt, b"query": Caller}
+
+
+def decode(frames: list[bytes]) -> Request:
+    """Raises ValueError, with a sentence for the sender."""
+    if frames[:1] != [PROTOCOL]:
+        raise ValueError(f"the first frame must be {PROTOCOL.decode()}, the protocol that this daemon speaks")
+    if len(frames) < 3:
+        raise ValueError("a request has three frames at least: protocol, verb and fields")
+    if frames[1] not in _TYPES:
+        raise ValueError(f"unknown verb {frames[1][:40].decode(errors='replace')!r}")
+    try:
+        request = msgspec.convert(fields.unpack(frames[2]), _TYPES[frames[1]], strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from error
+    if isinstance(request, Caller):
+        return Query(request, [argument.decode(errors="replace") for argument in frames[3:]])
+    return request

@@ -1,0 +1,1 @@
+"""Reading the memory: history, search, following, removal."""

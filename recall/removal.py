@@ -1,0 +1,85 @@
+"""Removing runs and sessions from every file."""
+
+import os
+
+from ..core.errors import MwError
+from ..core.ids import Ref
+from ..core.paths import open_private
+from ..core.uids import is_uid
+from ..ipc.journal import SEGMENT_DONE, Journal
+from ..store import passages
+from ..store.database import Store
+from . import history
+
+
+def remove(store: Store, refs: list[Ref]) -> None:
+    """All of them or, if one is unknown, none."""
+    with store.writing():
+        run_ids: set[int] = set()
+        session_ids: set[int] = set()
+        for ref in refs:
+            if ref.source == "session":
+                session_ids.add(history.session(store, ref.row).id)
+            elif ref.source == "command":
+                run_ids.add(history.run(store, ref.row).id)
+            else:
+                raise MwError(f"there is no {ref.source} {ref}")
+        journals = _delete(store, run_ids, session_ids)
+    _wipe(store, journals)
+
+
+def discard(store: Store, session_uid: str) -> None:
+    """Throw a session away, with all that it will still print. It need not have reached the store yet."""
+    if not is_uid(session_uid) or not Journal(store.data, session_uid).is_alive():
+        raise MwError("this terminal is not being recorded; `mw rm ID` removes an earlier session")
+    with store.writing():
+        session_id = history.session_id_of(store, session_uid)
+        _delete(store, set(), {session_id} if session_id else set())
+        _bury(store, session_uid)
+    _wipe(store, {session_uid: True})
+
+
+def _delete(store: Store, run_ids: set[int], session_ids: set[int]) -> dict[str, bool]:
+    """Returns the journals that may still hold some of it, each with whether all of it is to go."""
+    journals: dict[str, bool] = {}
+    for session_id in session_ids:
+        run_ids.update(
+            run_id for (run_id,) in store.rows("SELECT id FROM runs WHERE session_id = ?", session_id)
+        )
+    refs = [Ref("command", row) for row in run_ids] + [Ref("session", row) for row in session_ids]
+    passages.erase(store, [ref.memory_id for ref in refs])
+    for ref in refs:
+        if ref.source == "command":
+            sql = "DELETE FROM runs WHERE id = ? RETURNING uid, status, repository_id, session_id"
+            uid, status, repository_id, session_id = store.row(sql, ref.row)
+            store.execute(
+                "DELETE FROM repositories WHERE id = ?1"
+                " AND NOT EXISTS (SELECT 1 FROM runs WHERE repository_id = ?1)",
+                repository_id,
+            )
+            if status == "running":
+                journals[
+                    store.value("SELECT uid FROM sessions WHERE id = ?", session_id) or uid
+                ] = not session_id
+        else:
+            uid = store.value("DELETE FROM sessions WHERE id = ? RETURNING uid", ref.row)
+            journals[uid] = True
+        _bury(store, uid)
+    return journals
+
+
+def _bury(store: Store, uid: str) -> None:
+    store.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", uid, store.next_change())
+
+
+def _wipe(store: Store, journals: dict[str, bool]) -> None:
+    for uid, whole in journals.items():
+        journal = Journal(store.data, uid)
+        if whole and os.path.isdir(journal.directory):
+            os.close(open_private(journal.discard_flag, os.O_WRONLY))
+            journal.release((SEGMENT_DONE, SEGMENT_DONE))
+        else:
+            journal.drop_carries()
+    with store.writing():
+        store.execute("PRAGMA incremental_vacuum")
+    store.wipe_log()

@@ -1,0 +1,129 @@
+"""Everything about a journal that may wait: sealing, receipts, syncing, finding a daemon.
+
+It has its own thread, so that neither a slow disk nor a silent daemon reaches the terminal.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+
+from ..core.errors import MwError, describe
+from ..core.settings import daemon_allowed
+from ..ipc import client
+from ..ipc.starter import start_daemon
+from .writer import JournalWriter
+
+_SEAL_AFTER = 0.25
+# Most segments are saved and removed before this, so their raw bytes never reach the disk.
+_SYNC_AFTER_NS = 600_000_000
+_LONGEST_PAUSE = 30.0
+
+
+class Courier:
+    def __init__(self, writer: JournalWriter) -> None:
+        self._writer = writer
+        self._wanted = daemon_allowed()
+        self._work = threading.Event()
+        self._synced = 0
+        self._next_start, self._start_pause = 0.0, 1.0
+        self._daemon_problem = ""
+        self._told: set[str] = set()
+
+    def start(self, after_output: Callable[[], None] | None = None) -> None:
+        """Call this after the last fork."""
+        self._writer.on_new_segment = self._work.set
+        self._work.set()
+        threading.Thread(target=self._run, args=(after_output,), daemon=True).start()
+
+    def news(self) -> list[str]:
+        """Problems that the user has not been told of yet."""
+        problems = [each for each in (self._writer.problem, self._daemon_problem) if each]
+        fresh = [each for each in problems if _cause(each) not in self._told]
+        self._told.update(map(_cause, fresh))
+        return fresh
+
+    def finish(self, *, wait: bool = False) -> None:
+        """Hand the closed journal over, or save it here if no daemon will. With `wait`, see it saved."""
+        self._writer.release()
+        data = self._writer.data
+        if self._wanted and self._send_receipt(closed=True, wait=wait):
+            return
+        if not wait and self._wanted and start_daemon(data):
+            self._sync(time.monotonic_ns())
+            return
+        self._save_here()
+        if wait and self._wanted:
+            start_daemon(data)
+
+    def _run(self, after_output: Callable[[], None] | None) -> None:
+        pause = None
+        while True:
+            self._work.wait(pause)
+            time.sleep(_SEAL_AFTER)
+            self._work.clear()
+            self._writer.seal()
+            if after_output:
+                after_output()
+            segments = self._writer.journal.segments()
+            self._sync(time.monotonic_ns() - _SYNC_AFTER_NS)
+            if segments and self._wanted and not self._send_receipt():
+                self._find_daemon()
+            if segments and segments[-1] > self._synced:
+                pause = 0
+            else:
+                pause = 1 if (segments and self._wanted) or self._writer.is_behind else None
+
+    def _send_receipt(self, *, closed: bool = False, wait: bool = False) -> bool:
+        writer = self._writer
+        try:
+            self._daemon_problem = client.send_receipt(
+                writer.data, writer.journal.uid, closed=closed, wait=wait
+            )
+        except OSError:
+            return False
+        self._next_start, self._start_pause = 0.0, 1.0
+        return True
+
+    def _find_daemon(self) -> None:
+        if time.monotonic() >= self._next_start:
+            start_daemon(self._writer.data)
+            self._next_start = time.monotonic() + self._start_pause
+            self._start_pause = min(self._start_pause * 2, _LONGEST_PAUSE)
+
+    def _sync(self, begun_before: int) -> None:
+        journal = self._writer.journal
+        due = [number for number in journal.segments() if self._synced < number <= begun_before]
+        if due:
+            for path in (*map(journal.segment_path, due), journal.directory, self._writer.data.journal):
+                _sync_path(path)
+            self._synced = due[-1]
+
+    def _save_here(self) -> None:
+        try:
+            from ..ingest import saving
+            from ..store.database import Store
+
+            store = Store(self._writer.data)
+            self._daemon_problem = "; ".join(saving.save_all(store, [self._writer.journal.uid]).problems)
+            saving.index_all(store)
+            store.close()
+        except (MwError, OSError, ImportError) as error:
+            self._sync(time.monotonic_ns())
+            self._daemon_problem = f"{describe(error)}; new captures wait in the journal"
+
+
+def _cause(problem: str) -> str:
+    """The same failure names another file each time."""
+    return problem.rpartition(": ")[2]
+
+
+def _sync_path(path: str) -> None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        pass  # saved and removed already

@@ -1,0 +1,138 @@
+"""The relay process of one recorded shell: wires relay, tap and journal together, and ends them."""
+
+import fcntl
+import os
+import signal
+import termios
+
+from ..core.errors import warn
+from ..core.process import shell_status, signal_pipe
+from ..ipc import frames
+from .courier import Courier
+from .relay import HangupError, Relay, notice
+from .tap import AT_PROMPT, RUNNING, STARTING, Tap
+from .terminal import OuterTerminal, size_fields
+from .writer import JournalWriter
+
+ENDING_SIGNALS = (
+    signal.SIGHUP,
+    signal.SIGTERM,
+    signal.SIGALRM,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+)
+# From the keeper: the shell's wait status, or this.
+HANG_UP = b"hang up"
+
+
+class Session:
+    """What the keeper sets up once, and every relay that it forks inherits."""
+
+    def __init__(self, terminal: OuterTerminal, writer: JournalWriter, token: str) -> None:
+        self.terminal, self.writer, self.token = terminal, writer, token
+        self.master = self.shell_pid = -1
+        self.shell_run: dict[str, object] = {}
+        self.hooked = False
+
+
+class RelayProcess:
+    def __init__(self, session: Session, keeper: int, progress: "memoryview", *, record: bool) -> None:
+        self._session, self._keeper, self._progress = session, keeper, progress
+        self._writer = session.writer
+        self._signals = signal_pipe(signal.SIGWINCH, signal.SIGCONT, *ENDING_SIGNALS)
+        self._courier = Courier(session.writer)
+        self._directory = b""
+        self._window = b""
+        tap = Tap(session.writer, session.token, session.shell_run, self._on_prompt) if record else None
+        self._relay = Relay(session.master, tap, progress)
+        self._relay.on_tap_failure = self._stop_recording
+
+    def run(self) -> None:
+        self._resume()
+        self._courier.start(None if self._session.hooked else self._follow_unhooked_shell)
+        self._resize()
+        closing: dict[str, object] | None = {}
+        try:
+            closing = self._relay_until_the_end()
+        except HangupError:
+            pass
+        tap = self._relay.tap
+        if tap and tap.place == STARTING:
+            tap.begin_transcript()
+        self._session.terminal.restore()
+        if closing is not None:
+            self._writer.event(frames.CLOSE, closing)
+        self._courier.finish()
+        for problem in self._courier.news():
+            warn("mw", problem)
+
+    def _resume(self) -> None:
+        """Take up where a killed relay left off. The first one finds nothing to take up."""
+        tap, lost_bytes, place = self._relay.tap, self._progress[0], self._progress[1]
+        if tap is None:
+            self._stop_recording()
+            self._relay.show(notice("recording stopped: the recorder keeps failing"))
+        elif place != STARTING:
+            # The lost bytes may have held a mark. The store knows whether a command is open.
+            tap.place = RUNNING if lost_bytes and place == AT_PROMPT else place
+            if lost_bytes:
+                self._writer.event(frames.GAP, {})
+        elif not self._session.hooked:
+            tap.begin_transcript()
+            self._progress[1] = tap.place
+
+    def _relay_until_the_end(self) -> dict[str, object] | None:
+        """Returns what is known of how the shell ended, or None if the keeper was killed."""
+        while True:
+            ready = self._relay.run_until_readable(self._signals, self._keeper)
+            if self._signals in ready:
+                self._on_signals()
+            if self._keeper in ready:
+                try:
+                    message = os.read(self._keeper, 64)
+                except ConnectionResetError:
+                    message = b""
+                if not message:
+                    return None
+                if HANG_UP in message:
+                    raise HangupError
+                self._relay.drain(self._keeper)
+                return {"status": shell_status(int(message))} if os.WIFEXITED(int(message)) else {}
+
+    def _on_signals(self) -> None:
+        numbers = set(os.read(self._signals, 256))
+        if numbers.intersection(ENDING_SIGNALS):
+            raise HangupError
+        if signal.SIGCONT in numbers:
+            self._session.terminal.make_raw()
+        self._resize()
+
+    def _resize(self) -> None:
+        window = self._session.terminal.window()
+        if window != self._window:
+            self._window = window
+            fcntl.ioctl(self._session.master, termios.TIOCSWINSZ, window)
+            self._writer.event(frames.RESIZE, size_fields(window))
+
+    def _on_prompt(self, directory: bytes) -> bytes:
+        if directory != self._directory:
+            self._directory = directory
+            self._follow(directory)
+        return b"".join(map(notice, self._courier.news()))
+
+    def _follow_unhooked_shell(self) -> None:
+        self._follow(b"/proc/%d/cwd" % self._session.shell_pid)
+
+    def _follow(self, directory: bytes) -> None:
+        """Terminals open a new tab in the directory of the process that they started, which is us."""
+        try:
+            os.chdir(directory)
+            os.write(self._keeper, directory + b"\0")
+        except OSError:
+            pass
+
+    def _stop_recording(self) -> None:
+        self._writer.event(frames.GAP, {})
+        self._writer.event(frames.END, {"untimed": 1})

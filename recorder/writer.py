@@ -1,0 +1,169 @@
+"""Appends frames to a recording's journal. It never raises and never waits for the disk."""
+
+import fcntl
+import os
+import time
+from _thread import allocate_lock
+from collections import deque
+from collections.abc import Callable
+from itertools import islice
+
+from ..core.errors import describe
+from ..core.paths import DataDir, open_private, remove_if_present
+from ..core.uids import new_uid
+from ..ipc import fields, frames
+from ..ipc.journal import Journal
+
+_SEGMENT_BYTES = 1 << 20
+_MOST_DELAYED_FRAMES = 4096
+
+
+class JournalWriter:
+    def __init__(self, data: DataDir, opening: dict[str, object], output_cap: int) -> None:
+        """Takes the lock that says the recording is alive. This alone raises, if it cannot."""
+        self.data, self.journal = data, Journal(data, new_uid())
+        self.on_new_segment: Callable[[], object] = lambda: None
+        # Why frames could not be written, once that has happened.
+        self.problem = ""
+        self._opening = fields.pack(opening)
+        self._cap = output_cap
+        self._guard = allocate_lock()
+        self._segment: int | None = None
+        self._number = self._size = 0
+        self._printed = [0, 0]
+        # Frames other than output wait here while the disk refuses them.
+        self._delayed: deque[bytes] = deque(maxlen=_MOST_DELAYED_FRAMES)
+        self._lost_output: set[int] = set()
+        # Sealed segments that hold only output from past the cap, oldest first: the number, and
+        # for each stream the bytes in it and the bytes printed up to its end.
+        self._droppable: deque[tuple[int, list[int], list[int]]] = deque()
+        self._segment_bytes = [0, 0]
+        self._segment_is_droppable = False
+        data.create()
+        self._lock = self._claim()
+        self.event(frames.OPEN, opening)
+        self.seal()
+
+    def output(self, data: bytes, stream: int = frames.OUTPUT) -> None:
+        with self._guard:
+            printed = self._printed[stream]
+            self._printed[stream] += len(data)
+            if self._write(frames.header(stream, data, printed), data):
+                self._segment_is_droppable &= printed >= self._cap
+                self._segment_bytes[stream] += len(data)
+                self._lost_output.discard(stream)
+            else:
+                self._lost_output.add(stream)
+            if self._size >= _SEGMENT_BYTES:
+                self._seal()
+
+    def event(self, kind: int, values: dict[str, object]) -> None:
+        with self._guard:
+            # Empty output carries the count, which tells the reader how much is missing.
+            self._delayed += (frames.header(each, b"", self._printed[each]) for each in self._lost_output)
+            self._lost_output.clear()
+            payload = fields.pack(values)
+            self._delayed.append(frames.header(kind, payload) + payload)
+            self._write()
+            if kind == frames.START:
+                self._printed = [0, 0]
+                self._droppable.clear()
+
+    def seal(self) -> None:
+        """End the open segment, so that it can be removed once it is saved."""
+        with self._guard:
+            if self._delayed:
+                self._write()
+            self._seal()
+
+    def release(self) -> None:
+        """The recording is over."""
+        self.seal()
+        fcntl.flock(self._lock, fcntl.LOCK_UN)
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._delayed)
+
+    def _claim(self) -> int:
+        # The lock comes first: a directory without a held lock is a dead recording.
+        lock = open_private(self.journal.lock, os.O_WRONLY)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        os.mkdir(self.journal.directory, 0o700)
+        return lock
+
+    def _write(self, *parts: bytes) -> bool:
+        try:
+            if self._segment is None:
+                if os.path.exists(self.journal.discard_flag):
+                    self._delayed.clear()
+                    return True
+                self._begin_segment()
+            while self._delayed:
+                self._append(self._delayed[0])
+                self._delayed.popleft()
+                self._segment_is_droppable = False
+            if parts:
+                self._append(*parts)
+        except Exception as error:
+            self.problem = f"not recording until it can write again: {describe(error)}"
+            self._abandon_segment()
+            return False
+        return True
+
+    def _append(self, *parts: bytes) -> None:
+        size = sum(map(len, parts))
+        assert self._segment is not None
+        written = os.writev(self._segment, parts)
+        while written < size:
+            written += os.write(self._segment, b"".join(parts)[written:])
+        self._size += size
+
+    def _begin_segment(self) -> None:
+        if not os.path.isdir(self.journal.directory):
+            # Someone has deleted it.
+            self.data.create()
+            remove_if_present(self.journal.lock)
+            self._lock = self._claim()
+            self._delayed.appendleft(frames.header(frames.OPEN, self._opening) + self._opening)
+        # Numbered by the clock, so that a relay that replaces a killed one goes on in order.
+        self._number = max(time.monotonic_ns(), self._number + 1)
+        self._segment = open_private(self.journal.segment_path(self._number), os.O_WRONLY | os.O_EXCL)
+        self._size, self._segment_bytes, self._segment_is_droppable = 0, [0, 0], True
+        self.on_new_segment()
+
+    def _abandon_segment(self) -> None:
+        """Take back half a frame, so that a full disk does not read as damage."""
+        if self._segment is not None:
+            segment, self._segment = self._segment, None
+            try:
+                os.ftruncate(segment, self._size)
+                if not self._size:
+                    os.unlink(self.journal.segment_path(self._number))
+            except OSError:
+                pass
+            os.close(segment)
+
+    def _seal(self) -> None:
+        if self._segment is None:
+            return
+        try:
+            self._append(frames.header(frames.SEAL, b""))
+            if self._segment_is_droppable:
+                self._drop_old_output()
+        except OSError:
+            pass
+        self._abandon_segment()
+
+    def _drop_old_output(self) -> None:
+        """Keep the journal bounded when a flood outruns the daemon."""
+        self._droppable.append((self._number, self._segment_bytes, self._printed.copy()))
+        for entry in list(islice(self._droppable, 3)):
+            number, sizes, ends = entry
+            # A flood on one stream must not take the last words of the other.
+            streams = zip(sizes, ends, self._printed, strict=True)
+            needed = any(size and printed - end <= self._cap // 2 for size, end, printed in streams)
+            path = self.journal.segment_path(number)
+            if not needed or not os.path.exists(path):
+                remove_if_present(path)
+                self._droppable.remove(entry)
