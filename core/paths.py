@@ -15,6 +15,7 @@ class DataDir:
         self.config = f"{self.root}/config.toml"
         self.journal = f"{self.root}/journal"
         self.run = f"{self.root}/run"
+        self.starting = f"{self.run}/starting"
         self.log = f"{self.root}/daemon.log"
 
     @classmethod

@@ -5,7 +5,7 @@ import sys
 import time
 
 from ..core.errors import MwError
-from ..core.paths import DATA_DIR_VARIABLE, DataDir
+from ..core.paths import DATA_DIR_VARIABLE, DataDir, remove_if_present
 from ..core.process import python_command, rename
 from ..core.version import installed_build
 
@@ -43,6 +43,7 @@ def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]") -> bool:
         server = Server(data, lock, make_dispatcher(), build)
     except zmq.ZMQError as error:
         raise MwError(f"cannot listen in {data.run}: {error.strerror}") from error
+    remove_if_present(data.starting)
     log.info("started, build %s", build)
     server.run()
     if server.upgraded:

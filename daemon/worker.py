@@ -36,6 +36,8 @@ class Worker:
         self._store: Store | None = None
         # The recordings to visit, in turn, each with the newest segment that has been asked for.
         self._queue: dict[str, int] = {}
+        # Someone is waiting for these, so their next turn comes first.
+        self._urgent: set[str] = set()
         self._tickets: dict[int, set[str]] = {}
         self._problems: dict[str, str] = {}
         self._input = b""
@@ -67,16 +69,15 @@ class Worker:
             job = msgspec.json.decode(line, type=Job)
             wanted = self._sweep() if job.recording == EVERYTHING else [job.recording]
             for uid in wanted:
-                self._enqueue(uid, first=job.ticket > 0)
+                self._enqueue(uid)
             if job.ticket:
                 self._tickets[job.ticket] = set(wanted)
+                self._urgent.update(wanted)
         self._report()
         return bool(data)
 
-    def _enqueue(self, uid: str, *, first: bool = False) -> None:
+    def _enqueue(self, uid: str) -> None:
         self._queue[uid] = max(Journal(self._data, uid).segments(), default=0)
-        if first:
-            self._queue = {uid: self._queue[uid]} | self._queue
 
     def _sweep(self) -> list[str]:
         self._next_sweep = time.monotonic() + _SWEEP_EVERY
@@ -95,7 +96,8 @@ class Worker:
         return waiting
 
     def _save_next(self) -> None:
-        uid = next(iter(self._queue))
+        uid = min(self._queue, key=lambda each: each not in self._urgent)
+        self._urgent.discard(uid)
         up_to, more = self._queue.pop(uid), False
         try:
             turn = saving.save_turn(self._open_store(), uid, up_to=up_to)

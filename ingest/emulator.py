@@ -52,6 +52,15 @@ class Emulator:
     def first_row(self) -> int:
         return -self._terminal.get("scrollback_rows", "size_t")
 
+    def reprint_last_cell(self) -> None:
+        """With the cursor in the last column, makes the next character wrap, as no cursor movement can."""
+        column, row = self.cursor
+        cell, width = ffi.new("GhosttyCell*"), ffi.new("int*")
+        lib.ghostty_grid_ref_cell(self._terminal.ref(column, row), cell)
+        lib.ghostty_cell_get(cell[0], lib.GHOSTTY_CELL_DATA_WIDE, width)
+        column -= width[0] == lib.GHOSTTY_CELL_WIDE_SPACER_TAIL
+        self.feed(b"\x1b[%dG%s" % (column + 1, self.text(row, row, column=column) or b" "))
+
     def row_wraps(self, row: int) -> bool:
         found, wraps = ffi.new("GhosttyRow*"), ffi.new("bool*")
         lib.ghostty_grid_ref_row(self._terminal.ref(0, row - self.first_row, "screen"), found)

@@ -57,9 +57,11 @@ class Output:
 
     def skip(self, size: int) -> None:
         """The recorder dropped this much in a flood. What follows is the new end."""
-        self._close(len(self._text))
+        if self.state.head_end is None:
+            self._close(len(self._text))
         if self.state.head_end is None:
             self.state.head_end = self.state.position
+        size, self._text = size + len(styled.plain(self._text)), b""
         passages.drop(self._store, self._rolling())
         self.state.position += size
 

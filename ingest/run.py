@@ -15,6 +15,7 @@ from .screen import Carry, Screen, ScreenState
 _TIME_STEP_MS = 100
 # A pipe has no size. Wrapped rows are joined again, so this matters only to cursor movements.
 _PIPE_SIZE = (200, 24)
+_LONGEST_HALF_LINE = 4096
 
 
 class _StreamState(msgspec.Struct):
@@ -22,6 +23,9 @@ class _StreamState(msgspec.Struct):
     output: OutputState
     # Raw bytes seen so far.
     printed: int = 0
+    # After a gap, the rest of the line is left out too: it may be the second half of a secret.
+    to_leave_out: int = 0
+    after_flood: bool = False
 
 
 class _Stream:
@@ -41,17 +45,26 @@ class _Stream:
             self.flush()
         if not self._waiting:
             self._waiting_since = elapsed_ms
+        state = self.state
+        state.printed = printed + len(data)
+        if state.to_leave_out:
+            line_end = data.find(b"\n", 0, state.to_leave_out) + 1
+            size = line_end or min(len(data), state.to_leave_out)
+            data, state.to_leave_out = data[size:], 0 if line_end else state.to_leave_out - size
+            if state.after_flood:
+                self.output.skip(size)
         self._waiting.append(data)
-        self.state.printed = printed + len(data)
 
     def gap(self, size: int | None, *, flood: bool = False) -> None:
         self.flush()
-        self.output.append(self.screen.break_off())
+        text, half_word = self.screen.break_off()
+        self.output.append(text)
+        self.state.to_leave_out, self.state.after_flood = _LONGEST_HALF_LINE, flood
         if flood and size:
-            self.output.skip(size)
+            self.output.skip(size + half_word)
         else:
             amount = b"%d bytes were" % size if size else b"some output was"
-            self.output.append(b"[GAP: %s not recorded]\n" % amount)
+            self.output.append(b"%s[GAP: %s not recorded]\n" % (b"\n" * (text[-1:] not in b"\n"), amount))
 
     def flush(self, *, last: bool = False) -> None:
         if self._waiting or last:

@@ -46,10 +46,10 @@ def pending(store: Store) -> list[str]:
     return [uid for _, uid in sorted(waiting)]
 
 
-def save_all(store: Store, only: list[str] | None = None) -> Report:
+def save_all(store: Store) -> Report:
     """Save what the journals hold now. A recording that fails waits, and the others go on."""
     recovered, problems, failed = [], [], False
-    for uid in pending(store) if only is None else only:
+    for uid in pending(store):
         try:
             # A terminal in a flood would never let this end.
             newest = max(Journal(store.data, uid).segments(), default=0)

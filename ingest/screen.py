@@ -17,10 +17,11 @@ from .redaction import Redactor, seal
 _ANCHOR = "\U0010fff1".encode()
 # The second carries tabs through the emulator when the output went to a pipe, not to a screen.
 _TAB = "\U0010fff2".encode()
-_PLAIN_PEN = b"\x1b[0m\x1b(B\x0f\x1b[4l"
+_PLAIN_PEN = b"\x1b[0m\x1b(B\x0f\x1b[4l\x1b[?6l"
 
 _CLEAR = re.compile(rb"\x1b(?:\[[23]J|c|\[H\x1b\[0?J)")
 _FULL_SCREEN = re.compile(rb"\x1b\[(?:\?(?:1049|1047|47)h|H(?!\x1b\[[023]?J))")
+_ERASE = re.compile(rb"\x1b\[[0-9?]*[JKLMPX]")
 _LONGEST_LINE_IN_STATE = 16 << 10
 _LONGEST_WITHHELD_WORD = 4096
 _MOST_CELLS_AT_ONCE = 1 << 20
@@ -36,14 +37,15 @@ class ScreenState(msgspec.Struct, omit_defaults=True):
     # The start of the screen's first line, if that has scrolled off.
     above: bytes = b""
     visible: bytes = b""
-    # Sequences that put the cursor, pen and modes back.
-    settings: bytes = b""
+    # Sequences that put the cursor back, and the pen and modes.
+    cursor: bytes = b""
+    pen: bytes = b""
+    wrap_is_pending: bool = False
     redaction_context: bytes = b""
     full_screen: bool = False
     binary: bool = False
     # Binary bytes that have been left out and not yet noted.
     skipped: int = 0
-    in_cut_line: bool = False
 
 
 class Carry(msgspec.Struct):
@@ -60,9 +62,6 @@ class Screen:
     def write(self, data: bytes, *, last: bool = False) -> bytes:
         """Returns the styled text that can no longer change. After the `last` write that is all of it."""
         state, settled = self.state, []
-        if state.in_cut_line:
-            _, newline, data = data.partition(b"\n")
-            state.in_cut_line = not newline
         data, self.carry.unfinished = self.carry.unfinished + data, b""
         most_lines = _MOST_CELLS_AT_ONCE // state.columns
         pieces = list(rawbytes.pieces(data, _MOST_BYTES_AT_ONCE, most_lines)) or [b""]
@@ -81,12 +80,11 @@ class Screen:
     def resize(self, columns: int, rows: int) -> bytes:
         return self._draw(b"", size=(columns, rows))
 
-    def break_off(self) -> bytes:
-        """Bytes are missing here. The half words on both sides go too: they may be halves of a secret."""
+    def break_off(self) -> tuple[bytes, int]:
+        """Bytes are missing here. Returns the text so far, and the size of the half word left out of it."""
+        left_out = len(styled.plain(self.carry.word))
         self.carry.word = self.carry.unfinished = b""
-        text = self._draw(b"", final=True)
-        self.state.in_cut_line = True
-        return text + b"\n" if text and not text.endswith(b"\n") else text
+        return self._draw(b"", final=True), left_out
 
     @property
     def live_text(self) -> bytes:
@@ -102,7 +100,10 @@ class Screen:
             settled += (text, b"\n" if text and not text.endswith(b"\n") else b"", _binary_note(skipped))
         state.full_screen = state.full_screen or bool(_FULL_SCREEN.search(data))
         with Emulator(state.columns, state.rows) as emulator:
-            emulator.feed(self._for_emulator(state.visible + self.carry.word, crlf=True) + state.settings)
+            emulator.feed(self._for_emulator(state.visible + self.carry.word, crlf=True) + state.cursor)
+            if state.wrap_is_pending:
+                emulator.reprint_last_cell()
+            emulator.feed(state.pen)
             # Clearing the screen does not take back what was shown, so the text is saved first.
             above, at = state.above, 0
             for clear in _CLEAR.finditer(data):
@@ -116,7 +117,7 @@ class Screen:
             if size:
                 emulator.resize(*size)
                 state.columns, state.rows = size
-            scrolled, visible = self._read(emulator, final)
+            scrolled, visible = self._read(emulator, final, erased=bool(_ERASE.search(data)))
         settled.append(self._keep(above + scrolled, visible, final))
         return b"".join(settled)
 
@@ -125,15 +126,21 @@ class Screen:
             data = data.replace(b"\t", _TAB)
         return data.replace(b"\n", b"\r\n") if crlf or self.state.piped else data
 
-    def _read(self, emulator: Emulator, final: bool) -> tuple[bytes, bytes]:
+    def _read(self, emulator: Emulator, final: bool, *, erased: bool) -> tuple[bytes, bytes]:
         """The text that has scrolled off, and the rest. This uses the emulator up."""
         alternate = emulator.on_alternate_screen
         if alternate:
             emulator.feed(b"\x1b[?1049l")
         row = emulator.cursor[1]
-        self.state.settings = b"" if final else _settings(emulator) + (b"\x1b[?1049h" if alternate else b"")
+        state = self.state
+        state.wrap_is_pending = emulator.wrap_is_pending and not final
+        state.cursor, state.pen = (b"", b"") if final else _cursor_and_pen(emulator)
+        state.pen += b"\x1b[?1049h" if alternate and not final else b""
+        emulator.feed(_PLAIN_PEN)
+        if erased and not final:
+            _pad_wrapped_rows(emulator)
         if not emulator.text(row):
-            emulator.feed(b"\x1b[?6l\x1b[%dH%s%s" % (row + 1, _PLAIN_PEN, _ANCHOR))
+            emulator.feed(b"\x1b[%dH%s" % (row + 1, _ANCHOR))
         top = emulator.first_row
         if final or top == 0:
             scrolled, visible = b"", emulator.text(top)
@@ -164,16 +171,23 @@ class Screen:
         return seal(settled)
 
 
-def _settings(emulator: Emulator) -> bytes:
+def _cursor_and_pen(emulator: Emulator) -> tuple[bytes, bytes]:
     region, pen = emulator.settings()
     column, row = emulator.cursor
-    if emulator.wrap_is_pending and not emulator.text(row + 1):
-        # Moving the cursor would cancel the wrap. It is at the end of the text already.
-        return b"\x1b7" + region + b"\x1b8" + pen
     emulator.feed(b"\x1b8")
     saved_column, saved_row = emulator.cursor
     saved = b"\x1b[%d;%dH\x1b7" % (saved_row + 1, saved_column + 1)
-    return region + saved + b"\x1b[%d;%dH" % (row + 1, column + 1) + pen
+    return region + saved + b"\x1b[%d;%dH" % (row + 1, column + 1), pen
+
+
+def _pad_wrapped_rows(emulator: Emulator) -> None:
+    """A wrapped line that was partly erased must still take as many rows when it is written again."""
+    for row in range(emulator.rows - 1):
+        if emulator.row_wraps(row):
+            if not emulator.text(row, row, column=emulator.columns - 1):
+                emulator.feed(b"\x1b[%d;%dH " % (row + 1, emulator.columns))
+            if not emulator.text(row + 1, row + 1):
+                emulator.feed(b"\x1b[%dH " % (row + 2))
 
 
 def _split_last_word(visible: bytes) -> tuple[bytes, bytes]:

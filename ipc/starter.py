@@ -7,25 +7,30 @@ from ..core.errors import MwError
 from ..core.paths import DATA_DIR_VARIABLE, DataDir, open_private
 from ..core.process import python_command
 
-# Twenty panes that open at once need only one attempt between them.
+# Twenty panes that open at once need only one attempt between them. A daemon that is up removes the stamp.
 _PAUSE_BETWEEN_STARTS = 1.0
 _INHERITED = ("HOME", "PATH", "PYTHONUSERBASE")
 
 
 def start_daemon(data: DataDir, *, at_once: bool = False) -> bool:
     """Start one without waiting for it; it yields to a healthy rival. False if none can be started."""
-    stamp = f"{data.run}/last-start"
+    stamp = data.starting
     try:
         data.create()
-        age = time.time() - os.path.getmtime(stamp) if os.path.exists(stamp) else -1
-        if not at_once and 0 <= age < _PAUSE_BETWEEN_STARTS:
+        if not at_once and _is_fresh(stamp):
             return True
-        os.close(open_private(stamp, os.O_WRONLY))
-        os.utime(stamp)
+        os.close(open_private(stamp, os.O_WRONLY | os.O_TRUNC))
         _spawn_detached(data)
     except (OSError, MwError):
         return False
     return True
+
+
+def _is_fresh(stamp: str) -> bool:
+    try:
+        return 0 <= time.time() - os.path.getmtime(stamp) < _PAUSE_BETWEEN_STARTS
+    except FileNotFoundError:
+        return False
 
 
 def _spawn_detached(data: DataDir) -> None:

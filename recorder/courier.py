@@ -105,8 +105,7 @@ class Courier:
             from ..store.database import Store
 
             store = Store(self._writer.data)
-            self._daemon_problem = "; ".join(saving.save_all(store, [self._writer.journal.uid]).problems)
-            saving.index_all(store)
+            self._daemon_problem = next(iter(saving.catch_up(store)), "")
             store.close()
         except (MwError, OSError, ImportError) as error:
             self._sync(time.monotonic_ns())

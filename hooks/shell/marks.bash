@@ -38,13 +38,16 @@ if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && shopt -q promptvars; 
 
     if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
         # Each element sees the command's own status, and a high slot outlives `PROMPT_COMMAND=…`.
-        PROMPT_COMMAND[7770]='{ _mw_prompt "$?" "${PIPESTATUS[@]}"; } 9>&2 2>/dev/null'
+        _mw_hook='{ _mw_prompt "$?" "${PIPESTATUS[@]}"; } 9>&2 2>/dev/null'
+        PROMPT_COMMAND[7770]=$_mw_hook
+        # If the whole array is replaced, the next command puts it back. This expands to nothing.
+        _mw_start+='${_mw_token+${_mw_hook#"${PROMPT_COMMAND[7770]:=$_mw_hook}"}}'
     else
         # One string is shared by all hooks, so only PS1 still sees the command's status.
         _mw_done='${_mw_token+\[\e]7770;$_mw_token;D\037'$_mw_outcome'\a\]}'
         PROMPT_COMMAND=${PROMPT_COMMAND-}$'\n{ ${_mw_token+_mw_arm}; } 9>&2 2>/dev/null'
     fi
     # Undoes `set -a`.
-    export -n _mw_token _mw_outcome _mw_start _mw_typing _mw_done _mw_separator
+    export -n _mw_token _mw_outcome _mw_start _mw_typing _mw_done _mw_separator _mw_hook
     export -fn _mw_arm _mw_prompt
 fi

@@ -129,7 +129,7 @@ class Label:
         value = _matched(_QUERY_VALUE if in_query else _BARE, text, at, limit)
         if enclosing:
             value = value.partition(enclosing)[0]
-        closers = b"\"',;`" + bytes(pair[1] for pair in (b"()", b"[]", b"{}") if pair[0] not in value)
+        closers = b"\"',;:`" + bytes(pair[1] for pair in (b"()", b"[]", b"{}") if pair[0] not in value)
         return at, at + len(value.rstrip(closers))
 
     def _is_secret(self, value: bytes, *, quoted: bool) -> bool:

@@ -1,0 +1,51 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+from hypothesis import settings
+from sandbox import SHELLS, Sandbox
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def box():
+    # Short, so that the sockets fit inside the data directory as they do in real use.
+    root = os.path.realpath(tempfile.mkdtemp(prefix="mwt"))
+    sandbox = Sandbox(root)
+    yield sandbox
+    sandbox.close()
+    shutil.rmtree(root, ignore_errors=True)
+
+
+@pytest.fixture
+def direct(box):
+    """A sandbox with no daemon."""
+    box.env["MEMORYWHALE_NO_DAEMON"] = "1"
+    return box
+
+
+@pytest.fixture(params=SHELLS)
+def shell(request, need):
+    need(request.param)
+    return request.param
+
+
+@pytest.fixture
+def need():
+    def skip_without(*programs):
+        for program in programs:
+            if not shutil.which(program):
+                pytest.skip(f"{program} is not installed")
+
+    return skip_without
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("opt_in"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
