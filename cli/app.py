@@ -56,7 +56,8 @@ def run_here(program: str, arguments: list[str], caller_fields: dict[str, object
     if program == "mw":
         # As the daemon would read them. The other programs pass their arguments on untouched.
         arguments = [os.fsencode(argument).decode(errors="replace") for argument in arguments]
-    return _run(Call(program, DataDir.from_environment(), caller, sys.stdout.buffer.write), arguments)
+    write = sys.stdout.buffer.write if sys.stdout else len
+    return _run(Call(program, DataDir.from_environment(), caller, write), arguments)
 
 
 class Answerer:

@@ -22,9 +22,7 @@ def run_daemon(data: DataDir) -> bool:
 
 if __name__ == "__main__":
     try:
-        # A recorder may ask for a daemon just as its data directory is being deleted.
-        if os.path.isdir((data := DataDir.from_environment()).run):
-            run_daemon(data)
+        run_daemon(DataDir.from_environment())
     except (MwError, OSError) as error:
         warn("mw-daemon", describe(error))
         os._exit(1)

@@ -68,11 +68,21 @@ def remember(
     uid, problems = remember_command(list(command), streams, cwd=cwd, exit_code=exit_code, **details)
     run_id = run_id_of(call.store(), uid)
     if run_id is None:
-        raise MwError(problems[0] if problems else "the daemon is busy; the command waits in the journal")
+        raise MwError(problems[0] if problems else _why_not_stored(call, cwd))
     if as_json:
         call.print_json({"id": run_id})
     else:
         call.print(f"remembered c:{run_id}")
+
+
+def _why_not_stored(call: Call, cwd: str | None) -> str:
+    from ..core.config import load_config
+    from ..ingest.exclusions import judge
+
+    verdict = judge(load_config(call.data.config).capture, os.path.abspath(cwd or "."))
+    if verdict.mode == "off":
+        return f"not remembered, since capture is off there: {verdict.reason}"
+    return "the daemon is busy; the command waits in the journal"
 
 
 @click.command()

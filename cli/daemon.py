@@ -63,6 +63,7 @@ def run(call: Call, as_json: bool) -> None:
     """Be the daemon, in the foreground, until SIGTERM or Ctrl-C."""
     from .background import run_daemon
 
+    call.data.create()
     if not run_daemon(call.data):
         raise MwError("a daemon is running already; `mw daemon stop` stops it")
     _report(call, as_json)

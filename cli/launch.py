@@ -86,13 +86,20 @@ def caller_fields() -> dict[str, object]:
     session = os.environ.get(SESSION_VARIABLE, "")
     return {
         "build": installed_build(),
-        "session": session if is_uid(session) else None,
+        "session": session if is_uid(session) and _is_on_recorded_terminal() else None,
         "width": os.get_terminal_size(1).columns or 80 if on_terminal else 0,
         "colour": int(on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"),
         "home": os.environ.get("HOME", ""),
         "zone": os.environ.get("TZ"),
         "utc_offset": time.localtime().tm_gmtoff,
     }
+
+
+def _is_on_recorded_terminal() -> bool:
+    """A tmux pane or a new window inherits the variables of the shell that opened it."""
+    return all(
+        os.ttyname(each) in (os.environ.get("MW_TTY"), "/dev/tty") for each in (0, 1, 2) if os.isatty(each)
+    )
 
 
 def _print(descriptor: int, data: bytes) -> int:
@@ -103,6 +110,10 @@ def _print(descriptor: int, data: bytes) -> int:
 
 
 def _exit_with(program: str, main: "Callable[[list[str]], int]") -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if stream is None:
+            # Closed by the caller. Left so, its number would go to one of our own files.
+            os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
     try:
         status = main(sys.argv[1:])
         for stream in filter(None, (sys.stdout, sys.stderr)):

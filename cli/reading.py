@@ -31,8 +31,7 @@ def list_sessions(call: Call, project: str | None, limit: int | None, as_json: b
     from ..recall import history as memory
 
     store, display = call.current_store(), Display(call.caller)
-    with store.reading():
-        sessions = memory.sessions(store, limit=limit, project=project)
+    sessions = memory.sessions(store, limit=limit, project=project)
     if as_json:
         return call.print_json(sessions)
     if not sessions:
@@ -59,8 +58,7 @@ def history(call: Call, failed: bool, limit: int, as_json: bool) -> None:
 
     call.expect(limit * _RECORD_BYTES)
     store, display = call.current_store(), Display(call.caller)
-    with store.reading():
-        runs = memory.history(store, failed=failed, limit=limit)
+    runs = memory.history(store, failed=failed, limit=limit)
     if as_json:
         return call.print_json(runs)
     if not runs:
@@ -92,13 +90,12 @@ def show(call: Call, words: tuple[str, ...], as_json: bool) -> None:
     if others:
         raise UsageError("show takes one id")
     store = call.current_store()
-    with store.reading():
-        if ref.source == "session":
-            _show_session(call, store, ref.row, as_json)
-        elif ref.source == "command":
-            _show_run(call, store, memory.run(store, ref.row), as_json)
-        else:
-            raise MwError(f"there is no {ref.source} {ref}")
+    if ref.source == "session":
+        _show_session(call, store, ref.row, as_json)
+    elif ref.source == "command":
+        _show_run(call, store, memory.run(store, ref.row), as_json)
+    else:
+        raise MwError(f"there is no {ref.source} {ref}")
 
 
 @click.command(epilog="Example: mw last --failed | grep -i error")
@@ -110,13 +107,12 @@ def last(call: Call, failed: bool, as_json: bool) -> None:
     from ..recall import history as memory
 
     store = call.current_store()
-    with store.reading():
-        run = memory.last_run(store, call.caller.session or "", failed=failed)
-        if as_json:
-            return _show_run(call, store, run, as_json)
-        call.expect(run.stored_bytes)
-        for piece in memory.output(store, run.id):
-            call.write(Display(call.caller).output(piece))
+    run = memory.last_run(store, call.caller.session or "", failed=failed)
+    if as_json:
+        return _show_run(call, store, run, as_json)
+    call.expect(run.stored_bytes)
+    for piece in memory.output(store, run.id):
+        call.write(Display(call.caller).output(piece))
     return None
 
 

@@ -39,8 +39,7 @@ def search(call: Call, words: tuple[str, ...], limit: int, as_json: bool) -> Non
 
     call.expect(limit * 1000)
     store, display, query = call.current_store(), Display(call.caller), " ".join(words)
-    with store.reading():
-        hits = find(store, query, limit=limit)
+    hits = find(store, query, limit=limit)
     if as_json:
         return call.print_json(hits)
     if not hits:

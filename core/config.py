@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -15,9 +15,34 @@ class Redaction(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     patterns: tuple[str, ...] = ()
 
 
+Mode = Literal["full", "commands-only", "off"]
+_MODES: dict[str, Mode] = {"full": "full", "commands-only": "commands-only", "off": "off", "none": "off"}
+
+
+def parse_mode(text: str) -> Mode:
+    try:
+        return _MODES[text.strip().lower().replace("_", "-")]
+    except KeyError:
+        raise ValueError(f"{text[:20]!r} is not full, commands-only or off") from None
+
+
+class Capture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # Directories, and the mode for each.
+    paths: dict[str, str] = {}
+    no_output: tuple[str, ...] = ()
+    password_managers: bool = True
+
+    def __post_init__(self) -> None:
+        for path, mode in self.paths.items():
+            parse_mode(mode)
+            if not path.startswith(("/", "~")):
+                raise ValueError(f"the path {path!r} must start with / or ~")
+
+
 class Config(msgspec.Struct, frozen=True):
     machine: str = ""
     redact: Redaction = Redaction()
+    capture: Capture = msgspec.field(default_factory=Capture)
 
     @property
     def machine_name(self) -> str:
@@ -25,7 +50,7 @@ class Config(msgspec.Struct, frozen=True):
 
 
 # The file may be shared with the Rust MemoryWhale, which has these keys as well.
-_FOREIGN_PREFIXES = ("review_agent_memories", "engine", "mempalace_", "capture")
+_FOREIGN_PREFIXES = ("review_agent_memories", "engine", "mempalace_")
 
 
 def load_config(path: str) -> Config:
@@ -47,7 +72,11 @@ def load_config(path: str) -> Config:
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    lowered = {key.lower(): _lower_keys(v) if isinstance(v, dict) else v for key, v in table.items()}
+    lowered = {
+        # The keys of [capture.paths] are paths, whose case matters.
+        key.lower(): _lower_keys(value) if isinstance(value, dict) and key.lower() != "paths" else value
+        for key, value in table.items()
+    }
     if len(lowered) < len(table):
         raise ValueError("a setting is given twice, in different letter case")
     return lowered

@@ -28,3 +28,13 @@ def warn(program: str, message: str) -> None:
         os.write(2, f"{program}: {message}\n".encode(errors="replace"))
     except OSError:
         pass
+
+
+def safe_description(error: Exception) -> str:
+    """An unexpected error's message may quote a capture, so only its type and place are given."""
+    if isinstance(error, MwError | OSError):
+        return describe(error)
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"a bug in mw ({type(error).__name__} at {os.path.basename(place.filename)}:{place.lineno})"

@@ -25,13 +25,15 @@ class Job(msgspec.Struct):
 class Progress(msgspec.Struct):
     done: list[int]
     saved: str
+    # What keeps captures from being saved, for as long as it lasts, and what to mention once.
     problem: str
+    warning: str
 
 
 class WorkerHandle:
     def __init__(self, data: DataDir) -> None:
         self._data = data
-        self.problem = ""
+        self._problem = self._warning = ""
         self.open_tickets: set[int] = set()
         self._last_ticket = 0
         self._started = 0.0
@@ -70,9 +72,13 @@ class WorkerHandle:
         reports = [msgspec.json.decode(line, type=Progress) for line in lines]
         for report in reports:
             self.open_tickets.difference_update(report.done)
-            self.problem = report.problem
+            self._problem, self._warning = report.problem, report.warning or self._warning
         self._owed_since = time.monotonic() if self.open_tickets else 0.0
         return [report.saved for report in reports if report.saved]
+
+    def take_news(self) -> str:
+        news, self._warning = self._problem or self._warning, ""
+        return news
 
     def keep_running(self) -> None:
         if self._process and self._owed_since and time.monotonic() - self._owed_since > _STUCK_AFTER:

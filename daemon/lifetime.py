@@ -22,7 +22,6 @@ def _lock_path(data: DataDir) -> str:
 
 def claim(data: DataDir) -> int | None:
     """Become the daemon, and return the lock. None if a healthy one is there."""
-    data.create()
     while True:
         lock = open_private(_lock_path(data), os.O_RDWR)
         rival, since = None, time.monotonic()

@@ -2,10 +2,8 @@
 
 import logging
 import os
-import traceback
 from logging.handlers import WatchedFileHandler
 
-from ..core.errors import MwError, describe
 from ..core.paths import DataDir
 
 log = logging.getLogger("memorywhale")
@@ -26,11 +24,3 @@ def rotate_log(data: DataDir) -> None:
             os.replace(data.log, f"{data.log}.1")
     except OSError:
         pass
-
-
-def safe_description(error: Exception) -> str:
-    """An unexpected error's message may quote a capture, so only its type and place are given."""
-    if isinstance(error, MwError | OSError):
-        return describe(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"a bug in mw ({type(error).__name__} at {os.path.basename(place.filename)}:{place.lineno})"

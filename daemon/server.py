@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import zmq
 
+from ..core.errors import safe_description
 from ..core.paths import DataDir, private_directory, remove_if_present
 from ..core.process import signal_pipe
 from ..core.queries import FORWARDED
@@ -20,7 +21,7 @@ from ..ipc.client import ERROR, LOCAL, OK
 from ..ipc.messages import Ping, Query, Receipt, Stop
 from . import lifetime
 from .jobs import WorkerHandle
-from .log import log, rotate_log, safe_description
+from .log import log, rotate_log
 from .watcher import Watcher
 
 # Answers a query, given what keeps captures from being saved. Returns the frames of the reply.
@@ -140,7 +141,7 @@ class Server:
             if each.tickets & self._worker.open_tickets and time.monotonic() < each.deadline:
                 self._waiting.append(each)
             elif isinstance(each.request, Receipt):
-                self._reply(each.route, OK, fields.pack({"problem": self._worker.problem}))
+                self._reply(each.route, OK, fields.pack({"problem": self._worker.take_news()}))
             else:
                 self._queries.put(each)
 
@@ -149,7 +150,7 @@ class Server:
             _, _, route, query = self._queries.get()
             assert isinstance(query, Query)
             try:
-                reply = self._dispatch(query, self._worker.problem)
+                reply = self._dispatch(query, self._worker.take_news())
             except Exception as error:
                 log.error("a query failed: %s", safe_description(error))
                 reply = [LOCAL, b""]
@@ -176,9 +177,9 @@ class Server:
             rotate_log(self._data)
 
     def _check_installation(self) -> None:
-        if (build := installed_build()) != self._build and self._running:
-            log.info("mw has been upgraded" if build else "mw has been uninstalled")
-            self._running, self.upgraded = False, bool(build)
+        if installed_build() != self._build and self._running:
+            log.info("mw has been upgraded or removed")
+            self._running, self.upgraded = False, True
 
     def _bind(self) -> None:
         """Also after a cleaner has deleted a socket."""

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # An installer needs a moment to put all the files in place.
 _UPGRADE_PAUSE = 0.5
+_LONGEST_UPGRADE = 20
 
 
 def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]") -> bool:
@@ -46,10 +47,19 @@ def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]") -> bool:
     remove_if_present(data.starting)
     log.info("started, build %s", build)
     server.run()
-    if server.upgraded:
-        time.sleep(_UPGRADE_PAUSE)
-        # The pid stays the same, which a service manager needs. The lock closes with the exec.
+    os.close(lock)
+    if server.upgraded and _is_installed_again():
+        # The pid stays the same, which a service manager needs.
         os.execve(
             sys.executable, python_command("cli.background"), os.environ | {DATA_DIR_VARIABLE: data.root}
         )
     return True
+
+
+def _is_installed_again() -> bool:
+    for _ in range(int(_LONGEST_UPGRADE / _UPGRADE_PAUSE)):
+        is_there = installed_build()
+        time.sleep(_UPGRADE_PAUSE)
+        if is_there:
+            return True
+    return False

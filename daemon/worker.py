@@ -11,7 +11,7 @@ import time
 
 import msgspec
 
-from ..core.errors import MwError
+from ..core.errors import MwError, safe_description
 from ..core.paths import DataDir
 from ..core.process import rename
 from ..ingest import recording, saving  # noqa: F401  loaded now, or an upgrade could mix two versions
@@ -19,7 +19,7 @@ from ..ipc.journal import Journal
 from ..store import passages
 from ..store.database import Store
 from .jobs import EVERYTHING, Job, Progress
-from .log import log, open_log, safe_description
+from .log import log, open_log
 
 # Receipts and file events are hints. This finds whatever they missed.
 _SWEEP_EVERY = 2.0
@@ -98,14 +98,14 @@ class Worker:
     def _save_next(self) -> None:
         uid = min(self._queue, key=lambda each: each not in self._urgent)
         self._urgent.discard(uid)
-        up_to, more = self._queue.pop(uid), False
+        up_to, more, warning = self._queue.pop(uid), False, ""
         try:
             turn = saving.save_turn(self._open_store(), uid, up_to=up_to)
             self._problems.pop(uid, None)
             if more := turn.more:
                 self._queue[uid] = up_to
-            if turn.damage:
-                log.warning(turn.damage)
+            if warning := turn.warning:
+                log.warning(warning)
             if turn.recovered:
                 log.info("recovered the interrupted recording %s", uid)
             self._unindexed_since = self._unindexed_since or time.monotonic()
@@ -113,7 +113,7 @@ class Worker:
             self._note(uid, error)
         for waiting in () if more else self._tickets.values():
             waiting.discard(uid)
-        self._report(saved=uid)
+        self._report(uid, warning)
 
     def _index(self, quiet: bool) -> None:
         if self._unindexed_since and (quiet or time.monotonic() - self._unindexed_since > _INDEX_AT_LATEST):
@@ -138,12 +138,12 @@ class Worker:
             log.error(problem)
         self._problems[subject] = problem
 
-    def _report(self, saved: str = "") -> None:
+    def _report(self, saved: str = "", warning: str = "") -> None:
         done = [ticket for ticket, waiting in self._tickets.items() if not waiting]
         for ticket in done:
             del self._tickets[ticket]
         problem = next(iter(self._problems.values()), "")
-        os.write(1, msgspec.json.encode(Progress(done, saved, problem)) + b"\n")
+        os.write(1, msgspec.json.encode(Progress(done, saved, problem, warning)) + b"\n")
 
 
 def main() -> None:

@@ -61,9 +61,12 @@ class Emulator:
         column -= width[0] == lib.GHOSTTY_CELL_WIDE_SPACER_TAIL
         self.feed(b"\x1b[%dG%s" % (column + 1, self.text(row, row, column=column) or b" "))
 
-    def row_wraps(self, row: int) -> bool:
+    def wraps_into(self, row: int) -> bool:
+        """Whether the line of the row above goes on in this one."""
+        if row <= self.first_row:
+            return False
         found, wraps = ffi.new("GhosttyRow*"), ffi.new("bool*")
-        lib.ghostty_grid_ref_row(self._terminal.ref(0, row - self.first_row, "screen"), found)
+        lib.ghostty_grid_ref_row(self._terminal.ref(0, row - 1 - self.first_row, "screen"), found)
         lib.ghostty_row_get(found[0], lib.GHOSTTY_ROW_DATA_WRAP, wraps)
         return wraps[0]
 

@@ -115,9 +115,9 @@ class Output:
             return
         keep_from = state.position - styled.cap_shares(state.cap)[1]
         rolling = self._rolling()
-        passages.drop(self._store, [each for each in rolling if each.position + each.size <= keep_from])
+        passages.drop(self._store, [each for each in rolling if each.end <= keep_from])
         for passage in rolling if exactly else ():
-            if passage.position < keep_from < passage.position + passage.size:
+            if passage.position < keep_from < passage.end:
                 self._keep_end(passage, keep_from - passage.position)
 
     def _keep_end(self, passage: Passage, excess: int) -> None:

@@ -5,36 +5,30 @@ import re
 import shlex
 from functools import lru_cache
 
-import msgspec
-
-from ..core import settings, styled
-from ..core.config import load_config
+from ..core import styled
+from ..core.config import Config, load_config
 from ..core.errors import MwError
 from ..core.paths import DataDir
 from ..core.queries import READERS
+from .events import Settings
+from .exclusions import Verdict, judge
 from .redaction import Redactor
 
 _PROJECT = re.compile(r"(?<![\w.-])project:([\w.-]+)")
 _OWN_QUERY = re.compile(rf"(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b[^;&\n]*(?:&1[^;&\n]*)?")
 
 
-class Settings(msgspec.Struct):
-    """The defaults apply when a journal's first frame is damaged."""
-
-    terminal: bool = True
-    field_cap: int = settings.FIELD_BYTES
-    output_cap: int = settings.RECORDED_OUTPUT_BYTES
-    redact: bool = True
-    machine: str = ""
-
-
 class Policy:
     def __init__(self, data: DataDir, capture: Settings) -> None:
         """Raises if the config is broken: saving must wait, since the user's patterns are unknown."""
-        machine, redactor = configured(data)
+        config, redactor = configured(data)
+        self._capture = config.capture
         self.settings = capture
         self.redactor = redactor if capture.redact else None
-        self.machine = self.field(capture.machine or machine)
+        self.machine = self.field(capture.machine or config.machine_name)
+
+    def judge(self, cwd: str, command: str = "") -> Verdict:
+        return judge(self._capture, cwd, command)
 
     def field(self, text: str, *, command: bool = False) -> str:
         """Redacted first and cut second, so that no cut hides a secret from the patterns."""
@@ -58,8 +52,8 @@ class Policy:
         return stored, redacted if len(redacted) == len(arguments) else None
 
 
-def configured(data: DataDir) -> tuple[str, Redactor]:
-    """The machine's name and the redactor, as config.toml has them now."""
+def configured(data: DataDir) -> tuple[Config, Redactor]:
+    """config.toml as it is now, and the redactor that it describes."""
     try:
         found = os.stat(data.config)
         return _configured(data.config, (found.st_ctime_ns, found.st_size, found.st_ino))
@@ -68,10 +62,10 @@ def configured(data: DataDir) -> tuple[str, Redactor]:
 
 
 @lru_cache(1)
-def _configured(path: str, _version: object) -> tuple[str, Redactor]:
+def _configured(path: str, _version: object) -> tuple[Config, Redactor]:
     config = load_config(path)
     try:
-        return config.machine_name, Redactor(config.redact.patterns)
+        return config, Redactor(config.redact.patterns)
     except MwError as error:
         raise MwError(f"{path}: {error}") from error
 

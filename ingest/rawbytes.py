@@ -25,6 +25,14 @@ def pieces(data: bytes, most_bytes: int, most_lines: int) -> Iterator[bytes]:
         at += size
 
 
+def is_plain(data: bytes, *, piped: bool) -> bool:
+    """Whether this is printable ASCII in lines, which an emulator would not change."""
+    if data.translate(None, _TEXT) or (not piped and b"\t" in data):
+        return False
+    line_ends = data.count(b"\r\n")
+    return data.count(b"\r", 0, -1) == line_ends and (piped or data.count(b"\n", 1) == line_ends)
+
+
 def split_unfinished(data: bytes) -> tuple[bytes, bytes]:
     """Hold back a sequence or character that the end of `data` has cut."""
     start = data.rfind(b"\x1b")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..core.errors import MwError, describe
+from ..core.errors import MwError, describe, safe_description
 from ..core.paths import DataDir, open_private
 from ..ipc import frames
 from ..ipc.journal import SEGMENT_DONE, Journal, recordings, remove_stray_locks
@@ -27,7 +27,7 @@ class Turn(NamedTuple):
     more: bool = False
     # The recorder had died, and what it left has now been saved.
     recovered: bool = False
-    damage: str = ""
+    warning: str = ""
 
 
 class Report(NamedTuple):
@@ -55,14 +55,14 @@ def save_all(store: Store) -> Report:
             newest = max(Journal(store.data, uid).segments(), default=0)
             while (turn := save_turn(store, uid, up_to=newest)).more:
                 pass
-        except (MwError, OSError) as error:
-            problems.append(waiting_because(describe(error)))
+        except Exception as error:
+            problems.append(waiting_because(safe_description(error)))
             failed = True
             continue
         if turn.recovered:
             recovered.append(uid)
-        if turn.damage:
-            problems.append(turn.damage)
+        if turn.warning:
+            problems.append(turn.warning)
     return Report(recovered, list(dict.fromkeys(problems)), failed)
 
 
@@ -132,9 +132,8 @@ def save_turn(store: Store, uid: str, *, up_to: int | None = None) -> Turn:
                     turn = Turn(recovered=is_known(store, uid))
             if carries := recording.save():
                 _write_carry(journal.carry_path(state.position), msgspec.msgpack.encode(carries))
-            if state.damaged and not turn.more:
-                state.damaged = False
-                turn = turn._replace(damage=f"skipped a torn part of {journal.directory}; the rest was saved")
+            if not turn.more:
+                turn, state.warning = turn._replace(warning=state.warning), ""
         finished = not alive and not turn.more
         if finished:
             store.execute("DELETE FROM recordings WHERE uid = ?", uid)

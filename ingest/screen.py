@@ -41,6 +41,8 @@ class ScreenState(msgspec.Struct, omit_defaults=True):
     cursor: bytes = b""
     pen: bytes = b""
     wrap_is_pending: bool = False
+    # The cursor is at the start of the line after the text, and nothing is set that changes plain text.
+    on_fresh_line: bool = False
     redaction_context: bytes = b""
     full_screen: bool = False
     binary: bool = False
@@ -74,7 +76,7 @@ class Screen:
             state.binary |= bool(skipped)
             piece, self.carry.unfinished = rawbytes.split_unfinished(piece)
             if piece or final:
-                settled.append(self._draw(piece, final=final))
+                settled += self._draw_quickly(piece, final)
         return b"".join(settled)
 
     def resize(self, columns: int, rows: int) -> bytes:
@@ -91,6 +93,20 @@ class Screen:
         """What is still on screen."""
         state = self.state
         return seal(state.above + state.visible) + (_binary_note(state.skipped) if state.skipped else b"")
+
+    def _draw_quickly(self, data: bytes, final: bool) -> list[bytes]:
+        """Plain lines that would only scroll through the screen come out the same without the emulator."""
+        state, settled = self.state, []
+        if data.count(b"\n") > 4 * state.rows and rawbytes.is_plain(data, piped=state.piped):
+            if not state.on_fresh_line or state.skipped:
+                first_line, newline, data = data.partition(b"\n")
+                settled.append(self._draw(first_line + newline))
+            if state.on_fresh_line:
+                passing = len(data.rsplit(b"\n", state.rows)[0]) + 1
+                state.above += state.visible + data[:passing].replace(b"\r", b"")
+                state.visible, data = b"", data[passing:]
+                state.cursor += b"\x1b[H"
+        return [*settled, self._draw(data, final=final)]
 
     def _draw(self, data: bytes, *, final: bool = False, size: tuple[int, int] | None = None) -> bytes:
         state, settled = self.state, []
@@ -131,20 +147,24 @@ class Screen:
         alternate = emulator.on_alternate_screen
         if alternate:
             emulator.feed(b"\x1b[?1049l")
-        row = emulator.cursor[1]
+        column, row = emulator.cursor
         state = self.state
         state.wrap_is_pending = emulator.wrap_is_pending and not final
-        state.cursor, state.pen = (b"", b"") if final else _cursor_and_pen(emulator)
+        region, state.pen = (b"", b"") if final else emulator.settings()
+        state.cursor = b"" if final else region + _cursor(emulator)
         state.pen += b"\x1b[?1049h" if alternate and not final else b""
         emulator.feed(_PLAIN_PEN)
         if erased and not final:
             _pad_wrapped_rows(emulator)
+        state.on_fresh_line = False
         if not emulator.text(row):
+            is_default = not region and state.pen in (b"", b"\x1b[0m")
+            state.on_fresh_line = is_default and column == 0 and not final and not emulator.wraps_into(row)
             emulator.feed(b"\x1b[%dH%s" % (row + 1, _ANCHOR))
         top = emulator.first_row
         if final or top == 0:
             scrolled, visible = b"", emulator.text(top)
-        elif emulator.row_wraps(-1):
+        elif emulator.wraps_into(0):
             scrolled, visible = emulator.text(top, -1), emulator.text(0)
         else:
             visible = emulator.text(0)
@@ -171,19 +191,18 @@ class Screen:
         return seal(settled)
 
 
-def _cursor_and_pen(emulator: Emulator) -> tuple[bytes, bytes]:
-    region, pen = emulator.settings()
+def _cursor(emulator: Emulator) -> bytes:
     column, row = emulator.cursor
     emulator.feed(b"\x1b8")
     saved_column, saved_row = emulator.cursor
     saved = b"\x1b[%d;%dH\x1b7" % (saved_row + 1, saved_column + 1)
-    return region + saved + b"\x1b[%d;%dH" % (row + 1, column + 1), pen
+    return saved + b"\x1b[%d;%dH" % (row + 1, column + 1)
 
 
 def _pad_wrapped_rows(emulator: Emulator) -> None:
     """A wrapped line that was partly erased must still take as many rows when it is written again."""
     for row in range(emulator.rows - 1):
-        if emulator.row_wraps(row):
+        if emulator.wraps_into(row + 1):
             if not emulator.text(row, row, column=emulator.columns - 1):
                 emulator.feed(b"\x1b[%d;%dH " % (row + 1, emulator.columns))
             if not emulator.text(row + 1, row + 1):

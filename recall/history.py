@@ -56,7 +56,8 @@ def last_run(store: Store, session_uid: str, *, failed: bool) -> Run:
 
 
 def runs_where(store: Store, clause: str, *values: Any) -> list[Run]:
-    return [_run(store, *row) for row in store.rows(f"{_RUNS} {clause}", *values)]
+    with store.reading():
+        return [_run(store, *row) for row in store.rows(f"{_RUNS} {clause}", *values)]
 
 
 def sessions(store: Store, *, limit: int | None, project: str | None = None) -> list[Session]:

@@ -45,8 +45,9 @@ def search(store: Store, query: str, *, limit: int) -> list[Hit]:
     if not terms:
         return []
     searcher = _Searcher(store, terms, max(limit, _RANKED))
-    best = sorted(searcher.matches(), reverse=True)[:limit]
-    return [_hit(store, match, terms) for match in best]
+    with store.reading():
+        best = sorted(searcher.matches(limit), reverse=True)[:limit]
+        return [_hit(store, match, terms) for match in best]
 
 
 class _Searcher:
@@ -58,7 +59,7 @@ class _Searcher:
         # Of the passages outside the index, by memory, one that holds each term.
         self._unindexed: dict[int, dict[Term, _Candidate]] = {}
 
-    def matches(self) -> list[_Match]:
+    def matches(self, limit: int) -> list[_Match]:
         if not self._indexed:
             self._collect_spread(self._scan(f"indexing != {Indexing.NEVER}"))
             return list(self._found.values())
@@ -66,6 +67,8 @@ class _Searcher:
         if len(self._indexed) > 1:
             # The words in a row are looked for apart, so that an old exact match is not crowded out.
             self._collect(self._candidates(self._phrase.expression))
+            if sum(match.score >= 0.5 for match in self._found.values()) >= limit:
+                return list(self._found.values())  # words in a row outrank all others
         self._collect(self._candidates(" ".join(term.expression for term in self._indexed)))
         if len(self._terms) > 1 and len(self._found) < self._wanted:
             self._collect_spread(self._spread_memories())

@@ -34,7 +34,7 @@ def run_command(argv: list[str], *, cwd: str | None = None, notes: str = "") -> 
     code = _run(argv, cwd, signals, writer, courier)
     status = code if code >= 0 else 128 - code
     if writer and courier:
-        writer.event(frames.CLOSE, {"status": status})
+        writer.event(frames.CLOSE, {"by_itself": 1, "status": status})
         courier.finish()
         for problem in courier.news():
             warn("mw-run", problem)
@@ -53,7 +53,7 @@ def remember_command(
     for stream, text in enumerate(streams):
         for at in range(0, len(text), _READ_BYTES):
             writer.output(text[at : at + _READ_BYTES], stream)
-    writer.event(frames.CLOSE, {"status": "" if exit_code is None else exit_code, "untimed": 1})
+    writer.event(frames.CLOSE, {"by_itself": 1, "status": exit_code, "untimed": 1})
     if writer.problem:
         writer.journal.remove()
         raise MwError(writer.problem.partition(": ")[2])
@@ -68,8 +68,8 @@ def _begin(program: str, argv: list[str], cwd: str | None, details: dict[str, ob
         warn(program, settings.problem)
     writer = JournalWriter(DataDir.from_environment(), settings.fields(), settings.output_cap)
     directory = os.path.normpath(os.path.join(current_directory(), cwd)) if cwd else current_directory()
-    arguments = {f"arg{number}": argument for number, argument in enumerate(argv)}
-    writer.event(frames.START, details | arguments | {"argc": len(argv), "cwd": directory})
+    arguments = {f"argv.{number}": argument for number, argument in enumerate(argv)}
+    writer.event(frames.START, details | arguments | {"cwd": directory})
     return writer
 
 

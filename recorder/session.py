@@ -53,7 +53,7 @@ class RelayProcess:
         self._resume()
         self._courier.start(None if self._session.hooked else self._follow_unhooked_shell)
         self._resize()
-        closing: dict[str, object] | None = {}
+        closing: dict[str, object] = {}
         try:
             closing = self._relay_until_the_end()
         except HangupError:
@@ -62,8 +62,7 @@ class RelayProcess:
         if tap and tap.place == STARTING:
             tap.begin_transcript()
         self._session.terminal.restore()
-        if closing is not None:
-            self._writer.event(frames.CLOSE, closing)
+        self._writer.event(frames.CLOSE, closing)
         self._courier.finish()
         for problem in self._courier.news():
             warn("mw", problem)
@@ -83,8 +82,8 @@ class RelayProcess:
             tap.begin_transcript()
             self._progress[1] = tap.place
 
-    def _relay_until_the_end(self) -> dict[str, object] | None:
-        """Returns what is known of how the shell ended, or None if the keeper was killed."""
+    def _relay_until_the_end(self) -> dict[str, object]:
+        """Returns the shell's status, if it ended by itself."""
         while True:
             ready = self._relay.run_until_readable(self._signals, self._keeper)
             if self._signals in ready:
@@ -94,12 +93,14 @@ class RelayProcess:
                     message = os.read(self._keeper, 64)
                 except ConnectionResetError:
                     message = b""
-                if not message:
-                    return None
-                if HANG_UP in message:
+                if not message or HANG_UP in message:
                     raise HangupError
                 self._relay.drain(self._keeper)
-                return {"status": shell_status(int(message))} if os.WIFEXITED(int(message)) else {}
+                return (
+                    {"by_itself": 1, "status": shell_status(int(message))}
+                    if os.WIFEXITED(int(message))
+                    else {}
+                )
 
     def _on_signals(self) -> None:
         numbers = set(os.read(self._signals, 256))

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import apsw
@@ -90,7 +90,7 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """A view that does not change while several queries run."""
-        with self._transaction("DEFERRED"):
+        with nullcontext() if self._connection.in_transaction else self._transaction("DEFERRED"):
             yield
 
     def wipe_log(self) -> None:

@@ -31,6 +31,10 @@ class Passage(NamedTuple):
     times: bytes
     indexing: int
 
+    @property
+    def end(self) -> int:
+        return self.position + self.size
+
 
 _COLUMNS = ", ".join(Passage._fields)
 # Erasing tokens one by one is slow. Past this size, rewriting the index is usually quicker.
@@ -73,27 +77,30 @@ def of_stream(store: Store, memory_id: int, stream: int, *, from_position: int =
 
 
 def text(store: Store, text_id: int) -> bytes:
-    return zstandard.decompress(store.value("SELECT body FROM texts WHERE id = ?", text_id))
+    return zstandard.decompress(_body(store, text_id))
 
 
 def read(store: Store, memory_id: int, stream: int, *, from_line: int = 0) -> Iterator[bytes]:
     """A stream's styled text in pieces, with a marker where it was cut."""
-    passages = of_stream(store, memory_id, stream)
-    expected, at_line_start = 0, True
-    for passage, following in zip(passages, [*passages[1:], None], strict=False):
-        if following is None or following.first_line >= from_line:
-            if passage.position > expected and passage.first_line >= from_line:
-                stored, original = (
-                    sum(each.size for each in passages),
-                    passages[-1].position + passages[-1].size,
-                )
-                yield styled.cut_marker(stored, original, at_line_start=at_line_start)
-            piece = text(store, passage.text_id)
-            if (skip := from_line - passage.first_line) > 0:
-                piece = b"".join(piece.split(b"\n", skip)[skip:])
-            at_line_start = piece.endswith(b"\n") if piece else at_line_start
-            yield piece
-        expected = passage.position + passage.size
+    # Fetched compressed and all at once, so that a reader in a pager holds no transaction open.
+    with store.reading():
+        passages = of_stream(store, memory_id, stream)
+        first = max(0, sum(passage.first_line < from_line for passage in passages) - 1)
+        bodies = [_body(store, passage.text_id) for passage in passages[first:]]
+    stored, original = sum(each.size for each in passages), max((each.end for each in passages), default=0)
+    expected, at_line_start = passages[first].position if from_line and passages else 0, True
+    for passage, body in zip(passages[first:], bodies, strict=True):
+        if passage.position > expected:
+            yield styled.cut_marker(stored, original, at_line_start=at_line_start)
+        piece = zstandard.decompress(body)
+        if (skip := from_line - passage.first_line) > 0:
+            piece = b"".join(piece.split(b"\n", skip)[skip:])
+        expected, at_line_start = passage.end, piece.endswith(b"\n") if piece else at_line_start
+        yield piece
+
+
+def _body(store: Store, text_id: int) -> bytes:
+    return store.value("SELECT body FROM texts WHERE id = ?", text_id)
 
 
 def index_waiting(store: Store, most_bytes: int) -> bool:

@@ -82,11 +82,13 @@ def play_round(box, seed, round_number, shells):
     # Nothing is asked of the product but that someone uses it again.
     eventually(
         lambda: (
-            box.json("list") is not None and not [n for n in os.listdir(box.data.journal) if "." not in n]
+            box.call("mw", "list").returncode == 0
+            and not [n for n in os.listdir(box.data.journal) if "." not in n]
         ),
         60,
     )
 
+    box.call("mw", "list")  # may mention a frame that the kill tore
     counts = check(box, shown.decode(errors="replace"), capped)
     assert not box.files_holding(SECRET[4:])
     assert SECRET[4:].encode() not in box.stored_text()

@@ -52,7 +52,7 @@ def is_gone(process):
 class Terminal:
     def __init__(self, argv, env, cwd, size=(24, 80), **options):
         self.child = pexpect.spawn(
-            argv[0], argv[1:], env=env, cwd=cwd, dimensions=size, timeout=20, **options
+            "/usr/bin/env", argv, env=env, cwd=cwd, dimensions=size, timeout=20, **options
         )
         self.child.delaybeforesend = None
         self.child.ptyproc.delayafterclose = 0
@@ -108,7 +108,7 @@ class Sandbox:
             self.write(name, text)
         self.env = {"HOME": str(self.home), "PATH": f"{BIN}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
         self.env |= {"TERM": "xterm-256color", "MEMORYWHALE_DATA_DIR": str(Path(root, "data"))}
-        self._terminals = []
+        self._terminals, self._daemons = [], []
 
     @property
     def data(self):
@@ -182,7 +182,8 @@ class Sandbox:
         return terminal
 
     def daemon(self):
-        return psutil.Process(self.json("daemon", "start")["pid"])
+        self._daemons.append(psutil.Process(self.json("daemon", "start")["pid"]))
+        return self._daemons[-1]
 
     def files_holding(self, text):
         found = []
@@ -212,5 +213,8 @@ class Sandbox:
                         process.kill()
             with contextlib.suppress(pexpect.ExceptionPexpect):
                 terminal.child.close(force=True)
+        for daemon in self._daemons:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                daemon.resume()
         # A daemon stops when its lock goes, and one still starting finds no directory to start in.
         shutil.rmtree(self.data.run, ignore_errors=True)

@@ -236,3 +236,24 @@ def test_version_and_help(box):
         assert f"  {name} " in overview
         assert box.text("mw", name, "-h").startswith(f"Usage: mw {name}")
     assert not os.path.exists(box.data.root)
+
+
+def test_a_terminal_that_only_inherited_the_variables_cannot_discard_the_session(box):
+    terminal = box.shell()
+    assert b"not being recorded" in terminal.run("script -qc 'mw discard' /dev/null")
+    assert len(box.runs(1)) == 1
+
+
+def test_a_reader_that_is_held_up_does_not_keep_a_removal_from_finishing(direct):
+    direct.text("mw-run", "seq", "150000")
+    direct.remember("zq7word")
+    with subprocess.Popen(["mw", "show", "c:1"], env=direct.env, stdout=subprocess.PIPE) as paged:
+        paged.stdout.read(1000)
+        direct.text("mw", "rm", "c:2")
+        assert not direct.files_holding("zq7word")
+        assert b"\n150000\n" in paged.stdout.read()
+
+
+def test_closed_standard_streams_do_no_harm(direct):
+    direct.text("sh", "-c", "mw-run echo kept <&- >&- 2>&-; mw history >&-")
+    assert direct.output(1) == "kept\n"

@@ -143,7 +143,7 @@ def test_the_cap_keeps_a_true_start_and_a_true_end_however_saves_fall(direct, ca
         printed += "".join(f"{line}\n" for line in lines)
         writer.output("".join(f"\x1b[{31 * coloured}m{line}\x1b[m\r\n" for line in lines).encode())
         saving.catch_up(store)
-    writer.event(frames.CLOSE, {"status": 0})
+    writer.event(frames.CLOSE, {"by_itself": 1, "status": 0})
     writer.release()
     saving.catch_up(store)
     (run,) = history.history(store, failed=False, limit=1)
@@ -155,3 +155,34 @@ def test_the_cap_keeps_a_true_start_and_a_true_end_however_saves_fall(direct, ca
     assert min(size, cap // 3) <= len(stored.encode()) <= cap
     store.execute("INSERT INTO passage_index (passage_index) VALUES ('integrity-check')")
     assert not store.rows("SELECT 1 FROM texts WHERE id NOT IN (SELECT text_id FROM passages)")
+
+
+NAMES = [
+    "command",
+    "status",
+    "stages",
+    "columns",
+    "rows",
+    "cwd",
+    "typing",
+    "nth",
+    "output_cap",
+    "terminal",
+    "argv.0",
+]
+VALUES = st.sampled_from(["", "0", "1", "-1", "9" * 30, "x", "/\x1b", "²"])
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 9), st.dictionaries(st.sampled_from(NAMES), VALUES, max_size=3)), max_size=8
+    )
+)
+def test_no_run_of_sound_frames_blocks_the_journal(direct, events):
+    writer = JournalWriter(direct.data, {}, 1 << 20)
+    for kind, values in events:
+        writer.event(kind, values)
+    writer.release()
+    assert not saving.save_all(Store(direct.data)).failed
+    assert not os.listdir(direct.data.journal)

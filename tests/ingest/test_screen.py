@@ -152,6 +152,15 @@ def test_a_flood_of_short_lines_loses_none():
     assert text_of(b"y\r\n" * 300_000) == "y\n" * 300_000
 
 
+@pytest.mark.parametrize(
+    "before", ["", "half", "\x1b[31m", "a\r\nb\r\n\x1b[2A", "x" * 45 + "\r\n", "\x1b[?1049h", "\x1b[?7l"]
+)
+def test_many_plain_lines_at_once_come_out_as_they_do_one_by_one(before):
+    lines = [b"%d %s\r\n" % (n, b"long " * (n % 9)) if n % 7 else b"\r\n" for n in range(60)]
+    for after in (b"", b"end", b"\x1b[9Aup"):
+        assert text_of(before.encode(), b"".join(lines), after) == text_of(before.encode(), *lines, after)
+
+
 def test_an_endless_title_takes_no_room():
     sizes = []
     assert (

@@ -61,7 +61,7 @@ def test_t1_a_journal_that_cannot_be_written_costs_a_gap_and_one_notice(box):
 def test_t1_a_failing_parser_stops_the_recording_but_not_the_shell(box):
     terminal = box.shell()
     # A mark with the right token and a directory that cannot be decoded.
-    shown = terminal.run(r"printf '\e]7770;%s;D\037\037\037%%zz\a' $_mw_token")
+    shown = terminal.run(r"sleep 0.3; printf '\e]7770;%s;D\037\037\037%%zz\a' $_mw_token")
     shown += terminal.run("echo still $((6 * 7))")
     assert shown.count(b"mw: recording stopped") == 1
     assert b"still 42" in shown

@@ -1,0 +1,108 @@
+"""Where and for which commands less is captured."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.config import Capture, Mode, parse_mode
+
+# These print bare secrets, which no pattern can recognise.
+SECRET_PRINTERS = (
+    *("pass", "gopass", "passage", "op", "bw", "bws", "rbw", "lpass", "dcli", "keepassxc-cli", "secret-tool"),
+    *("keyring get", "security find-*-password", "gpg* -d", "gpg* --decrypt", "age -d", "age --decrypt"),
+    *("sops -d", "sops --decrypt", "sops decrypt", "ansible-vault view", "vault read", "vault kv get"),
+    *("vault login", "vault token", "vault print", "doppler secrets", "gh auth token", "git credential*"),
+    *("gcloud print-*-token", "gcloud secrets access", "az keyvault secret", "az get-access-token"),
+    *("aws get-secret-value", "aws get-login-password", "aws --with-decryption", "kubectl get secret* -o*"),
+    "kubectl create token",
+)
+
+_BETWEEN_COMMANDS = re.compile(r"[|;&\n(){}`]")
+_BEFORE_A_COMMAND = re.compile(r"\w+=.*|-.*|!|\d+[smh]?|if|then|else|do|while|until|and|or|not")
+_WRAPPERS = {"sudo", "doas", "env", "time", "timeout", "nohup", "exec", "command", "watch", "xargs", "mw-run"}
+_WRAPPERS |= {"sh", "bash", "zsh", "fish"}
+_RULE = re.compile(r"""capture\s*[=:]\s*["']?([\w-]+)["']?\s*(?:#.*)?""", re.IGNORECASE)
+
+
+class Verdict(NamedTuple):
+    mode: Mode
+    # The rule that decided, in words.
+    reason: str
+    broken: bool = False
+
+
+def judge(capture: Capture, cwd: str, command: str = "") -> Verdict:
+    verdict = _judge_directory(capture, cwd)
+    if verdict.mode == "full":
+        patterns = (*(SECRET_PRINTERS if capture.password_managers else ()), *capture.no_output)
+        if pattern := _matching_pattern(patterns, command):
+            return Verdict("commands-only", f"the output of `{pattern}` is never kept")
+    return verdict
+
+
+def _judge_directory(capture: Capture, cwd: str) -> Verdict:
+    if Path(cwd).is_absolute():
+        directory = _resolved(cwd)
+        ancestors = (directory, *directory.parents)
+        for ancestor in ancestors:
+            if verdict := _read_rule(ancestor / ".mwignore"):
+                return verdict
+        rules = {_resolved(path): (path, mode) for path, mode in capture.paths.items()}
+        for path, mode in (rules[ancestor] for ancestor in ancestors if ancestor in rules):
+            return Verdict(parse_mode(mode), f"[capture.paths] has {path}")
+    return Verdict("full", "no rule applies")
+
+
+def _resolved(path: str) -> Path:
+    try:
+        return Path(path).expanduser().resolve()
+    except (OSError, RuntimeError):
+        return Path(path)
+
+
+def _read_rule(path: Path) -> Verdict | None:
+    """A rule that cannot be read stops the recording: its author wanted less of it."""
+    try:
+        if not path.is_file():
+            return None
+        lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
+        for line in (line for line in lines if line and not line.startswith("#")):
+            if not (rule := _RULE.fullmatch(line)):
+                raise ValueError('expected a line like capture = "off"')
+            return Verdict(parse_mode(rule[1]), str(path))
+    except UnicodeDecodeError:
+        return Verdict("off", f"{path} is not saved as UTF-8", broken=True)
+    except ValueError as error:
+        return Verdict("off", f"{path}: {error}", broken=True)
+    except OSError as error:
+        return Verdict("off", f"{path}: {error.strerror}", broken=True)
+    return None
+
+
+def _matching_pattern(patterns: Sequence[str], line: str) -> str | None:
+    """A pattern is a program and, in order, some of its arguments. Each word may have wildcards."""
+    wanted = [words for pattern in patterns if (words := pattern.split())]
+    for program, *arguments in _commands(line):
+        for words in wanted:
+            rest = iter(arguments)
+            if fnmatchcase(program, words[0]) and all(
+                any(fnmatchcase(a, w) for a in rest) for w in words[1:]
+            ):
+                return " ".join(words)
+    return None
+
+
+def _commands(line: str) -> Iterator[list[str]]:
+    """Each simple command in a line, roughly: a false match only costs output. Here-documents are data."""
+    for part in _BETWEEN_COMMANDS.split(re.sub(r"(?s)(?<!<)<<(?!<)([^\n]*)\n.*", r"\1", line[:8192])):
+        words = re.sub(r"""["'\\]""", "", part).split()
+        for at, word in enumerate(words):
+            program = word.rpartition("/")[2]
+            # `sudo -u name`: the name is no program.
+            if not (
+                _BEFORE_A_COMMAND.fullmatch(word) or program in _WRAPPERS or words[at - 1 : at] == ["-u"]
+            ):
+                yield [program, *words[at + 1 :]]
+                break
