@@ -19,13 +19,14 @@ if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && shopt -q promptvars; 
         local before=${PS0-} prompt=${PS1-}
         before=${before//"$_mw_start"/}
         prompt=${prompt//"$_mw_typing"/}
+        [[ -z $_mw_done ]] || prompt=${prompt//"$_mw_done"/}
         # Prompts go to the shell's stderr (9 here), and marks must not land in a file.
         if [[ -t 9 ]] && shopt -q promptvars; then
             before+=$_mw_start
+            prompt=$_mw_done$prompt
             # With these set, only the echoed line tells a repeated command from a hidden one.
             [[ -z ${HISTCONTROL-}${HISTIGNORE-} ]] || prompt+=$_mw_typing
         fi
-        [[ -z $_mw_done ]] || prompt=$_mw_done${prompt//"$_mw_done"/}
         PS0=$before PS1=$prompt
     }
 
