@@ -6,7 +6,7 @@ from ..core.errors import MwError
 from ..core.settings import daemon_allowed
 from ..daemon import lifetime
 from ..ipc import client
-from ..ipc.journal import Journal, recordings
+from ..ipc.journal import journal_of, recordings
 from .call import Call, json_option
 
 
@@ -79,7 +79,7 @@ def _report(call: Call, as_json: bool) -> None:
     pid = int(answer["pid"]) if answer else None
     # The caller's own terminal is always in the middle of a command: this one.
     others = (uid for uid in recordings(call.data) if uid != call.caller.session)
-    backlog = sum(Journal(call.data, uid).has_backlog() for uid in others)
+    backlog = sum(journal_of(call.data, uid).has_backlog() for uid in others)
     if as_json:
         call.print_json({"running": pid is not None, "pid": pid, "backlog": backlog})
     else:

@@ -29,12 +29,15 @@ def parse_mode(text: str) -> Mode:
 class Capture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # Directories, and the mode for each.
     paths: dict[str, str] = {}
+    # Host names, which may have wildcards, and the mode for work on each.
+    hosts: dict[str, str] = {}
     no_output: tuple[str, ...] = ()
     password_managers: bool = True
 
     def __post_init__(self) -> None:
-        for path, mode in self.paths.items():
+        for mode in (*self.paths.values(), *self.hosts.values()):
             parse_mode(mode)
+        for path in self.paths:
             if not path.startswith(("/", "~")):
                 raise ValueError(f"the path {path!r} must start with / or ~")
 

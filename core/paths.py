@@ -16,6 +16,8 @@ class DataDir:
         self.journal = f"{self.root}/journal"
         self.run = f"{self.root}/run"
         self.starting = f"{self.run}/starting"
+        self.shell = f"{self.root}/shell"
+        self.pause_flag = f"{self.root}/paused"
         self.log = f"{self.root}/daemon.log"
 
     @classmethod

@@ -30,6 +30,8 @@ class Run(msgspec.Struct, kw_only=True):
     duration_ms: int | None
     agent: str
     session_id: int | None
+    parent_id: int | None
+    host: str | None
     capture_kind: str
     notes: str
     project: str | None

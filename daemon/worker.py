@@ -15,7 +15,7 @@ from ..core.errors import MwError, safe_description
 from ..core.paths import DataDir
 from ..core.process import rename
 from ..ingest import recording, saving  # noqa: F401  loaded now, or an upgrade could mix two versions
-from ..ipc.journal import Journal
+from ..ipc.journal import journal_of
 from ..store import passages
 from ..store.database import Store
 from .jobs import EVERYTHING, Job, Progress
@@ -77,7 +77,7 @@ class Worker:
         return bool(data)
 
     def _enqueue(self, uid: str) -> None:
-        self._queue[uid] = max(Journal(self._data, uid).segments(), default=0)
+        self._queue[uid] = max(journal_of(self._data, uid).segments(), default=0)
 
     def _sweep(self) -> list[str]:
         self._next_sweep = time.monotonic() + _SWEEP_EVERY

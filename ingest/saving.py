@@ -13,7 +13,7 @@ import msgspec
 from ..core.errors import MwError, describe, safe_description
 from ..core.paths import DataDir, open_private
 from ..ipc import frames
-from ..ipc.journal import SEGMENT_DONE, Journal, recordings, remove_stray_locks
+from ..ipc.journal import SEGMENT_DONE, journal_of, recordings, remove_stray_locks
 from ..store import passages
 from ..store.database import Store
 
@@ -41,7 +41,7 @@ def pending(store: Store) -> list[str]:
     """The recordings that may have something to save, those whose files have vanished included."""
     remove_stray_locks(store.data)
     known = {uid for (uid,) in store.rows("SELECT uid FROM recordings")}
-    journals = (Journal(store.data, uid) for uid in known.union(recordings(store.data)))
+    journals = (journal_of(store.data, uid) for uid in known.union(recordings(store.data)))
     waiting = [(journal.segments()[:1], journal.uid) for journal in journals if journal.has_backlog()]
     return [uid for _, uid in sorted(waiting)]
 
@@ -52,7 +52,7 @@ def save_all(store: Store) -> Report:
     for uid in pending(store):
         try:
             # A terminal in a flood would never let this end.
-            newest = max(Journal(store.data, uid).segments(), default=0)
+            newest = max(journal_of(store.data, uid).segments(), default=0)
             while (turn := save_turn(store, uid, up_to=newest)).more:
                 pass
         except Exception as error:
@@ -104,7 +104,7 @@ def save_turn(store: Store, uid: str, *, up_to: int | None = None) -> Turn:
     from .recording import Recording, RecordingState, is_known
     from .screen import Carry
 
-    journal = Journal(store.data, uid)
+    journal = journal_of(store.data, uid)
     with store.writing():
         # Asked before reading: a recorder that is dead now has nothing more to write.
         alive = journal.is_alive()

@@ -36,6 +36,10 @@ def remove_stray_locks(data: DataDir) -> None:
             pass
 
 
+def journal_of(data: DataDir, uid: str) -> "Journal":
+    return Journal(data, uid)
+
+
 class Journal:
     def __init__(self, data: DataDir, uid: str) -> None:
         self.uid = uid

@@ -16,7 +16,7 @@ _STOPPED_BY_THE_USER = (130, 148)
 
 _RUNS = """
     SELECT runs.id, command, argv, cwd, exit_code, stage_exit_codes, status, started_at, duration_ms, agent,
-           session_id, capture_kind, notes, project, machine, full_screen, binary,
+           session_id, parent_id, host, capture_kind, notes, project, machine, full_screen, binary,
            identity, name, worktree_root
     FROM runs LEFT JOIN repositories ON repositories.id = repository_id
 """
@@ -110,7 +110,7 @@ def output(store: Store, run_id: int, *, whole_lines: bool = False) -> Iterator[
 
 def _run(store: Store, run_id: int, *row: Any) -> Run:
     command, argv, cwd, exit_code, stages, status, started_at, duration_ms, agent, session_id, *rest = row
-    capture_kind, notes, project, machine, full_screen, binary, *repository = rest
+    parent_id, host, capture_kind, notes, project, machine, full_screen, binary, *repository = rest
     sizes = store.rows(
         "SELECT sum(size), max(position + size) FROM passages WHERE memory_id = ? GROUP BY stream",
         Ref("command", run_id).memory_id,
@@ -127,6 +127,8 @@ def _run(store: Store, run_id: int, *row: Any) -> Run:
         duration_ms=duration_ms,
         agent=agent,
         session_id=session_id,
+        parent_id=parent_id,
+        host=host,
         capture_kind=capture_kind,
         notes=notes,
         project=project,

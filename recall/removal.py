@@ -6,7 +6,7 @@ from ..core.errors import MwError
 from ..core.ids import Ref
 from ..core.paths import open_private
 from ..core.uids import is_uid
-from ..ipc.journal import SEGMENT_DONE, Journal
+from ..ipc.journal import SEGMENT_DONE, journal_of
 from ..store import passages
 from ..store.database import Store
 from . import history
@@ -30,7 +30,7 @@ def remove(store: Store, refs: list[Ref]) -> None:
 
 def discard(store: Store, session_uid: str) -> None:
     """Throw a session away, with all that it will still print. It need not have reached the store yet."""
-    if not is_uid(session_uid) or not Journal(store.data, session_uid).is_alive():
+    if not is_uid(session_uid) or not journal_of(store.data, session_uid).is_alive():
         raise MwError("this terminal is not being recorded; `mw rm ID` removes an earlier session")
     with store.writing():
         session_id = history.session_id_of(store, session_uid)
@@ -74,7 +74,7 @@ def _bury(store: Store, uid: str) -> None:
 
 def _wipe(store: Store, journals: dict[str, bool]) -> None:
     for uid, whole in journals.items():
-        journal = Journal(store.data, uid)
+        journal = journal_of(store.data, uid)
         if whole and os.path.isdir(journal.directory):
             os.close(open_private(journal.discard_flag, os.O_WRONLY))
             journal.release((SEGMENT_DONE, SEGMENT_DONE))

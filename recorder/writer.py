@@ -19,9 +19,9 @@ _MOST_DELAYED_FRAMES = 4096
 
 
 class JournalWriter:
-    def __init__(self, data: DataDir, opening: dict[str, object], output_cap: int) -> None:
+    def __init__(self, data: DataDir, opening: dict[str, object], output_cap: int, uid: str = "") -> None:
         """Takes the lock that says the recording is alive. This alone raises, if it cannot."""
-        self.data, self.journal = data, Journal(data, new_uid())
+        self.data, self.journal = data, Journal(data, uid or new_uid())
         self.on_new_segment: Callable[[], object] = lambda: None
         # Why frames could not be written, once that has happened.
         self.problem = ""

@@ -33,6 +33,8 @@ CREATE TABLE runs (
     machine TEXT NOT NULL,
     change INTEGER NOT NULL,
     session_id INTEGER REFERENCES sessions,
+    parent_id INTEGER, -- the run, such as `ssh` or `bash`, that this one was typed inside
+    host TEXT, -- null for this machine
     agent TEXT NOT NULL DEFAULT 'terminal',
     capture_kind TEXT NOT NULL,
     command TEXT NOT NULL,

@@ -56,7 +56,7 @@ def test_the_nearest_file_wins_then_the_deepest_path(box):
         "x/y/z": "commands-only",
         "xy": "full",
     }
-    assert {name: judge(Capture(paths), f"{box.home}/{name}").mode for name in expected} == expected
+    assert {name: judge(Capture(paths=paths), f"{box.home}/{name}").mode for name in expected} == expected
 
 
 @pytest.mark.parametrize("text", ['capture = "of"', "*.log", 'capture = "off"'.encode("utf-16")])
