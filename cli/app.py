@@ -12,7 +12,7 @@ from ..core.version import VERSION
 from ..ipc import fields
 from ..ipc.client import LOCAL, OK
 from ..ipc.messages import Caller, Query
-from . import capture, daemon, reading, removal, search, tail
+from . import always_on, capture, daemon, reading, removal, search, setup, tail, upkeep
 from .call import Call, ForwardedCall, TooLargeError
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -45,6 +45,9 @@ for _command in (
     removal.rm,
     removal.discard,
     daemon.daemon,
+    *always_on.COMMANDS,
+    *setup.COMMANDS,
+    *upkeep.COMMANDS,
 ):
     mw.add_command(_command)
 
