@@ -59,6 +59,7 @@ class Display:
         """The line that says how a run went."""
         stages = run.stage_exit_codes and f"stages {' | '.join(map(str, run.stage_exit_codes))}"
         facts = [stages, duration(run.duration_ms), run.full_screen and "full-screen program"]
+        facts += [run.host and f"on {harmless(run.host)}", run.capture_kind == "inferred" and "inferred"]
         facts.append(run.capture_kind == "commands-only" and "output not kept")
         rest = "".join(f" · {fact}" for fact in facts if fact)
         return f"{self.paint(f'c:{run.id} ·', 'dim')} {self.outcome(run.status, run.exit_code)}" + self.paint(

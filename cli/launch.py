@@ -32,6 +32,30 @@ def mw_recover() -> None:
     _exit_with("mw-recover", lambda arguments: _run_here("mw-recover", arguments))
 
 
+def from_shell() -> None:
+    """What the start-up scripts in hooks/shell run. They read one line of reply from our stdout."""
+    _exit_with("mw", _from_shell)
+
+
+def _from_shell(arguments: list[str]) -> int:
+    root, verb, *rest = arguments
+    data, reply_to = DataDir(root), os.dup(1)
+    if verb == "pane":
+        from ..recorder.pane import record_pane
+
+        record_pane(data, *rest)
+        return 0
+    if verb == "spool":
+        from ..recorder.light import open_spool
+
+        reply = open_spool(data, int(rest[0]), rest[1])
+    else:
+        from ..recorder import wrapping
+
+        reply = wrapping.wrap(data, int(rest[0])) if verb == "wrap" else wrapping.repair(int(rest[0]))
+    return _print(reply_to, os.fsencode(reply or ""))
+
+
 def _mw(arguments: list[str]) -> int:
     if not arguments:
         from ..recorder.keeper import record_shell

@@ -70,7 +70,9 @@ def history(call: Call, failed: bool, limit: int, as_json: bool) -> None:
             f"c:{run.id}".ljust(name_width),
             display.outcome(run.status, run.exit_code, outcome_width),
         )
-        command = display.fit(run.command, name_width + outcome_width + 30)
+        command = display.fit(
+            f"[{run.host}] {run.command}" if run.host else run.command, name_width + outcome_width + 30
+        )
         when, took = display.time(run.started_at), f"{duration(run.duration_ms):>6}"
         call.print(
             f"{name}  {display.paint(when, 'dim')}  {outcome}  {display.paint(took, 'dim')}  {command}"

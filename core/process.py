@@ -10,17 +10,32 @@ def rename(title: str) -> None:
     from setproctitle import setproctitle
 
     setproctitle(title)
+    if sys.platform == "linux":
+        # That named only the calling thread, and `pkill` goes by the first.
+        with open("/proc/self/comm", "w", encoding="ascii") as name:
+            name.write(title)
 
 
 def original_environment() -> dict[str, str]:
     """The environment as it was handed to us. Python adds LC_CTYPE to its own copy in the C locale."""
+    return started_as(os.getpid())[2]
+
+
+def started_as(pid: int) -> tuple[str, list[str], dict[str, str]]:
+    """The program, arguments and environment that a process was started with."""
     if sys.platform != "linux":
         import psutil
 
-        return psutil.Process().environ()
-    with open("/proc/self/environ", "rb") as file:
-        entries = (os.fsdecode(entry).partition("=") for entry in file.read().split(b"\0"))
-        return {name: value for name, equals, value in entries if name and equals}
+        process = psutil.Process(pid)
+        return process.exe(), process.cmdline(), process.environ()
+
+    def words(name: str) -> list[str]:
+        with open(f"/proc/{pid}/{name}", "rb") as file:
+            return os.fsdecode(file.read()).split("\0")[:-1]
+
+    entries = (entry.partition("=") for entry in words("environ"))
+    environment = {name: value for name, equals, value in entries if name and equals}
+    return os.readlink(f"/proc/{pid}/exe"), words("cmdline"), environment
 
 
 def current_directory() -> str:
@@ -35,8 +50,8 @@ def current_directory() -> str:
 
 
 def restore_default_signals() -> None:
-    """Undo what Python ignores at start-up, which a child would inherit."""
-    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
+    """Undo what Python ignores, and a shell in `$(…)`, since a child would inherit it."""
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGTSTP, _signal.SIGTTIN, _signal.SIGTTOU):
         _signal.signal(number, _signal.SIG_DFL)
     _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
 

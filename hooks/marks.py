@@ -1,5 +1,7 @@
 """Finding the marks that the shell scripts print, and reading them. No I/O."""
 
+from ..ipc.fields import history_entry
+
 START, DONE, TYPING, OUTPUT_END = b"C", b"D", b"B", b"E"
 
 # Quoting can make a command line four times its length.
@@ -8,18 +10,18 @@ _ESCAPES = dict(zip(b"abeEfnrtv", b"\a\b\x1b\x1b\f\n\r\t\v", strict=True))
 
 
 class Mark:
-    __slots__ = ("cwd", "history_number", "kind", "line", "stages", "status")
+    __slots__ = ("cwd", "history_number", "kind", "line", "shell", "stages", "status")
 
     def __init__(self, body: bytes) -> None:
-        values = [*body.split(b"\x1f"), b"", b"", b"", b"", b""]
+        values = [*body.split(b"\x1f"), b"", b"", b"", b"", b"", b""]
         # The status is that of the command before, in a START mark too.
-        self.kind, self.status, self.stages, cwd, number, line = values[:6]
+        self.kind, self.shell, self.status, self.stages, cwd, number, line = values[:7]
         self.cwd = unquote(cwd)
         self.line = unquote(line)
-        # Only bash has one. Its line is a row of `history`: a number, a flag, a space, the entry.
+        # Only bash has one.
         self.history_number = int(number) if number.isdigit() else None
         if self.history_number is not None:
-            self.line = self.line.lstrip(b" ").lstrip(b"0123456789")[2:]
+            self.line = history_entry(self.line)
 
 
 class MarkScanner:

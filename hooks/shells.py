@@ -2,21 +2,23 @@
 
 import os
 
-_SCRIPTS = os.path.join(os.path.dirname(__file__), "shell")
+SCRIPTS = os.path.join(os.path.dirname(__file__), "shell")
 
 
-def hooked_command(shell: str, token: str, environment: dict[str, str]) -> list[str] | None:
+def hooked_command(shell: str, environment: dict[str, str]) -> list[str] | None:
     """The shell's argv, with `environment` adjusted to match. None for a shell we have no hooks for."""
     name = os.path.basename(shell).partition("-")[0]
     if name == "bash":
-        environment["MW_TOKEN"] = token
-        return [shell, "--rcfile", f"{_SCRIPTS}/rc.bash"]
+        return [shell, "--rcfile", f"{SCRIPTS}/rc.bash"]
     if name == "zsh":
         if "ZDOTDIR" in environment:
             environment["MW_ZDOTDIR"] = environment["ZDOTDIR"]
-        environment.update(MW_TOKEN=token, ZDOTDIR=f"{_SCRIPTS}/zsh")
+        environment["ZDOTDIR"] = f"{SCRIPTS}/zsh"
         return [shell]
     if name == "fish":
-        script = f"{_SCRIPTS}/marks.fish".replace("\\", "\\\\").replace("'", "\\'")
-        return [shell, "--init-command", f"set -g _mw_token {token}; source '{script}'"]
+        return [shell, "--init-command", f"source {fish_quote(f'{SCRIPTS}/marks.fish')}"]
     return None
+
+
+def fish_quote(text: str) -> str:
+    return "'{}'".format(text.replace("\\", "\\\\").replace("'", "\\'"))

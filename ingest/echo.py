@@ -8,8 +8,8 @@ from ..core import styled
 from .emulator import Emulator
 
 
-def is_repeat(entry: str, prompt: bytes, typing: bytes, nth: int, size: tuple[int, int]) -> bool:
-    """`typing` is what was echoed after the prompt; `nth` counts the commands run from it so far."""
+def echoed_text(prompt: bytes, typing: bytes, size: tuple[int, int]) -> str:
+    """What stood on screen after `prompt` once `typing` had been echoed."""
     with Emulator(*size) as emulator:
         emulator.feed(prompt)
         column, row = emulator.cursor
@@ -18,7 +18,13 @@ def is_repeat(entry: str, prompt: bytes, typing: bytes, nth: int, size: tuple[in
             column, row = 0, emulator.cursor[1]
         row -= emulator.first_row
         emulator.feed(typing)
-        echoed = styled.plain(emulator.text(row + emulator.first_row, column=column)).decode()
+        first_row = min(max(row + emulator.first_row, emulator.first_row), emulator.rows - 1)
+        return styled.plain(emulator.text(first_row, column=column)).decode()
+
+
+def is_repeat(entry: str, prompt: bytes, typing: bytes, nth: int, size: tuple[int, int]) -> bool:
+    """`typing` is what was echoed after the prompt; `nth` counts the commands run from it so far."""
+    echoed = echoed_text(prompt, typing, size)
     lines = [line for line in echoed.split("\n") if line.strip()]
     if not lines or lines[0].startswith(" "):
         return False

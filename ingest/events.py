@@ -66,6 +66,18 @@ class End(msgspec.Struct):
 class Close(End):
     # False when the terminal was hung up, or the shell was killed.
     by_itself: bool = False
+    # Nobody saw how it ended, as with a tmux pane. The last command has to tell.
+    unseen: bool = False
+
+
+class Enter(msgspec.Struct):
+    """The running command has turned out to be a shell with our hooks."""
+
+    hidden: bool = False
+
+
+class Leave(msgspec.Struct):
+    pass
 
 
 class Gap(msgspec.Struct):
@@ -76,7 +88,7 @@ class Damage(msgspec.Struct):
     pass
 
 
-Event = Open | Start | End | Close | Resize | Gap | Damage
+Event = Open | Start | End | Close | Enter | Leave | Resize | Gap | Damage
 _TYPES: dict[int, type[Event]] = {
     frames.OPEN: Open,
     frames.START: Start,
@@ -84,6 +96,8 @@ _TYPES: dict[int, type[Event]] = {
     frames.CLOSE: Close,
     frames.RESIZE: Resize,
     frames.GAP: Gap,
+    frames.ENTER: Enter,
+    frames.LEAVE: Leave,
 }
 
 

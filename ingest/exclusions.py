@@ -1,12 +1,13 @@
 """Where and for which commands less is captured."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
 from ..core.config import Capture, Mode, parse_mode
+from .commandlines import simple_commands
 
 # These print bare secrets, which no pattern can recognise.
 SECRET_PRINTERS = (
@@ -19,10 +20,6 @@ SECRET_PRINTERS = (
     "kubectl create token",
 )
 
-_BETWEEN_COMMANDS = re.compile(r"[|;&\n(){}`]")
-_BEFORE_A_COMMAND = re.compile(r"\w+=.*|-.*|!|\d+[smh]?|if|then|else|do|while|until|and|or|not")
-_WRAPPERS = {"sudo", "doas", "env", "time", "timeout", "nohup", "exec", "command", "watch", "xargs", "mw-run"}
-_WRAPPERS |= {"sh", "bash", "zsh", "fish"}
 _RULE = re.compile(r"""capture\s*[=:]\s*["']?([\w-]+)["']?\s*(?:#.*)?""", re.IGNORECASE)
 
 
@@ -33,20 +30,25 @@ class Verdict(NamedTuple):
     broken: bool = False
 
 
-def judge(capture: Capture, cwd: str, command: str = "") -> Verdict:
-    verdict = _judge_directory(capture, cwd)
-    if verdict.mode == "full":
-        patterns = (*(SECRET_PRINTERS if capture.password_managers else ()), *capture.no_output)
-        if pattern := _matching_pattern(patterns, command):
-            return Verdict("commands-only", f"the output of `{pattern}` is never kept")
-    return verdict
+def judge(
+    capture: Capture, cwd: str, command: str = "", hosts: Sequence[str] = (), *, far: bool = False
+) -> Verdict:
+    """The strictest rule that applies. `far` says that `cwd` is on another machine."""
+    verdicts = [_judge_directory(capture, cwd, far)]
+    for pattern, mode in capture.hosts.items():
+        if any(fnmatchcase(host.lower(), pattern.lower()) for host in hosts):
+            verdicts.append(Verdict(parse_mode(mode), f"[capture.hosts] has {pattern}"))
+    patterns = (*(SECRET_PRINTERS if capture.password_managers else ()), *capture.no_output)
+    if pattern := _matching_pattern(patterns, command):
+        verdicts.append(Verdict("commands-only", f"the output of `{pattern}` is never kept"))
+    return min(verdicts, key=lambda verdict: ("off", "commands-only", "full").index(verdict.mode))
 
 
-def _judge_directory(capture: Capture, cwd: str) -> Verdict:
-    if Path(cwd).is_absolute():
+def _judge_directory(capture: Capture, cwd: str, far: bool) -> Verdict:
+    if cwd.startswith(("/", "~")):
         directory = _resolved(cwd)
         ancestors = (directory, *directory.parents)
-        for ancestor in ancestors:
+        for ancestor in () if far else ancestors:
             if verdict := _read_rule(ancestor / ".mwignore"):
                 return verdict
         rules = {_resolved(path): (path, mode) for path, mode in capture.paths.items()}
@@ -84,7 +86,7 @@ def _read_rule(path: Path) -> Verdict | None:
 def _matching_pattern(patterns: Sequence[str], line: str) -> str | None:
     """A pattern is a program and, in order, some of its arguments. Each word may have wildcards."""
     wanted = [words for pattern in patterns if (words := pattern.split())]
-    for program, *arguments in _commands(line):
+    for program, *arguments in simple_commands(line):
         for words in wanted:
             rest = iter(arguments)
             if fnmatchcase(program, words[0]) and all(
@@ -92,17 +94,3 @@ def _matching_pattern(patterns: Sequence[str], line: str) -> str | None:
             ):
                 return " ".join(words)
     return None
-
-
-def _commands(line: str) -> Iterator[list[str]]:
-    """Each simple command in a line, roughly: a false match only costs output. Here-documents are data."""
-    for part in _BETWEEN_COMMANDS.split(re.sub(r"(?s)(?<!<)<<(?!<)([^\n]*)\n.*", r"\1", line[:8192])):
-        words = re.sub(r"""["'\\]""", "", part).split()
-        for at, word in enumerate(words):
-            program = word.rpartition("/")[2]
-            # `sudo -u name`: the name is no program.
-            if not (
-                _BEFORE_A_COMMAND.fullmatch(word) or program in _WRAPPERS or words[at - 1 : at] == ["-u"]
-            ):
-                yield [program, *words[at + 1 :]]
-                break

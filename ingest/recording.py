@@ -1,4 +1,4 @@
-"""Applies a journal's frames to the store: frames in, sessions and runs out."""
+"""Applies a journal's frames to the store: frames in, a session and its runs out."""
 
 from hashlib import sha256
 
@@ -11,42 +11,36 @@ from ..ipc.journal import Position
 from ..store import passages
 from ..store.database import Store
 from .echo import is_repeat
-from .events import Close, Damage, End, Gap, Open, Resize, Settings, Start, decode
-from .policy import Policy, project_in
-from .run import LiveRun, project_of
+from .events import Close, Damage, End, Enter, Gap, Leave, Open, Resize, Settings, Start, decode
+from .policy import Policy
+from .run import project_of
+from .runstack import Moment, RunStack, StackState
 from .screen import Carry
 
 
-class RecordingState(msgspec.Struct):
+class RecordingState(StackState):
     """Committed together with the text, so that every frame is applied exactly once."""
 
     position: Position = (0, 0)
     settings: Settings = msgspec.field(default_factory=Settings)
-    size: tuple[int, int] = (80, 24)
-    session_id: int | None = None
-    run_id: int | None = None
-    run_clock_ms: int = 0
+    # Raw bytes seen on each stream since the last command started.
+    printed: list[int] = msgspec.field(default_factory=lambda: [0, 0])
     last_wall_ms: int = 0
     after_damage: bool = False
-    keep_output: bool = True
-    # What the user should hear of, once this turn is over.
-    warning: str = ""
     closed: bool = False
 
 
 class Recording:
     def __init__(self, store: Store, uid: str, state: RecordingState, carries: dict[int, Carry]) -> None:
         self._store, self._uid, self.state = store, uid, state
-        self._policy = Policy(store.data, state.settings)
-        self._run: LiveRun | None = None
-        # The user may have removed the run since the last save.
-        if store.row("SELECT 1 FROM runs WHERE id = ?", state.run_id):
-            self._run = LiveRun(store, self._policy, state.run_id or 0, state.size, carries)
+        self._runs = RunStack(store, Policy(store.data, state.settings), state, carries, self._new_run_uid)
+        self._runs_in_frame = 0
 
     def apply(self, frame: Frame, position: Position) -> None:
         state = self.state
-        state.position = position
+        state.position, self._runs_in_frame = position, 0
         state.last_wall_ms = frame.wall_ms or state.last_wall_ms
+        self._runs.now = Moment(state.last_wall_ms, frame.clock_ms)
         if frame.kind in (frames.OUTPUT, frames.ERROR_OUTPUT):
             self._output(frame)
         elif frame.kind != frames.SEAL:
@@ -54,45 +48,46 @@ class Recording:
 
     def save(self) -> dict[int, Carry]:
         """Returns what has to wait in the journal."""
-        self.state.run_id = self._run.id if self._run else None
-        if self._run is None:
-            return {}
-        self._run.save()
-        return {number: carry for number, carry in self._run.carries.items() if carry != Carry()}
+        return self._runs.save()
 
     def abandon(self) -> None:
         """The recorder died without a last word."""
+        self._mark_damage()
         self._close("interrupted")
 
     def _event(self, frame: Frame) -> None:
-        state = self.state
-        match event := decode(frame):
+        state, runs, event = self.state, self._runs, decode(frame)
+        if isinstance(event, Start | End):
+            self._mark_damage()
+        match event:
             case Open():
                 state.settings, state.size = event.settings, event.size
-                self._policy = Policy(self._store.data, state.settings)
+                runs.policy = Policy(self._store.data, state.settings)
                 if state.settings.terminal:
-                    self._open_session(frame, event)
+                    self._open_session(event)
             case Start():
-                self._start(frame, event)
+                self._start(event)
             case Close():
-                if event.by_itself:
-                    self._end(frame, event)
-                self._close("finished" if event.by_itself else "interrupted")
+                by_itself = event.by_itself or (event.unseen and runs.has_left_by_itself)
+                if by_itself:
+                    runs.end(event)
+                self._close("finished" if by_itself else "interrupted")
             case End():
-                self._end(frame, event)
+                runs.end(event)
+            case Enter():
+                runs.enter(hidden=event.hidden)
+            case Leave():
+                runs.leave()
             case Resize():
-                state.size = event.size
-                if self._run and state.settings.terminal:
-                    self._run.resize(state.size)
+                runs.resize(event.size)
             case Gap():
-                if self._run:
-                    self._run.gap()
+                runs.gap()
             case Damage():
                 state.after_damage = True
                 state.warning = f"skipped a torn part of the journal {self._uid}; the rest was saved"
 
-    def _open_session(self, frame: Frame, opening: Open) -> None:
-        store, policy = self._store, self._policy
+    def _open_session(self, opening: Open) -> None:
+        store, policy = self._store, self._runs.policy
         # A recorder whose journal was deleted under it opens the same session again.
         if known := store.value("SELECT id FROM sessions WHERE uid = ?", self._uid):
             store.update("sessions", known, status="recording", ended_at=None)
@@ -103,81 +98,48 @@ class Recording:
             "" if policy.judge(opening.cwd).mode == "off" else opening.cwd,
         )
         row = {"uid": self._uid, "machine": policy.machine, "change": store.next_change(), "notes": notes}
-        row |= {"status": "recording", "started_at": frame.wall_ms, "project": project_of(cwd, notes, policy)}
+        row |= {"status": "recording", "started_at": self.state.last_wall_ms}
         row |= {"shell": policy.field(opening.shell), "cwd": policy.field(cwd) or None}
-        self.state.session_id = store.insert("sessions", row)
+        self.state.session_id = store.insert("sessions", row | {"project": project_of(cwd, notes, policy)})
         if notes:
             passages.add(store, Ref("session", self.state.session_id).memory_id, b"", title=notes)
 
-    def _start(self, frame: Frame, start: Start) -> None:
-        store, state, policy = self._store, self.state, self._policy
-        self._end(frame, End())
-        uid = self._uid
-        if state.settings.terminal:
-            uid = sha256(f"{uid}{state.position}".encode()).hexdigest()[: len(uid)]
-            if state.session_id is None:
-                self._open_session(frame, Open(cwd=start.cwd))
-        if is_known(store, uid) or self._is_hidden(start):
-            return
-        command, argv = (
-            policy.argv(start.argv) if start.argv else (policy.field(start.command, command=True), None)
+    def _start(self, start: Start) -> None:
+        state = self.state
+        state.printed = [0, 0]
+        if state.settings.terminal and state.session_id is None:
+            self._open_session(Open(cwd=start.cwd))
+        hidden = start.typing is not None and not is_repeat(
+            start.command, start.prompt.encode(), start.typing.encode(), start.nth, state.size
         )
-        verdict = policy.judge(start.cwd, command)
-        if verdict.broken:
-            state.warning = f"{verdict.reason}; nothing is recorded there"
-        if verdict.mode == "off":
-            return
-        state.run_clock_ms, state.keep_output = frame.clock_ms, verdict.mode == "full"
-        self._run = LiveRun.start(
-            store,
-            policy,
-            state.size,
-            start.cwd,
-            uid=uid,
-            session_id=state.session_id,
-            capture_kind=policy.field(start.capture_kind) if state.keep_output else verdict.mode,
-            command=command,
-            argv=_json(argv),
-            notes=policy.field(start.notes),
-            project=project_in(
-                store.value("SELECT notes FROM sessions WHERE id = ?", state.session_id) or ""
-            ),
-            started_at=frame.wall_ms,
-        )
+        self._runs.start(start, hidden=hidden)
 
-    def _is_hidden(self, start: Start) -> bool:
-        if start.typing is None:
-            return False
-        return not is_repeat(
-            start.command, start.prompt.encode(), start.typing.encode(), start.nth, self.state.size
-        )
+    def _new_run_uid(self) -> str | None:
+        """It follows from the place in the journal, so a replay finds its runs known."""
+        uid = self._uid
+        if self.state.settings.terminal:
+            self._runs_in_frame += 1
+            uid = sha256(f"{uid}{self.state.position}{self._runs_in_frame}".encode()).hexdigest()[: len(uid)]
+        return None if is_known(self._store, uid) else uid
 
     def _output(self, frame: Frame) -> None:
-        state = self.state
-        if self._run is None and state.after_damage:
+        state, stream = self.state, frame.kind
+        if state.after_damage and self._runs.is_idle:
             # The frame that named this command was damaged. Its output is still worth having.
-            self._start(frame, Start("[unknown command]"))
-        if self._run and state.keep_output:
-            state.after_damage = False
-            self._run.write(frame.kind, frame.payload, frame.printed, frame.clock_ms - state.run_clock_ms)
+            self._start(Start("[unknown command]"))
+        if (missing := frame.printed - state.printed[stream]) > 0:
+            self._runs.gap(stream, missing, flood=frame.printed > state.settings.output_cap)
+        state.printed[stream], state.after_damage = frame.printed + len(frame.payload), False
+        self._runs.write(stream, frame.payload)
 
-    def _end(self, frame: Frame, end: End) -> None:
-        self._finish_run(
-            status="finished",
-            exit_code=end.status,
-            stage_exit_codes=_json(end.stage_exit_codes),
-            duration_ms=None if end.untimed else frame.clock_ms - self.state.run_clock_ms,
-        )
-
-    def _finish_run(self, **outcome: object) -> None:
-        if self._run:
-            if self.state.after_damage:
-                self._run.gap()
-            self._run.finish(**outcome)
-        self._run, self.state.after_damage = None, False
+    def _mark_damage(self) -> None:
+        """No later output will tell how much the damaged frame held."""
+        if self.state.after_damage:
+            self._runs.gap()
+        self.state.after_damage = False
 
     def _close(self, status: str) -> None:
-        self._finish_run(status="interrupted")
+        self._runs.interrupt()
         if self.state.session_id:
             self._store.update(
                 "sessions", self.state.session_id, status=status, ended_at=self.state.last_wall_ms
@@ -189,7 +151,3 @@ def is_known(store: Store, uid: str) -> bool:
     """Whether this run or session is stored, or was and has been removed."""
     tables = ("runs", "sessions", "tombstones")
     return any(store.row(f"SELECT 1 FROM {table} WHERE uid = ?", uid) for table in tables)
-
-
-def _json(value: object) -> str | None:
-    return None if value is None else msgspec.json.encode(value).decode()

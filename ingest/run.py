@@ -21,8 +21,6 @@ _LONGEST_HALF_LINE = 4096
 class _StreamState(msgspec.Struct):
     screen: ScreenState
     output: OutputState
-    # Raw bytes seen so far.
-    printed: int = 0
     # After a gap, the rest of the line is left out too: it may be the second half of a secret.
     to_leave_out: int = 0
     after_flood: bool = False
@@ -38,15 +36,12 @@ class _Stream:
         self._waiting: list[bytes] = []
         self._waiting_since = 0
 
-    def write(self, data: bytes, printed: int, elapsed_ms: int) -> None:
-        if printed > self.state.printed:
-            self.gap(printed - self.state.printed, flood=printed > self.state.output.cap)
-        elif elapsed_ms - self._waiting_since >= _TIME_STEP_MS:
+    def write(self, data: bytes, elapsed_ms: int) -> None:
+        if elapsed_ms - self._waiting_since >= _TIME_STEP_MS:
             self.flush()
         if not self._waiting:
             self._waiting_since = elapsed_ms
         state = self.state
-        state.printed = printed + len(data)
         if state.to_leave_out:
             line_end = data.find(b"\n", 0, state.to_leave_out) + 1
             size = line_end or min(len(data), state.to_leave_out)
@@ -86,7 +81,7 @@ class LiveRun:
     @classmethod
     def start(cls, store: Store, policy: Policy, size: tuple[int, int], cwd: str, **row: Any) -> "LiveRun":
         """`row` holds columns of `runs`, redacted already."""
-        repository_id, repository_name = _repository_row(store, policy, cwd)
+        repository_id, repository_name = _repository_row(store, policy, "" if row["host"] else cwd)
         row["project"] = row.get("project") or project_in(row["notes"]) or repository_name
         row |= {"cwd": policy.field(cwd) or None, "repository_id": repository_id, "status": "running"}
         row |= {"machine": policy.machine, "change": store.next_change()}
@@ -96,20 +91,23 @@ class LiveRun:
         run._open_new(0, OutputState(policy.settings.output_cap, not row["reads_memory"], title))
         return run
 
-    def write(self, number: int, data: bytes, printed: int, elapsed_ms: int) -> None:
-        if number not in self._streams:
-            first = self._streams[0].state.output
-            self._open_new(number, OutputState(first.cap, first.searchable))
-        self._streams[number].write(data, printed, elapsed_ms)
+    def write(self, number: int, data: bytes, elapsed_ms: int) -> None:
+        self._stream(number).write(data, elapsed_ms)
 
-    def gap(self) -> None:
-        """An unknown amount of output is missing here."""
-        self._streams[0].gap(None)
+    def gap(self, number: int = 0, size: int | None = None, *, flood: bool = False) -> None:
+        """Output is missing here: `size` bytes, if that is known."""
+        self._stream(number).gap(size, flood=flood)
 
     def resize(self, size: tuple[int, int]) -> None:
         stream = self._streams[0]
         stream.flush()
         stream.output.append(stream.screen.resize(*size))
+
+    def suspend(self) -> None:
+        """Save it for a time in which another run gets the output, leaving nothing to wait in the journal."""
+        for stream in self._streams.values():
+            stream.flush(last=True)
+        self.save()
 
     def save(self) -> None:
         for number, stream in self._streams.items():
@@ -133,6 +131,12 @@ class LiveRun:
         screens = [stream.state.screen for stream in self._streams.values()]
         columns["full_screen"] = any(screen.full_screen for screen in screens)
         self._store.update("runs", self.id, binary=any(screen.binary for screen in screens), **columns)
+
+    def _stream(self, number: int) -> _Stream:
+        if number not in self._streams:
+            first = self._streams[0].state.output
+            self._open_new(number, OutputState(first.cap, first.searchable))
+        return self._streams[number]
 
     def _open_new(self, number: int, output: OutputState) -> None:
         piped = not self._policy.settings.terminal

@@ -17,3 +17,8 @@ def unpack(packed: bytes) -> dict[str, str]:
 
 def _as_bytes(value: object) -> bytes:
     return value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")
+
+
+def history_entry(row: bytes) -> bytes:
+    """The command in a row of bash's `history`: a number, a flag, a space, then the entry."""
+    return row.lstrip(b" ").lstrip(b"0123456789")[2:]

@@ -37,7 +37,12 @@ def remove_stray_locks(data: DataDir) -> None:
 
 
 def journal_of(data: DataDir, uid: str) -> "Journal":
-    return Journal(data, uid)
+    journal = Journal(data, uid)
+    if os.path.exists(journal.spool):
+        from .spool import Spool
+
+        return Spool(data, uid)
+    return journal
 
 
 class Journal:
@@ -46,6 +51,8 @@ class Journal:
         self.directory = f"{data.journal}/{uid}"
         self.lock = f"{self.directory}.lock"
         self.discard_flag = f"{self.directory}/discarded"
+        self.pause_flag = f"{self.directory}/paused"
+        self.spool = f"{self.directory}/spool"
 
     def is_alive(self) -> bool:
         """Whether a recorder still holds the lock."""

@@ -81,6 +81,10 @@ def session_id_of(store: Store, uid: str) -> int | None:
     return store.value("SELECT id FROM sessions WHERE uid = ?", uid)
 
 
+def uid_of_session(store: Store, session_id: int) -> str:
+    return store.value("SELECT uid FROM sessions WHERE id = ?", session(store, session_id).id)
+
+
 def run_id_of(store: Store, uid: str) -> int | None:
     return store.value("SELECT id FROM runs WHERE uid = ?", uid)
 

@@ -9,6 +9,7 @@ from ..core.errors import MwError, describe, warn
 from ..core.paths import DataDir
 from ..core.process import current_directory, original_environment, rename, signal_pipe
 from ..core.settings import CaptureSettings
+from ..hooks.pausing import is_paused
 from ..ipc import frames
 from .courier import Courier
 from .writer import JournalWriter
@@ -26,7 +27,9 @@ def run_command(argv: list[str], *, cwd: str | None = None, notes: str = "") -> 
         raise MwError(f"--cwd {cwd} is not a directory")
     signals = signal_pipe(signal.SIGCHLD, *_FORWARDED, *_FROM_THE_KEYBOARD)
     try:
-        writer = _begin("mw-run", argv, cwd, {"notes": notes})
+        writer = (
+            None if is_paused(DataDir.from_environment()) else _begin("mw-run", argv, cwd, {"notes": notes})
+        )
     except (MwError, OSError) as error:
         warn("mw-run", f"{describe(error)}; this command is not recorded")
         writer = None
@@ -49,6 +52,8 @@ def remember_command(
     argv: list[str], streams: tuple[bytes, bytes], *, cwd: str | None, exit_code: int | None, **details: str
 ) -> tuple[str, list[str]]:
     """Record a command that ran elsewhere. Returns its uid, and whatever keeps it from being stored."""
+    if is_paused(DataDir.from_environment()):
+        raise MwError("not remembered, since recording is paused; `mw unpause --all` resumes it")
     writer = _begin("mw-remember", argv, cwd, dict(details))
     for stream, text in enumerate(streams):
         for at in range(0, len(text), _READ_BYTES):

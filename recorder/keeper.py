@@ -10,6 +10,7 @@ import os
 import select
 import signal
 import time
+from collections.abc import Callable
 
 from ..core.errors import MwError, describe, warn
 from ..core.paths import DATA_DIR_VARIABLE, DataDir
@@ -35,51 +36,73 @@ _MOST_FAILURES = 10
 _LONGEST_GOODBYE = 1.0
 
 
+class Launch:
+    """How to start the shell. One that `hooks_itself` finds our marks through its start-up files."""
+
+    def __init__(
+        self, program: str, argv: list[str], environment: dict[str, str], *, hooks_itself: bool
+    ) -> None:
+        self.program, self.argv, self.environment, self.hooks_itself = (
+            program,
+            argv,
+            environment,
+            hooks_itself,
+        )
+
+
 def record_shell(notes: str = "") -> int:
     """Run the user's shell until it ends, and return its status."""
-    shell, environment = users_shell(), original_environment()
-    if environment.get("MW_TTY") == _own_terminal() and _is_recorded(environment):
+    shell, environment, data = users_shell(), original_environment(), DataDir.from_environment()
+    if _is_recorded(data, environment):
         raise MwError("this terminal is being recorded already")
-    signals = signal_pipe(signal.SIGCHLD, *ENDING_SIGNALS)
-    settings, data, terminal = CaptureSettings(terminal=True), DataDir.from_environment(), OuterTerminal()
-    if settings.problem:
-        warn("mw", settings.problem)
-    cwd = current_directory()
-    opening = (
-        settings.fields() | size_fields(terminal.window()) | {"shell": shell, "cwd": cwd, "notes": notes}
-    )
     try:
-        session = Session(terminal, JournalWriter(data, opening, settings.output_cap), os.urandom(8).hex())
-        inside = environment | {"MW_RECORDING": "1", SESSION_VARIABLE: session.writer.journal.uid}
-        if inside.get(DATA_DIR_VARIABLE):
-            inside[DATA_DIR_VARIABLE] = data.root  # a relative one would move with every `cd`
-        hooked = hooked_command(shell, session.token, inside)
-        child = spawn(hooked or [shell], inside, terminal)
+        return record(data, Launch(shell, [shell], environment, hooks_itself=False), notes)
     except (MwError, OSError) as error:
         warn("mw", f"{describe(error)}; this shell is not recorded")
         restore_default_signals()
         os.execve(shell, [shell], environment)
+
+
+def record(
+    data: DataDir, launch: Launch, notes: str = "", hand_back: Callable[[], None] | None = None
+) -> int:
+    """Raises only if the shell could not be started."""
+    signals = signal_pipe(signal.SIGCHLD, *ENDING_SIGNALS)
+    settings, terminal, cwd = CaptureSettings(terminal=True), OuterTerminal(), current_directory()
+    if settings.problem:
+        warn("mw", settings.problem)
+    opening = settings.fields() | size_fields(terminal.window())
+    opening |= {"shell": launch.program, "cwd": cwd, "notes": notes}
+    # The pid lets a nested shell tell a live recorder from variables that have outlived theirs.
+    token = f"{os.getpid()}x{os.urandom(8).hex()}"
+    session = Session(terminal, JournalWriter(data, opening, settings.output_cap), token, hand_back)
+    inside = launch.environment | {"MW_RECORDING": "1", "MW_TOKEN": token}
+    inside[SESSION_VARIABLE] = session.writer.journal.uid
+    if inside.get(DATA_DIR_VARIABLE) or data.root != DataDir.from_environment().root:
+        inside[DATA_DIR_VARIABLE] = data.root  # a relative one would move with every `cd`
+    hooked = launch.argv if launch.hooks_itself else hooked_command(launch.program, inside)
+    try:
+        child = spawn(launch.program, hooked or launch.argv, inside, terminal)
+    except OSError:
+        session.writer.journal.remove()
+        raise
     # We reap the shell and close its terminal ourselves.
     child.terminated = child.closed = True
     session.master, session.shell_pid, session.hooked = child.fd, child.pid, hooked is not None
-    session.shell_run = {"command": os.path.basename(shell), "cwd": cwd}
+    session.shell_run = {"command": os.path.basename(launch.program), "cwd": cwd}
     os.set_blocking(child.fd, False)
     os.set_inheritable(child.fd, False)
     terminal.make_raw()
     try:
-        rename("mw")
         return _Keeper(session, signals).run()
     finally:
         terminal.restore()
 
 
-def _own_terminal() -> str:
-    return os.ttyname(0) if os.isatty(0) else ""
-
-
-def _is_recorded(environment: dict[str, str]) -> bool:
+def _is_recorded(data: DataDir, environment: dict[str, str]) -> bool:
     uid = environment.get(SESSION_VARIABLE, "")
-    return is_uid(uid) and Journal(DataDir.from_environment(), uid).is_alive()
+    is_our_terminal = os.isatty(0) and environment.get("MW_TTY") == os.ttyname(0)
+    return is_our_terminal and "MW_TOKEN" in environment and is_uid(uid) and Journal(data, uid).is_alive()
 
 
 class _Keeper:
@@ -122,13 +145,14 @@ class _Keeper:
                 record = len(self._failures) < _MOST_FAILURES
                 relay = RelayProcess(self._session, theirs.fileno(), self._progress, record=record)
                 signal.pthread_sigmask(signal.SIG_SETMASK, before)
-                rename("mw-relay")
                 relay.run()
                 status = 0
             finally:
                 os._exit(status)
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
         theirs.close()
+        # After the fork, since it takes milliseconds that the first prompt should not wait for.
+        rename("mw")
         return pid, ours
 
     def _watch(self, relay: int, link: _socket.socket) -> bool:

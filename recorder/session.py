@@ -4,13 +4,15 @@ import fcntl
 import os
 import signal
 import termios
+from collections.abc import Callable
 
 from ..core.errors import warn
-from ..core.process import shell_status, signal_pipe
+from ..core.process import rename, shell_status, signal_pipe
+from ..hooks.pausing import is_paused
 from ..ipc import frames
 from .courier import Courier
 from .relay import HangupError, Relay, notice
-from .tap import AT_PROMPT, RUNNING, STARTING, Tap
+from .tap import STARTING, Tap
 from .terminal import OuterTerminal, size_fields
 from .writer import JournalWriter
 
@@ -30,8 +32,10 @@ HANG_UP = b"hang up"
 class Session:
     """What the keeper sets up once, and every relay that it forks inherits."""
 
-    def __init__(self, terminal: OuterTerminal, writer: JournalWriter, token: str) -> None:
-        self.terminal, self.writer, self.token = terminal, writer, token
+    def __init__(
+        self, terminal: OuterTerminal, writer: JournalWriter, token: str, hand_back: Callable[[], None] | None
+    ) -> None:
+        self.terminal, self.writer, self.token, self.hand_back = terminal, writer, token, hand_back
         self.master = self.shell_pid = -1
         self.shell_run: dict[str, object] = {}
         self.hooked = False
@@ -40,18 +44,19 @@ class Session:
 class RelayProcess:
     def __init__(self, session: Session, keeper: int, progress: "memoryview", *, record: bool) -> None:
         self._session, self._keeper, self._progress = session, keeper, progress
-        self._writer = session.writer
+        self._writer, self._keeper_pid = session.writer, os.getppid()
         self._signals = signal_pipe(signal.SIGWINCH, signal.SIGCONT, *ENDING_SIGNALS)
         self._courier = Courier(session.writer)
         self._directory = b""
         self._window = b""
+        self._has_prompted = False
         tap = Tap(session.writer, session.token, session.shell_run, self._on_prompt) if record else None
         self._relay = Relay(session.master, tap, progress)
         self._relay.on_tap_failure = self._stop_recording
 
     def run(self) -> None:
         self._resume()
-        self._courier.start(None if self._session.hooked else self._follow_unhooked_shell)
+        self._courier.start(self._after_output)
         self._resize()
         closing: dict[str, object] = {}
         try:
@@ -62,6 +67,8 @@ class RelayProcess:
         if tap and tap.place == STARTING:
             tap.begin_transcript()
         self._session.terminal.restore()
+        if self._session.hand_back and os.getppid() != self._keeper_pid:
+            self._session.hand_back()
         self._writer.event(frames.CLOSE, closing)
         self._courier.finish()
         for problem in self._courier.news():
@@ -74,10 +81,7 @@ class RelayProcess:
             self._stop_recording()
             self._relay.show(notice("recording stopped: the recorder keeps failing"))
         elif place != STARTING:
-            # The lost bytes may have held a mark. The store knows whether a command is open.
-            tap.place = RUNNING if lost_bytes and place == AT_PROMPT else place
-            if lost_bytes:
-                self._writer.event(frames.GAP, {})
+            tap.resume(place, lost_bytes=bool(lost_bytes))
         elif not self._session.hooked:
             tap.begin_transcript()
             self._progress[1] = tap.place
@@ -121,10 +125,17 @@ class RelayProcess:
         if directory != self._directory:
             self._directory = directory
             self._follow(directory)
-        return b"".join(map(notice, self._courier.news()))
+        news = self._courier.news()
+        if not self._has_prompted and is_paused(self._writer.data):
+            news.append("recording is paused; `mw unpause --all` resumes it")
+        self._has_prompted = True
+        return b"".join(map(notice, news))
 
-    def _follow_unhooked_shell(self) -> None:
-        self._follow(b"/proc/%d/cwd" % self._session.shell_pid)
+    def _after_output(self) -> None:
+        """Runs in the courier's thread, where slow things keep nobody waiting."""
+        rename("mw-relay")
+        if not self._session.hooked:
+            self._follow(b"/proc/%d/cwd" % self._session.shell_pid)
 
     def _follow(self, directory: bytes) -> None:
         """Terminals open a new tab in the directory of the process that they started, which is us."""

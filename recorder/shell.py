@@ -29,7 +29,7 @@ def users_shell() -> str:
     return os.path.abspath(found)
 
 
-def spawn(argv: list[str], environment: dict[str, str], outer: OuterTerminal) -> PtyProcess:
+def spawn(program: str, argv: list[str], environment: dict[str, str], outer: OuterTerminal) -> PtyProcess:
     window, limits = outer.window(), resource.getrlimit(resource.RLIMIT_NOFILE)
 
     def in_child() -> None:
@@ -43,6 +43,8 @@ def spawn(argv: list[str], environment: dict[str, str], outer: OuterTerminal) ->
         # GPG_TTY and the like: a program that opened the outer terminal would compete with us for keys.
         environment.update({name: inner for name, value in environment.items() if outer.name == value != ""})
         environment["MW_TTY"] = inner
+        # ptyprocess would overwrite argv[0], and a login shell is known by the dash in it.
+        os.execve(program, argv, environment)
 
     inherited = [descriptor for descriptor in map(int, os.listdir("/dev/fd")) if _is_inheritable(descriptor)]
     # ptyprocess closes every descriptor up to the limit, one by one where the system makes it.
@@ -50,7 +52,7 @@ def spawn(argv: list[str], environment: dict[str, str], outer: OuterTerminal) ->
     try:
         rows, columns = memoryview(window).cast("H")[:2]
         return PtyProcess.spawn(
-            argv, env=environment, preexec_fn=in_child, dimensions=(rows, columns), pass_fds=inherited
+            [program], preexec_fn=in_child, dimensions=(rows, columns), pass_fds=inherited
         )
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)

@@ -1,5 +1,6 @@
 """Watches a shell's output go by: journals each command's share, and takes our marks out."""
 
+import os
 import time
 from collections.abc import Callable
 
@@ -32,6 +33,17 @@ class Tap:
         self._typing_from: int | None = None
         self._history_number: int | None = None
         self._commands_since_prompt = 0
+        # The shells that report here, outermost first.
+        self._shells: list[bytes] = []
+        self._pause_flags = (writer.journal.pause_flag, writer.data.pause_flag)
+        self._was_paused = False
+
+    def resume(self, place: int, *, lost_bytes: bool) -> None:
+        """Take up where a killed predecessor left off."""
+        # The lost bytes may have held a mark. The store knows whether a command is open.
+        self.place = RUNNING if lost_bytes and place == AT_PROMPT else place
+        if lost_bytes:
+            self._writer.event(frames.GAP, {})
 
     def feed(self, data: bytes) -> bytes:
         """Returns what the screen should get. It is in the journal by then."""
@@ -48,7 +60,7 @@ class Tap:
         """Record everything as one run, for want of marks."""
         self._writer.event(frames.START, self._shell | {"capture_kind": "transcript"})
         self.place, self._hooks_due = RUNNING, None
-        if self._shown:
+        if self._shown and not self._is_paused():
             self._writer.output(bytes(self._shown))
         self._shown.clear()
 
@@ -70,8 +82,12 @@ class Tap:
 
     def _text(self, data: bytes) -> None:
         if self.place == RUNNING:
-            if data:
+            paused = self._is_paused()
+            if paused and not self._was_paused:
+                self._writer.event(frames.GAP, {})
+            elif data and not paused:
                 self._writer.output(data)
+            self._was_paused = paused
         elif self.place != UNRECORDED:
             self._shown += data
             overflows = len(self._shown) > _MOST_HELD_BYTES
@@ -82,7 +98,31 @@ class Tap:
                 self._shown.clear()
                 self._typing_from = None
 
+    def _is_paused(self) -> bool:
+        return os.access(self._pause_flags[0], os.F_OK) or os.access(self._pause_flags[1], os.F_OK)
+
+    def _change_shell(self, shell: bytes) -> None:
+        shells = self._shells
+        if shell in shells:
+            while shells[-1] != shell:
+                shells.pop()
+                self._writer.event(frames.LEAVE, {})
+            self.place, self._history_number = UNRECORDED, None
+            return
+        if shells and shells[-1].partition(b".")[0] == shell.partition(b".")[0]:
+            shells.pop()  # `exec`: the command never ends, so it has no status
+            self._writer.event(frames.END, {})
+        elif shells:
+            self._writer.event(frames.ENTER, {"hidden": int(self.place == UNRECORDED)})
+        elif self.place != STARTING:
+            shells.append(shell)
+            return
+        shells.append(shell)
+        self.place, self._history_number = STARTING, None
+
     def _mark(self, mark: Mark) -> bytes:
+        if mark.shell and [mark.shell] != self._shells[-1:]:
+            self._change_shell(mark.shell)
         if mark.kind == marks.TYPING:
             self._typing_from = len(self._shown) if self.place == AT_PROMPT else self._typing_from
         elif mark.kind == marks.OUTPUT_END:
@@ -111,7 +151,7 @@ class Tap:
         # bash runs the lines of a paste with no prompt between them.
         self._end(mark)
         values: dict[str, object] = {"command": mark.line, "cwd": mark.cwd}
-        hidden = not mark.line or mark.line.startswith(b" ")
+        hidden = not mark.line or mark.line.startswith(b" ") or self._is_paused()
         if mark.history_number is not None and mark.history_number - 1 != self._history_number:
             # The history has not grown, so the line is the previous command's. The echo has to confirm it.
             if self._typing_from is None:
@@ -125,6 +165,7 @@ class Tap:
                 }
         self._history_number, self._hooks_due = mark.history_number, None
         self._commands_since_prompt += 1
+        self._was_paused = False
         self.place = UNRECORDED if hidden else RUNNING
         if not hidden:
             self._writer.event(frames.START, values)

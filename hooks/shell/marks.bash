@@ -1,9 +1,12 @@
 # Reports each command line to the recorder with private marks (docs/protocol.md).
-# Needs $_mw_token. Starts no program, and leaves $?, $_, PIPESTATUS and history alone.
+# Starts no program, and leaves $?, $_, PIPESTATUS and history alone.
 
-if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && shopt -q promptvars; then
+if [[ -z ${_mw_token-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && shopt -q promptvars; then
+    _mw_token=$MW_TOKEN
+    # After `exec bash` the pid is the same and the second half is not.
+    _mw_shell=$$.$SECONDS$RANDOM
     # Prompt strings. They expand to nothing in a child shell that inherits them.
-    _mw_outcome='$?\037${PIPESTATUS[@]}\037${PWD@Q}\037${HISTCMD-}'
+    _mw_outcome='$_mw_shell\037$?\037${PIPESTATUS[@]}\037${PWD@Q}\037${HISTCMD-}'
     # Only a subshell can fetch the line in every case. It is kept in an array slot just long
     # enough to quote it, since @Q works on variables alone.
     _mw_start='${_mw_token+\e]7770;$_mw_token;C\037'$_mw_outcome'${_mw_separator#"${_mw_lines[\#]:=$('
@@ -31,24 +34,32 @@ if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && shopt -q promptvars; 
     }
 
     _mw_prompt() {
-        local IFS=' '
-        builtin printf '\e]7770;%s;D\037%s\037%s\037%s\037%s\a' \
-            "$_mw_token" "$1" "${*:2}" "${PWD@Q}" "${HISTCMD-}" >/dev/tty || :
+        local IFS=' ' slot
+        builtin printf '\e]7770;%s;D\037%s\037%s\037%s\037%s\037%s\a' \
+            "$_mw_token" "$_mw_shell" "$1" "${*:2}" "${PWD@Q}" "${HISTCMD-}" >/dev/tty || :
+        if [[ ${PROMPT_COMMAND[_mw_slot]-} != *_mw_prompt* ]]; then
+            # Another tool has renumbered the array. A second copy at its end would upset bash-preexec.
+            for slot in "${!PROMPT_COMMAND[@]}"; do
+                [[ ${PROMPT_COMMAND[slot]} != *_mw_prompt* ]] || _mw_slot=$slot
+            done
+        fi
         _mw_arm
     }
 
     if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
         # Each element sees the command's own status, and a high slot outlives `PROMPT_COMMAND=…`.
+        _mw_slot=7770
         _mw_hook='{ _mw_prompt "$?" "${PIPESTATUS[@]}"; } 9>&2 2>/dev/null'
-        PROMPT_COMMAND[7770]=$_mw_hook
+        PROMPT_COMMAND[_mw_slot]=$_mw_hook
         # If the whole array is replaced, the next command puts it back. This expands to nothing.
-        _mw_start+='${_mw_token+${_mw_hook#"${PROMPT_COMMAND[7770]:=$_mw_hook}"}}'
+        _mw_start+='${_mw_token+${_mw_hook#"${PROMPT_COMMAND[_mw_slot]:=$_mw_hook}"}}'
+        PS0=${PS0-}$_mw_start
     else
         # One string is shared by all hooks, so only PS1 still sees the command's status.
         _mw_done='${_mw_token+\[\e]7770;$_mw_token;D\037'$_mw_outcome'\a\]}'
         PROMPT_COMMAND=${PROMPT_COMMAND-}$'\n{ ${_mw_token+_mw_arm}; } 9>&2 2>/dev/null'
     fi
     # Undoes `set -a`.
-    export -n _mw_token _mw_outcome _mw_start _mw_typing _mw_done _mw_separator _mw_hook
+    export -n "${!_mw_@}"
     export -fn _mw_arm _mw_prompt
 fi

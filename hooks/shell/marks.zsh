@@ -1,11 +1,16 @@
 # Reports each command line to the recorder with private marks (docs/protocol.md).
-# Needs $_mw_token. Starts no program, and leaves $?, $_, $pipestatus and history alone.
+# Starts no program, and leaves $?, $_, $pipestatus and history alone.
+
+(( ! ${+_mw_token} )) || return 0
+# After `exec zsh` the pid is the same and the second half is not.
+typeset -g +x _mw_token=$MW_TOKEN _mw_shell=$$.$RANDOM
 
 # The inner braces keep `set -x` quiet.
 _mw_precmd() { {
     local code=$? stages="${(j: :)pipestatus[@]}"
     emulate -L zsh -o no_xtrace
-    builtin printf '\e]7770;%s;D\037%s\037%s\037%s\a' $_mw_token $code "$stages" "${(qqqq)PWD}" >/dev/tty
+    builtin printf '\e]7770;%s;D\037%s\037%s\037%s\037%s\a' \
+        $_mw_token $_mw_shell $code "$stages" "${(qqqq)PWD}" >/dev/tty
     # Last, so that what other hooks print does not count as the command's output.
     preexec_functions=(${preexec_functions:#_mw_preexec} _mw_preexec)
 } 2>/dev/null }
@@ -18,8 +23,8 @@ _mw_preexec() { {
     if [[ $PROMPT_EOL_MARK != $output_end* ]]; then
         typeset -g +x PROMPT_EOL_MARK=$output_end${PROMPT_EOL_MARK-%B%S%#%s%b}
     fi
-    builtin printf '\e]7770;%s;C\037\037\037%s\037\037%s\a' \
-        $_mw_token "${(qqqq)PWD}" "${(qqqq)${1:-$3}}" >/dev/tty
+    builtin printf '\e]7770;%s;C\037%s\037\037\037%s\037\037%s\a' \
+        $_mw_token $_mw_shell "${(qqqq)PWD}" "${(qqqq)${1:-$3}}" >/dev/tty
 } 2>/dev/null }
 
 # Runs just before the first prompt, even if a start-up file replaces the hook arrays.

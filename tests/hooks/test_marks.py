@@ -1,8 +1,8 @@
 import pytest
 from memorywhale.hooks.marks import Mark, MarkScanner, unquote
 
-STREAM = b"a\x1b[31m\x1b]7770;tok;C\x1f\x1f\x1f/w\x1f\x1fls%20-l\x07b"
-STREAM += b"\x1b]7770;other;D\x07\x1b]7770;tok;D\x1f3\x07\x1b"
+STREAM = b"a\x1b[31m\x1b]7770;tok;C\x1f1\x1f\x1f\x1f/w\x1f\x1fls%20-l\x07b"
+STREAM += b"\x1b]7770;other;D\x07\x1b]7770;tok;D\x1f1\x1f3\x07\x1b"
 
 
 def scanned(*reads):

@@ -176,7 +176,7 @@ VALUES = st.sampled_from(["", "0", "1", "-1", "9" * 30, "x", "/\x1b", "²"])
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(
-        st.tuples(st.integers(0, 9), st.dictionaries(st.sampled_from(NAMES), VALUES, max_size=3)), max_size=8
+        st.tuples(st.integers(0, 11), st.dictionaries(st.sampled_from(NAMES), VALUES, max_size=3)), max_size=8
     )
 )
 def test_no_run_of_sound_frames_blocks_the_journal(direct, events):

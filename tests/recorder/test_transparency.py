@@ -61,7 +61,7 @@ def test_t1_a_journal_that_cannot_be_written_costs_a_gap_and_one_notice(box):
 def test_t1_a_failing_parser_stops_the_recording_but_not_the_shell(box):
     terminal = box.shell()
     # A mark with the right token and a directory that cannot be decoded.
-    shown = terminal.run(r"sleep 0.3; printf '\e]7770;%s;D\037\037\037%%zz\a' $_mw_token")
+    shown = terminal.run(r"sleep 0.3; printf '\e]7770;%s;D\037\037\037\037%%zz\a' $_mw_token")
     shown += terminal.run("echo still $((6 * 7))")
     assert shown.count(b"mw: recording stopped") == 1
     assert b"still 42" in shown
@@ -273,6 +273,7 @@ def test_t11_the_environment_differs_only_by_our_variables(box, shell, locale):
     assert {line.partition(b"=")[0] for line in recorded - bare} == {
         b"MW_RECORDING",
         b"MW_SESSION",
+        b"MW_TOKEN",
         b"MW_TTY",
     }
 

@@ -1,0 +1,69 @@
+"""Putting one marked block at the top of a start-up file, and taking it out again."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from ..core.paths import open_private
+
+_FIRST_LINE = "# >>> memorywhale >>> Keep this first. `mw uninstall` removes it."
+_LAST_LINE = "# <<< memorywhale <<<"
+_BLOCK = re.compile(rb"(?m)^# >>> memorywhale >>>.*\n(?:.*\n){0,3}?# <<< memorywhale <<<\r?(?:\n|\Z)")
+
+
+class StartUpFile:
+    def __init__(self, path: Path, line: str) -> None:
+        self.path = path
+        self.block = f"{_FIRST_LINE}\n{line}\n{_LAST_LINE}\n"
+        # Beside the link, not in the dotfiles repository that it may point into.
+        self.backup = path.with_name(f"{path.name}.mw-backup")
+
+    def content(self) -> bytes:
+        return self.path.read_bytes() if self.path.exists() else b""
+
+    @property
+    def has_block(self) -> bool:
+        return bool(_BLOCK.search(self.content()))
+
+    @property
+    def code_before_block(self) -> bool:
+        before = _BLOCK.split(self.content())[0]
+        return any(line.strip() and not line.lstrip().startswith(b"#") for line in before.splitlines())
+
+    @property
+    def is_writable(self) -> bool:
+        real = self.path.resolve()
+        directory = next(parent for parent in real.parents if parent.exists())
+        # The mode is asked as well, since root may write to a file that its owner made read-only.
+        file_allows = not real.exists() or (os.access(real, os.W_OK) and bool(real.stat().st_mode & 0o200))
+        return file_allows and os.access(directory, os.W_OK)
+
+    def wanted(self, *, on: bool) -> bytes:
+        return (os.fsencode(self.block) if on else b"") + _BLOCK.sub(b"", self.content())
+
+    def write(self, *, on: bool) -> None:
+        content, real = self.wanted(on=on), self.path.resolve()
+        if on and real.exists() and not self.has_block:
+            shutil.copy2(real, self.backup)
+        if content or self.backup.exists() or self.path.is_symlink():
+            real.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(real, content, real.stat().st_mode if real.exists() else 0o644)
+        else:
+            real.unlink()  # it held nothing but our block
+        if not on and self.backup.exists() and self.backup.read_bytes() == content:
+            self.backup.unlink()
+
+
+def replace_file(path: Path, content: bytes, mode: int) -> None:
+    """A shell that starts meanwhile reads the old file or the new one, never half."""
+    draft = path.with_name(f".{path.name}.mw-{os.getpid()}")
+    try:
+        with open(draft, "wb", opener=open_private) as file:
+            file.write(content)
+            file.flush()
+            os.fchmod(file.fileno(), mode & 0o7777)
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
