@@ -81,7 +81,8 @@ def _how_recorded(
         return True, "commands only, by `mw hooks`"
     # This very command should be running by now, in the store.
     running = store.row(
-        "SELECT command, capture_kind FROM runs WHERE session_id = ? AND status = 'running' ORDER BY id DESC LIMIT 1",
+        "SELECT command, capture_kind FROM runs WHERE session_id = ? AND status = 'running'"
+        " ORDER BY id DESC LIMIT 1",
         session_id,
     )
     if running and running[1] == "transcript":

@@ -98,10 +98,10 @@ def play_round(box, seed, round_number, shells):
 
 
 def check(box, shown, capped):
-    whole_lines = (
-        line for line in re.sub(r"\x1b\[\d+m", "", shown).split("\r\n")[:-1] if line.count(" .") == 1
-    )
-    shown_numbers = {int(found[2]) for line in whole_lines if (found := LINE.match(line))}
+    # A killed relay may take unshown bytes with it, and the screen then joins two halves into a false line.
+    printed = set((box.home / "source").read_text().splitlines())
+    whole_lines = (line[line.find("line ") :] for line in shown.split("\r\n")[:-1])
+    shown_numbers = {int(line.split()[1].partition(".")[2]) for line in whole_lines if line in printed}
     (session,) = box.json("list")
     assert session["status"] == "interrupted"
     runs = box.runs()
