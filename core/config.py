@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from .amounts import parse_age, parse_size
 from .errors import MwError
 
 
@@ -42,10 +43,28 @@ class Capture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f"the path {path!r} must start with / or ~")
 
 
+# A store cannot be much smaller, and a forgotten unit must not empty it.
+_SMALLEST_LIMIT = 1_000_000
+
+
+class Retention(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Empty means no limit."""
+
+    max_age: str = ""
+    max_size: str = ""
+
+    def __post_init__(self) -> None:
+        if self.max_age:
+            parse_age(self.max_age)
+        if self.max_size and parse_size(self.max_size) < _SMALLEST_LIMIT:
+            raise ValueError(f"a max_size of {self.max_size!r} is below the least, 1MB")
+
+
 class Config(msgspec.Struct, frozen=True):
     machine: str = ""
     redact: Redaction = Redaction()
     capture: Capture = msgspec.field(default_factory=Capture)
+    retention: Retention = Retention()
 
     @property
     def machine_name(self) -> str:
@@ -58,20 +77,33 @@ _FOREIGN_PREFIXES = ("review_agent_memories", "engine", "mempalace_")
 
 def load_config(path: str) -> Config:
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            table = _lower_keys(tomllib.loads(file.read()))
-        for key in table:
-            if key not in Config.__struct_fields__ and not key.startswith(_FOREIGN_PREFIXES):
-                raise ValueError(f"unknown setting {key!r}")
-        return msgspec.convert(table, Config)
+        return parse_config(read_config(path))
+    except ValueError as error:
+        raise MwError(f"{path}: {error}") from error
+
+
+def read_config(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8-sig", newline="") as file:
+            return file.read()
     except FileNotFoundError:
-        return Config()
+        return ""
     except OSError as error:
         raise MwError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise MwError(f"{path} is not saved as UTF-8") from error
-    except (ValueError, msgspec.ValidationError) as error:
-        raise MwError(f"{path}: {error}") from error
+
+
+def parse_config(text: str) -> Config:
+    """Raises ValueError, with a sentence for the user."""
+    table = _lower_keys(tomllib.loads(text))
+    for key in table:
+        if key not in Config.__struct_fields__ and not key.startswith(_FOREIGN_PREFIXES):
+            raise ValueError(f"unknown setting {key!r}")
+    try:
+        return msgspec.convert(table, Config)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error).replace("`$.", "`")) from error
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:

@@ -7,10 +7,8 @@ from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-import re2
-
 from ...core import styled
-from ...core.errors import MwError
+from ...core.patterns import compile_pattern, compile_user_pattern
 from . import blocks, labels
 from .shapes import MASK, REDACTED, SHAPES
 
@@ -28,7 +26,7 @@ class _Opener(NamedTuple):
 
 class Redactor:
     def __init__(self, user_patterns: Sequence[str] = ()) -> None:
-        self._user_patterns = [_compile_user_pattern(pattern) for pattern in user_patterns]
+        self._user_patterns = [compile_user_pattern(pattern) for pattern in user_patterns]
 
     def field(self, text: bytes, *, command: bool = False) -> bytes:
         """Plain text with each secret replaced by [REDACTED]."""
@@ -107,25 +105,18 @@ def seal(masked: bytes) -> bytes:
 _LABEL_RULES = (labels.ASSIGNED, labels.FLAGGED, labels.CONFIGURED)
 
 
-def _compile(pattern: str) -> Any:
-    options = re2.Options()
-    options.max_mem = 32 << 20
-    options.log_errors = False
-    return re2.compile(pattern.encode(), options)
-
-
 @cache
 def _scanner() -> tuple[Any, dict[int, tuple[str, int]]]:
     """All rules as one expression, and for each rule's outer group the rule and its number of groups."""
     patterns = [blocks.KEY_BEGINS, blocks.KEY_ENDS, *(shape.pattern for shape in SHAPES), *_LABEL_RULES]
-    scanner = _compile("|".join(f"(?P<rule{n}>{pattern})" for n, pattern in enumerate(patterns)))
+    scanner = compile_pattern("|".join(f"(?P<rule{n}>{pattern})" for n, pattern in enumerate(patterns)))
     outer = [*sorted(scanner.groupindex.values()), scanner.groups + 1]
     return scanner, {outer[n]: (rule, outer[n + 1] - outer[n] - 1) for n, rule in enumerate(patterns)}
 
 
 @cache
 def _bare_shapes() -> Any:
-    return _compile("|".join(shape.pattern for shape in SHAPES if shape.example.startswith("|")))
+    return compile_pattern("|".join(shape.pattern for shape in SHAPES if shape.example.startswith("|")))
 
 
 def _shapes_within(text: bytes, start: int, end: int) -> list[Span]:
@@ -133,14 +124,6 @@ def _shapes_within(text: bytes, start: int, end: int) -> list[Span]:
     if end - start < 20:
         return []
     return [found.span() for found in _bare_shapes().finditer(text, start, end)]
-
-
-def _compile_user_pattern(pattern: str) -> Any:
-    try:
-        return _compile(f"(?m){pattern}")
-    except re2.error as error:
-        reason = error.args[0].decode(errors="replace").replace("(?m)", "")
-        raise MwError(f"the redact pattern {pattern!r} is not valid: {reason}") from error
 
 
 def _unquoted(text: bytes, start: int, end: int) -> Span:
