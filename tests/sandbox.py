@@ -33,7 +33,7 @@ START_UP_FILES = {
 }
 
 
-def eventually(condition, seconds=15.0):
+def eventually(condition, seconds=8.0):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -52,7 +52,7 @@ def is_gone(process):
 class Terminal:
     def __init__(self, argv, env, cwd, size=(24, 80), **options):
         self.child = pexpect.spawn(
-            "/usr/bin/env", argv, env=env, cwd=cwd, dimensions=size, timeout=20, **options
+            "/usr/bin/env", argv, env=env, cwd=cwd, dimensions=size, timeout=8, **options
         )
         self.child.delaybeforesend = None
         self.child.ptyproc.delayafterclose = 0
