@@ -43,15 +43,17 @@ class Contender:
             rc += f'eval "$(atuin init {shell})"\n'
         (self.home / f".{shell}rc").write_text(rc)
         (self.home / ".zshenv").write_text("skip_global_compinit=1\n")
-        launchers = {"mw": ["mw"], "script": ["script", "-qf", "-T", "timing", "-O", "typescript"]}
+        if name == "mw":
+            self.call("mw", "global", "on")
+        launchers = {"mw-direct": ["mw"], "script": ["script", "-qf", "-T", "timing", "-O", "typescript"]}
         self.argv = launchers.get(name, [self.env["SHELL"]])
 
     def call(self, *argv):
         return subprocess.run(argv, env=self.env, cwd=self.home, capture_output=True, timeout=120).stdout
 
     def stop_daemon(self):
-        if self.name in ("mw", "atuin"):
-            self.call(self.name, "daemon", "stop")
+        if self.name.startswith(("mw", "atuin")):
+            self.call(self.name.partition("-")[0], "daemon", "stop")
 
 
 class Terminal:

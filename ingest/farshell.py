@@ -137,8 +137,8 @@ class FarShell:
         else:
             start, enter = None, _EDITOR_OFF if _EDITOR_ON in data[:_LONGEST_PROMPT] else b"\n"
             end = data.find(enter) + len(enter) if enter in data else -1
-            if enter == _EDITOR_OFF and end >= 0 and b"\n" not in data[max(0, end - 12) : end]:
-                # zsh moves to the next line after switching off, bash before.
+            if enter == _EDITOR_OFF and end >= 0 and _visible(data[data.rfind(b"\n", 0, end) + 1 : end]):
+                # zsh moves to the next line after switching off, bash and fish before.
                 end = data.find(b"\n", end) + 1 or -1
         if end < 0:
             # Either no prompt after all, or output that no command owns.

@@ -44,12 +44,15 @@ if [[ -z ${_mw_token-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)
             done
         fi
         _mw_arm
+        # At the first prompt bash-preexec is not yet last in line, and we have used up its cue.
+        [[ -z ${bash_preexec_imported-}${__bp_imported-} ]] || __bp_interactive_mode || :
     }
 
     if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
         # Each element sees the command's own status, and a high slot outlives `PROMPT_COMMAND=…`.
         _mw_slot=7770
-        _mw_hook='{ _mw_prompt "$?" "${PIPESTATUS[@]}"; } 9>&2 2>/dev/null'
+        # On a line of its own, bash-preexec knows the call for a hook and not a typed command.
+        _mw_hook=$'{\n_mw_prompt "$?" "${PIPESTATUS[@]}"\n} 9>&2 2>/dev/null'
         PROMPT_COMMAND[_mw_slot]=$_mw_hook
         # If the whole array is replaced, the next command puts it back. This expands to nothing.
         _mw_start+='${_mw_token+${_mw_hook#"${PROMPT_COMMAND[_mw_slot]:=$_mw_hook}"}}'

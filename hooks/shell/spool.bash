@@ -28,12 +28,14 @@ if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)); then
         [[ $_mw_count == 0 || ! -f $_mw_spool ]] || { _mw_note D "$@" && builtin printf '\036\n'; } >>"$_mw_spool" || :
         _mw_count=0 _mw_number=$HISTCMD
         [[ ${PS0-} == *_mw_spool_start* ]] || PS0=${PS0-}$_mw_start
+        # At the first prompt bash-preexec is not yet last in line, and we have used up its cue.
+        [[ -z ${bash_preexec_imported-}${__bp_imported-} ]] || __bp_interactive_mode || :
         return "$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501 ? 0 : $1))"
     }
 
     _mw_count=0 _mw_number=0
     _mw_start='${_mw_spool+${_mw_spool:0:++_mw_count*0}$({ _mw_spool_start "$?" "${PIPESTATUS[@]}"; } 2>/dev/null)}'
-    _mw_hook='{ _mw_spool_done "$?" "${PIPESTATUS[@]}"; } 2>/dev/null'
+    _mw_hook=$'{\n_mw_spool_done "$?" "${PIPESTATUS[@]}"\n} 2>/dev/null'
     if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
         PROMPT_COMMAND[7770]=$_mw_hook
     else

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -89,10 +90,7 @@ def test_s1_after_kill_9_the_outer_shell_takes_over(wired, shell, relay_too):
     terminal = opened(wired, shell)
     terminal.run("echo before")
     (keeper,) = terminal.process.children()
-    victims = [keeper, *(child for child in keeper.children() if relay_too and child.exe() == keeper.exe())]
-    for signal in (psutil.Process.suspend, psutil.Process.kill):
-        for victim in victims:
-            signal(victim)
+    os.killpg(keeper.pid, signal.SIGKILL) if relay_too else keeper.kill()
     terminal.prompts = 0
     terminal.until("mw: the recorder failed")
     terminal.prompt()
@@ -133,8 +131,10 @@ def test_s5_s6_a_login_shell_is_the_same_and_reads_each_file_once(box, shell):
     is_login = {"bash": "shopt login_shell", "zsh": "echo $options[login]", "fish": "status"}[shell]
     seen = []
     for _ in ("without", "with"):
-        terminal = opened(box, "bash", "-c", f"exec -a -{shell} {shutil.which(shell)}", env={"SHELL": "/bin/other"})
-        terminal.run(f"{is_login} >>seen; echo $0 $SHELL $SHLVL $PATH >>seen; grep Sig[BI] /proc/self/status >>seen".replace("Sig[BI]", "'Sig[BI]'"))
+        login = f"exec env --default-signal bash -c 'exec -a -{shell} {shutil.which(shell)}'"
+        terminal = opened(box, "sh", "-c", login, env={"SHELL": "/bin/other"})
+        terminal.run(f"{is_login} >>seen; echo $0 $SHELL $SHLVL $PATH >>seen")
+        terminal.run("grep -e SigBlk -e SigIgn /proc/self/status | cut -c 18- >>seen")
         terminal.exit("exit" if shell == "fish" else "logout")
         seen.append((box.home / "seen").read_text())
         (box.home / "seen").unlink()

@@ -19,6 +19,7 @@ def test_beside_starship_direnv_and_atuin(box, shell, need, ours_first):
     box.write(".config/atuin/config.toml", ATUIN)
     box.write(".config/starship.toml", STARSHIP)
     box.write("project/.envrc", "export FROM_DIRENV=yes\n")
+    box.write(".bash_history", "from an earlier day\n")
     box.text("direnv", "allow", "project")
     tools = [f"atuin init {shell}", f"starship init {shell}", f"direnv hook {shell}"]
     loads = (f"{tool} | source\n" if shell == "fish" else f'eval "$({tool})"\n' for tool in tools)
@@ -35,6 +36,7 @@ def test_beside_starship_direnv_and_atuin(box, shell, need, ours_first):
 
     def theirs():
         listed = box.text("atuin", "search", "--format", "{command}:{exit}", env={"ATUIN_SESSION": "0" * 32})
-        return {"cd project:0", "sh -c 'exit 3':3", "echo last:0"} <= set(listed.splitlines())
+        expected = {"cd project:0", "echo $FROM_DIRENV:0", "sh -c 'exit 3':3", "echo last:0"}
+        return set(listed.splitlines()) == expected
 
     eventually(theirs)
