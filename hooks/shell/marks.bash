@@ -45,7 +45,8 @@ if [[ -z ${_mw_token-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)
         fi
         _mw_arm
         # At the first prompt bash-preexec is not yet last in line, and we have used up its cue.
-        [[ -n ${_mw_prompted-} || -z ${__bp_imported-} ]] || __bp_interactive_mode force || :
+        [[ -n ${_mw_prompted-} || ${PROMPT_COMMAND[*]-} != *__bp_interactive_mode* ]] ||
+            __bp_interactive_mode force || :
         _mw_prompted=1
     }
 

@@ -29,7 +29,8 @@ if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)); then
         _mw_count=0 _mw_number=$HISTCMD
         [[ ${PS0-} == *_mw_spool_start* ]] || PS0=${PS0-}$_mw_start
         # At the first prompt bash-preexec is not yet last in line, and we have used up its cue.
-        [[ -n ${_mw_prompted-} || -z ${__bp_imported-} ]] || __bp_interactive_mode force || :
+        [[ -n ${_mw_prompted-} || ${PROMPT_COMMAND[*]-} != *__bp_interactive_mode* ]] ||
+            __bp_interactive_mode force || :
         _mw_prompted=1
         return "$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501 ? 0 : $1))"
     }
