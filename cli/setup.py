@@ -2,4 +2,6 @@
 
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from .replay import export, play
+
+COMMANDS: tuple[click.Command, ...] = (play, export)

@@ -1,0 +1,158 @@
+"""mw play and mw export."""
+
+import math
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..core.errors import UsageError
+from ..core.ids import Ref
+from ..ipc.messages import Caller
+from .call import Call, json_option
+from .display import Display, harmless
+from .reading import parse_refs
+
+if TYPE_CHECKING:
+    from ..recall.cast import Scene
+    from ..recall.replay import Moment
+
+
+class _Number(click.FloatRange):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if math.isnan(number):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return number
+
+
+def _playback_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--match", metavar="TEXT", help="Start at the first line that has these words."),
+        click.option("--from", "start", metavar="c:N", help="Start at this command."),
+        click.option(
+            "--idle-limit",
+            type=_Number(min=0),
+            default=2,
+            show_default=True,
+            metavar="SECONDS",
+            help="Shorten longer pauses to this; inf keeps them all.",
+        ),
+        click.option("--speed", type=_Number(min=0.01), default=1, metavar="N", help="2 is twice as fast."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command(epilog="Examples: mw play 3 --speed 2, mw play c:12, mw play 3 --match 'linker error'")
+@click.argument("words", nargs=-1, required=True, metavar="ID")
+@_playback_options
+@json_option
+@click.pass_obj
+def play(call: Call, words: tuple[str, ...], as_json: bool, **playback: Any) -> None:
+    """Replay a session or a command, with its colours and timing."""
+    moments = _timeline(call, words, **playback)
+    if as_json:
+        scenes = _scenes(moments, Display(Caller()))
+        return call.print_json([{"seconds": scene.seconds, "text": scene.text} for scene in scenes])
+    began = time.monotonic()
+    try:
+        for scene in _scenes(moments, Display(call.caller)):
+            time.sleep(max(0, began + scene.seconds - time.monotonic()))
+            _show(call, scene.text)
+    except KeyboardInterrupt:
+        # It may have come in the middle of a coloured line.
+        _show(call, "\x1b[0m\n" if call.caller.colour else "\n")
+        raise
+    return None
+
+
+@click.command(epilog="Example: mw export --cast 3 --output build.cast")
+@click.argument("words", nargs=-1, metavar="ID")
+@click.option("--cast", "as_cast", is_flag=True, help="Write a session or a command as asciicast.")
+@click.option("--output", "-o", metavar="FILE", default="-", help="Write here, not to standard output.")
+@click.option("--force", is_flag=True, help="Overwrite FILE.")
+@click.option("--size", default="100x30", show_default=True, metavar="COLSxROWS", help="The player's screen.")
+@_playback_options
+@json_option
+@click.pass_obj
+def export(
+    call: Call,
+    words: tuple[str, ...],
+    as_cast: bool,
+    output: str,
+    force: bool,
+    size: str,
+    as_json: bool,
+    **playback: Any,
+) -> None:
+    """Write a recording to a file that other programs can read."""
+    from ..recall import cast
+
+    if not as_cast or not words:
+        raise UsageError("say what to export, as in `mw export --cast 3`")
+    if not output or (as_json and output == "-"):
+        raise UsageError("--output needs a file name" if not output else "--json needs --output FILE")
+    if not (screen := re.fullmatch(r"([1-9][0-9]{0,3})x([1-9][0-9]{0,3})", size)):
+        raise UsageError(f"{size!r} is not a size; sizes look like 100x30")
+    scenes = _scenes(_timeline(call, words, **playback), Display(Caller(colour=True)))
+    lines = cast.encode(scenes, int(screen[1]), int(screen[2]))
+    if output == "-":
+        for line in lines:
+            call.write(line)
+        return
+    cast.save(lines, output, overwrite=force)
+    if as_json:
+        call.print_json({"path": output, "format": "asciicast"})
+    else:
+        call.print(f"wrote {harmless(output)}")
+
+
+def _timeline(
+    call: Call, words: tuple[str, ...], speed: float, idle_limit: float, start: str | None, match: str | None
+) -> "Iterator[Moment]":
+    from ..recall.replay import Playback, timeline
+
+    ref, *others = parse_refs(words)
+    if others:
+        raise UsageError("a replay takes one id")
+    first = None if start is None else Ref.parse(start, "command")
+    if first and first.source != "command":
+        raise UsageError("--from takes a command's id, such as c:12")
+    if match is not None and not match.strip():
+        raise UsageError("--match needs a word to look for")
+    return timeline(call.current_store(), ref, Playback(speed, idle_limit, first and first.row, match))
+
+
+def _scenes(moments: "Iterable[Moment]", display: Display) -> "Iterator[Scene]":
+    from ..recall.cast import Scene
+
+    line_is_open = False
+    for seconds, kind, run, output in moments:
+        text = "\n" if line_is_open else ""
+        if kind == "output":
+            text = display.output(output).decode(errors="replace")
+        elif kind == "command":
+            text += f"{display.command(run)}\n"
+        elif (
+            run.exit_code
+            or run.status != "finished"
+            or run.full_screen
+            or run.capture_kind == "commands-only"
+        ):
+            # The output alone would not tell how this one went.
+            text += f"{display.ending(run)}\n"
+        if text:
+            line_is_open = not text.endswith("\n")
+            yield Scene(seconds, text, harmless(run.command) if kind == "command" else None)
+
+
+def _show(call: Call, text: str) -> None:
+    call.write(text.encode())
+    if sys.stdout:
+        sys.stdout.flush()
