@@ -5,9 +5,9 @@ import click
 from ..core.errors import MwError
 from ..core.settings import daemon_allowed
 from ..daemon import lifetime
-from ..ipc import client
-from ..ipc.journal import journal_of, recordings
+from ..ipc.journal import Journal, journal_of, recordings
 from .call import Call, json_option
+from .display import harmless
 
 
 @click.group(invoke_without_command=True)
@@ -32,7 +32,7 @@ def status(call: Call, as_json: bool) -> None:
 def start(call: Call, as_json: bool) -> None:
     """Start it, unless it runs."""
     _refuse_if_forbidden()
-    lifetime.start(call.data)
+    _start(call)
     _report(call, as_json)
 
 
@@ -52,21 +52,70 @@ def restart(call: Call, as_json: bool) -> None:
     """Stop it and start it again."""
     _refuse_if_forbidden()
     lifetime.stop(call.data)
-    lifetime.start(call.data)
+    _start(call)
+    _report(call, as_json)
+
+
+@daemon.command()
+@click.option("--take-over", is_flag=True, help="Replace a daemon that is running, as the service does.")
+@json_option
+@click.pass_obj
+def run(call: Call, take_over: bool, as_json: bool) -> None:
+    """Be the daemon, in the foreground, until SIGTERM or Ctrl-C."""
+    from .background import run_daemon
+
+    call.data.create()
+    if not run_daemon(call.data, take_over=take_over):
+        raise MwError("a daemon is running already; `mw daemon stop` stops it")
     _report(call, as_json)
 
 
 @daemon.command()
 @json_option
 @click.pass_obj
-def run(call: Call, as_json: bool) -> None:
-    """Be the daemon, in the foreground, until SIGTERM or Ctrl-C."""
-    from .background import run_daemon
+def install(call: Call, as_json: bool) -> None:
+    """Have systemd or launchd start it at login, and again if it fails."""
+    from ..daemon.managers import service_of
 
-    call.data.create()
-    if not run_daemon(call.data):
-        raise MwError("a daemon is running already; `mw daemon stop` stops it")
-    _report(call, as_json)
+    _refuse_if_forbidden()
+    service = service_of(call.data)
+    service.install()
+    if as_json:
+        call.print_json({"installed": True, "definition": str(service.definition)})
+    else:
+        call.print(f"wrote {harmless(str(service.definition))}; {service.manager} runs the daemon now")
+
+
+@daemon.command()
+@json_option
+@click.pass_obj
+def uninstall(call: Call, as_json: bool) -> None:
+    """Remove the service. The daemon then starts by itself when needed."""
+    from ..daemon.managers import service_of
+
+    service = service_of(call.data)
+    path = str(service.definition) if service.is_installed() else None
+    service.uninstall()
+    if as_json:
+        call.print_json({"installed": False, "definition": path})
+    else:
+        call.print(f"removed {harmless(path)}" if path else "no service is installed")
+
+
+def waiting_journals(call: Call) -> list[Journal]:
+    # The caller's own terminal is always in the middle of a command: this one.
+    others = (journal_of(call.data, uid) for uid in recordings(call.data) if uid != call.caller.session)
+    return [journal for journal in others if journal.has_backlog()]
+
+
+def _start(call: Call) -> None:
+    from ..daemon.managers import service_of
+
+    service = service_of(call.data)
+    if service.runs_this_mw() and not service.obstacle():
+        service.start()
+    else:
+        lifetime.start(call.data)
 
 
 def _refuse_if_forbidden() -> None:
@@ -75,11 +124,8 @@ def _refuse_if_forbidden() -> None:
 
 
 def _report(call: Call, as_json: bool) -> None:
-    answer = client.ping(call.data)
-    pid = int(answer["pid"]) if answer else None
-    # The caller's own terminal is always in the middle of a command: this one.
-    others = (uid for uid in recordings(call.data) if uid != call.caller.session)
-    backlog = sum(journal_of(call.data, uid).has_backlog() for uid in others)
+    pid = lifetime.answering_pid(call.data)
+    backlog = len(waiting_journals(call))
     if as_json:
         call.print_json({"running": pid is not None, "pid": pid, "backlog": backlog})
     else:

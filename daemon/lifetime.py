@@ -12,7 +12,7 @@ from ..ipc.starter import start_daemon
 
 # A daemon that holds the lock and stays silent this long is stopped or stuck.
 _SILENCE = 3.0
-_LONGEST_START = 15.0
+LONGEST_START = 15.0
 _LONGEST_STOP = 2.0
 
 
@@ -20,13 +20,15 @@ def _lock_path(data: DataDir) -> str:
     return f"{data.run}/daemon.lock"
 
 
-def claim(data: DataDir) -> int | None:
-    """Become the daemon, and return the lock. None if a healthy one is there."""
+def claim(data: DataDir, *, take_over: bool = False) -> int | None:
+    """Become the daemon, and return the lock. None if a healthy one is there and is to stay."""
     while True:
         lock = open_private(_lock_path(data), os.O_RDWR)
         rival, since = None, time.monotonic()
         while not _try_lock(lock, fcntl.LOCK_EX):
-            if client.ping(data):
+            if take_over:
+                _ask_to_stop(data)
+            elif client.ping(data):
                 os.close(lock)
                 return None
             if (pid := _noted_pid(data)) != rival:
@@ -59,12 +61,17 @@ def is_locked(data: DataDir) -> bool:
         return False
 
 
+def answering_pid(data: DataDir) -> int | None:
+    answer = client.ping(data)
+    return int(answer["pid"]) if answer else None
+
+
 def start(data: DataDir) -> None:
     """Return once a daemon answers."""
     data.create()
     if client.ping(data):
         return
-    if not start_daemon(data, at_once=True) or not _within(_LONGEST_START, lambda: client.ping(data)):
+    if not start_daemon(data, at_once=True) or not within(LONGEST_START, lambda: client.ping(data)):
         raise MwError(f"the daemon did not start; {data.log} may say why")
 
 
@@ -77,24 +84,25 @@ def stop(data: DataDir) -> None:
     def gone() -> bool:
         return not is_locked(data) or _noted_pid(data) != pid
 
-    def asked() -> bool:
-        try:
-            return bool(client.request(data, b"stop", {}))
-        except OSError:
-            return gone()
-
-    if not (_within(_LONGEST_STOP, asked) and _within(_LONGEST_STOP, gone)):
+    if not (within(_LONGEST_STOP, lambda: _ask_to_stop(data) or gone()) and within(_LONGEST_STOP, gone)):
         _kill_holder(data)
-        if not _within(_LONGEST_STOP, gone):
+        if not within(_LONGEST_STOP, gone):
             raise MwError(f"{_lock_path(data)} is held by a process that does not answer")
 
 
-def _within(seconds: float, condition: Callable[[], object]) -> bool:
+def _ask_to_stop(data: DataDir) -> bool:
+    try:
+        return bool(client.request(data, b"stop", {}))
+    except OSError:
+        return False
+
+
+def within(seconds: float, condition: Callable[[], object], *, every: float = 0.01) -> bool:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.01)
+        time.sleep(every)
     return True
 
 

@@ -1,6 +1,7 @@
 """Being the daemon, from taking the lock to handing over."""
 
 import os
+import signal
 import sys
 import time
 
@@ -18,15 +19,16 @@ if TYPE_CHECKING:
 # An installer needs a moment to put all the files in place.
 _UPGRADE_PAUSE = 0.5
 _LONGEST_UPGRADE = 20
+TAKE_OVER = "--take-over"
 
 
-def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]") -> bool:
-    """Run until told to stop. False at once if another daemon is there."""
+def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]", *, take_over: bool = False) -> bool:
+    """Run until told to stop. False at once if another daemon is there, unless we take over from it."""
     from . import lifetime
 
     build = installed_build()
     os.umask(0o077)
-    lock = lifetime.claim(data)
+    lock = lifetime.claim(data, take_over=take_over)
     if lock is None:
         return False
     # Of many that start together, only the winner pays for these.
@@ -48,11 +50,12 @@ def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]") -> bool:
     log.info("started, build %s", build)
     server.run()
     os.close(lock)
+    # Nobody reads the server's signals any more, and waiting for an installer must not hold up a logout.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if server.upgraded and _is_installed_again():
         # The pid stays the same, which a service manager needs.
-        os.execve(
-            sys.executable, python_command("cli.background"), os.environ | {DATA_DIR_VARIABLE: data.root}
-        )
+        command = python_command("cli.background", *[TAKE_OVER] * take_over)
+        os.execve(sys.executable, command, os.environ | {DATA_DIR_VARIABLE: data.root})
     return True
 
 

@@ -17,6 +17,8 @@ FLOORS = {
     "ipc": 0,
     "core": 0,
 }
+# Shipped in the wheel, but they hold no Python.
+DEFINITIONS = ["launchd", "systemd"]
 
 
 def rooms_imported_by(room):
@@ -43,4 +45,5 @@ def test_every_package_is_on_a_floor_and_in_the_wheel():
     packages = [
         path.parent.relative_to(ROOT) for room in FLOORS for path in (ROOT / room).rglob("__init__.py")
     ]
+    packages += map(Path, DEFINITIONS)
     assert sorted(".".join(("memorywhale", *path.parts)) for path in packages) == sorted(declared)
