@@ -16,14 +16,14 @@ LONGEST_START = 15.0
 _LONGEST_STOP = 2.0
 
 
-def _lock_path(data: DataDir) -> str:
+def lock_path(data: DataDir) -> str:
     return f"{data.run}/daemon.lock"
 
 
 def claim(data: DataDir, *, take_over: bool = False) -> int | None:
     """Become the daemon, and return the lock. None if a healthy one is there and is to stay."""
     while True:
-        lock = open_private(_lock_path(data), os.O_RDWR)
+        lock = open_private(lock_path(data), os.O_RDWR)
         rival, since = None, time.monotonic()
         while not _try_lock(lock, fcntl.LOCK_EX):
             if take_over:
@@ -35,7 +35,7 @@ def claim(data: DataDir, *, take_over: bool = False) -> int | None:
                 rival, since = pid, time.monotonic()
             elif time.monotonic() - since > _SILENCE:
                 if not _kill_holder(data):
-                    raise MwError(f"{_lock_path(data)} is held by a process that does not answer")
+                    raise MwError(f"{lock_path(data)} is held by a process that does not answer")
                 since = time.monotonic()
             time.sleep(0.02)
         if holds(data, lock):
@@ -48,14 +48,14 @@ def claim(data: DataDir, *, take_over: bool = False) -> int | None:
 def holds(data: DataDir, lock: int) -> bool:
     """False once the lock file has been deleted, since a rival can then lock a new one."""
     try:
-        return os.path.samestat(os.fstat(lock), os.stat(_lock_path(data)))
+        return os.path.samestat(os.fstat(lock), os.stat(lock_path(data)))
     except OSError:
         return False
 
 
 def is_locked(data: DataDir) -> bool:
     try:
-        with open(_lock_path(data), "rb") as lock:
+        with open(lock_path(data), "rb") as lock:
             return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
     except (FileNotFoundError, NotADirectoryError):
         return False
@@ -87,7 +87,7 @@ def stop(data: DataDir) -> None:
     if not (within(_LONGEST_STOP, lambda: _ask_to_stop(data) or gone()) and within(_LONGEST_STOP, gone)):
         _kill_holder(data)
         if not within(_LONGEST_STOP, gone):
-            raise MwError(f"{_lock_path(data)} is held by a process that does not answer")
+            raise MwError(f"{lock_path(data)} is held by a process that does not answer")
 
 
 def _ask_to_stop(data: DataDir) -> bool:
@@ -116,7 +116,7 @@ def _try_lock(descriptor: int, kind: int) -> bool:
 
 def _noted_pid(data: DataDir) -> int | None:
     try:
-        with open(_lock_path(data), "rb") as lock:
+        with open(lock_path(data), "rb") as lock:
             return int(lock.read(20))
     except (OSError, ValueError):
         return None
@@ -128,7 +128,7 @@ def _kill_holder(data: DataDir) -> bool:
 
     try:
         holder = psutil.Process(_noted_pid(data) or 0)
-        lock = os.path.realpath(_lock_path(data))
+        lock = os.path.realpath(lock_path(data))
         if holder.pid == os.getpid() or all(file.path != lock for file in holder.open_files()):
             return False
         for process in (*holder.children(), holder):

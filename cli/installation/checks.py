@@ -1,0 +1,224 @@
+"""The checks of `mw doctor`. Each only reads, and yields one finding or more. CHECKS lists them."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from shlex import quote
+
+from ...core.config import Capture, load_config
+from ...core.errors import MwError, describe
+from ...core.process import current_directory
+from ...core.settings import CaptureSettings, daemon_allowed
+from ...core.version import installed_build
+from ...daemon import lifetime
+from ...daemon.managed import own_launcher
+from ...daemon.managers import service_of
+from ...hooks import wiring
+from ...hooks.shells import hooked_command
+from ...ingest.exclusions import judge
+from ...ingest.policy import configured
+from ...ipc import client
+from ...recorder.shell import users_shell
+from ..call import Call
+from ..daemon import waiting_journals
+from . import store_file
+from .findings import Finding, failed, fine, named, warning
+
+_TOO_LITTLE_SPACE, _LITTLE_SPACE = 50 << 20, 500 << 20
+# Raw output leaves the journal within 5 s when all is well.
+_OVERDUE_SECONDS = 60
+_OLDEST_BASH = (4, 4)
+
+
+def examine(call: Call) -> Iterator[Finding]:
+    for name, check in CHECKS.items():
+        try:
+            for finding in check(call):
+                yield named(name, finding)
+        except (MwError, OSError) as error:
+            yield named(name, failed(describe(error), "put that right, then run `mw doctor` again"))
+
+
+def _data_directory(call: Call) -> Iterator[Finding]:
+    data, elsewhere = call.data, "or choose another with MEMORYWHALE_DATA_DIR"
+    nearest = _nearest_existing(data.root)
+    if not os.path.isdir(nearest):
+        yield failed(f"{nearest} is not a directory", f"move it away, {elsewhere}")
+    elif nearest == data.root and os.stat(nearest).st_uid != os.geteuid():
+        yield failed(f"{nearest} belongs to another account", f"run mw as its owner, {elsewhere}")
+    elif not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
+        yield failed(f"cannot write to {nearest}", f"chmod u+rwx {quote(nearest)}, {elsewhere}")
+    else:
+        yield fine(data.root if nearest == data.root else f"{data.root} will be made at the first capture")
+
+
+def _permissions(call: Call) -> Iterator[Finding]:
+    data, faults = call.data, []
+    for path in filter(os.path.exists, (*store_file.with_side_files(data), data.journal, data.run, data.log)):
+        found = os.stat(path)
+        if found.st_uid != os.geteuid():
+            faults.append(
+                failed(f"{path} belongs to another account", f'sudo chown -R "$USER" {quote(path)}')
+            )
+        elif found.st_mode & 0o077:
+            faults.append(failed(f"{path} is open to other accounts", f"chmod go-rwx {quote(path)}"))
+        elif not os.access(path, os.R_OK | os.W_OK):
+            faults.append(failed(f"cannot write to {path}", f"chmod u+rwX {quote(path)}"))
+    yield from faults or [fine("only you can read the recordings")]
+
+
+def _free_space(call: Call) -> Iterator[Finding]:
+    places = map(_nearest_existing, (call.data.store, call.data.journal))
+    free, place = min((shutil.disk_usage(place).free, place) for place in places)
+    detail, fix = (
+        f"{free >> 20} MB left for {place}",
+        "free some space; `mw retention report` shows what mw uses",
+    )
+    if free >= _LITTLE_SPACE:
+        yield fine(f"{free / (1 << 30):.1f} GB")
+    else:
+        yield (failed if free < _TOO_LITTLE_SPACE else warning)(detail, fix)
+
+
+def _config(call: Call) -> Iterator[Finding]:
+    if not os.path.exists(call.data.config):
+        yield fine("none; the defaults apply")
+    else:
+        try:
+            configured(call.data)
+            yield fine(call.data.config)
+        except MwError as error:
+            yield failed(describe(error), "correct the file; new captures wait in the journal until then")
+    if problem := CaptureSettings(terminal=True).problem:
+        yield warning(problem, "correct the variable, or unset it")
+    if not CaptureSettings(terminal=True).fields()["redact"]:
+        yield warning("secrets are stored as they were shown", "unset MEMORYWHALE_NO_REDACT")
+
+
+def _store(call: Call) -> Iterator[Finding]:
+    yield store_file.examine(call.data)
+
+
+def _daemon(call: Call) -> Iterator[Finding]:
+    if answer := client.ping(call.data):
+        if answer["build"] == installed_build():
+            yield fine(f"running, pid {answer['pid']}")
+        else:
+            yield warning(f"pid {answer['pid']} belongs to another installation of mw", "mw daemon restart")
+    # One that is starting holds the lock a moment before it answers.
+    elif not lifetime.within(2, lambda: not lifetime.is_locked(call.data) or client.ping(call.data)):
+        yield failed("it holds its lock but does not answer", "mw daemon restart")
+    else:
+        yield fine("starts by itself when needed" if daemon_allowed() else "off by MEMORYWHALE_NO_DAEMON=1")
+
+
+def _backlog(call: Call) -> Iterator[Finding]:
+    waiting, oldest = waiting_journals(call), time.time()
+    for journal in waiting:
+        for number in journal.segments()[:1]:
+            with suppress(FileNotFoundError):
+                oldest = min(oldest, os.path.getmtime(journal.segment_path(number)))
+    age, detail = time.time() - oldest, f"{len(waiting)} capture{'s' * (len(waiting) != 1)} waiting"
+    if age < _OVERDUE_SECONDS:
+        yield fine(detail)
+    else:
+        fix = "`mw-recover` saves them, or says why it cannot"
+        yield failed(f"{detail}, not yet redacted, the oldest for {age // 60:.0f} min", fix)
+
+
+def _capture_rules(call: Call) -> Iterator[Finding]:
+    try:
+        capture = load_config(call.data.config).capture
+    except MwError:
+        capture = Capture()  # reported under config
+    verdict = judge(capture, current_directory())
+    if verdict.broken:
+        fix = 'correct it to capture = "full", "commands-only" or "off", or remove it'
+        yield failed(f"nothing is recorded here: {verdict.reason}", fix)
+    else:
+        yield fine(f"{verdict.mode} ({verdict.reason})")
+
+
+def _path(_call: Call) -> Iterator[Finding]:
+    ours, first = own_launcher(), shutil.which("mw")
+    fix = f"put {os.path.dirname(ours)} first on PATH"
+    if first is None:
+        yield warning("mw is not on PATH", fix)
+    elif os.path.samefile(first, ours):
+        yield fine(first)
+    elif Path(first).parent.name == "shims":
+        yield fine(f"{first}, a version manager's shim")
+    else:
+        yield failed(f"`mw` runs {first}, which is not this one", f"{fix}, or remove the other")
+
+
+def _shell(_call: Call) -> Iterator[Finding]:
+    fix = "use bash 4.4 or later, zsh or fish (`chsh -s PATH`)"
+    try:
+        shell = users_shell()
+    except MwError as error:
+        yield failed(describe(error), fix)
+        return
+    if not hooked_command(shell, "", {}):
+        yield warning(f"{shell} cannot report its commands, so a session is stored as one", fix)
+        return
+    try:
+        banner = subprocess.run([shell, "--version"], input=b"", capture_output=True, timeout=5).stdout
+    except subprocess.TimeoutExpired:
+        banner = b""
+    if not (version := re.search(rb"(\d+)\.(\d+)", banner)):
+        yield warning(f"{shell} does not tell its version", fix)
+    elif b"bash" in banner and (int(version[1]), int(version[2])) < _OLDEST_BASH:
+        yield failed(f"{shell} is bash {version[0].decode()}, too old to report its commands", fix)
+    else:
+        yield fine(f"{shell} {version[0].decode()}")
+
+
+def _wiring(call: Call) -> Iterator[Finding]:
+    if problems := wiring.problems(call.data):
+        yield from (failed(problem, fix) for problem, fix in problems)
+    elif wiring.is_on(call.data, "global"):
+        yield fine("every new terminal is recorded")
+    elif wiring.is_on(call.data, "hooks"):
+        yield fine("commands are noted in every new terminal, without their output")
+    else:
+        yield fine("only shells opened with `mw` are recorded; `mw setup` offers more")
+
+
+def _service(call: Call) -> Iterator[Finding]:
+    service = service_of(call.data)
+    if not service.is_installed():
+        yield fine("not installed; the daemon does not need it")
+    elif not service.runs_this_mw():
+        yield failed(f"{service.definition} does not run this mw", "mw daemon install")
+    elif obstacle := service.obstacle():
+        yield warning(f"it is installed, but {obstacle}", "log in again, or run `mw daemon uninstall`")
+    elif not service.runs_the_daemon():
+        yield warning(f"{service.name} is installed but not running", "mw daemon start")
+    else:
+        yield fine(f"{service.manager} runs {service.name}")
+
+
+def _nearest_existing(path: str) -> str:
+    return str(next(each for each in (Path(path), *Path(path).parents) if os.path.lexists(each)))
+
+
+CHECKS: dict[str, Callable[[Call], Iterator[Finding]]] = {
+    "data directory": _data_directory,
+    "permissions": _permissions,
+    "free space": _free_space,
+    "config": _config,
+    "store": _store,
+    "daemon": _daemon,
+    "backlog": _backlog,
+    "capture here": _capture_rules,
+    "PATH": _path,
+    "shell": _shell,
+    "wiring": _wiring,
+    "service": _service,
+}

@@ -1,0 +1,88 @@
+"""Deleting our data. The directory may be shared, so only files that we know by name are touched."""
+
+import os
+from contextlib import suppress
+
+from ...core.config import load_config
+from ...core.errors import MwError
+from ...core.paths import DataDir, open_private, remove_if_present
+from ...daemon import lifetime
+from ...ipc.address import event_socket, request_socket, socket_directory
+from ...ipc.journal import Journal, journal_of, recordings, remove_stray_locks
+from . import store_file
+from .steps import Change
+
+_RUST_STORE = "memorywhale.sqlite3"
+
+
+def deletion(data: DataDir) -> Change | None:
+    doomed = _own_files(data) + [f"the recordings in {data.journal}"] * bool(recordings(data))
+    if not doomed and not _is_used(data):
+        return None
+    preview = [f"would delete {path}" for path in doomed or [data.run]]
+    if any(journal.is_alive() for journal in _journals(data)):
+        preview.append("would stop recording the terminals that are open now")
+    return Change(preview, lambda: _purge(data))
+
+
+def _purge(data: DataDir) -> list[str]:
+    # First, since a recorder with something to save would start another daemon.
+    for journal in _journals(data):
+        _empty(journal)
+    lifetime.stop(data)
+    # Again, for what was being written meanwhile.
+    for journal in _journals(data):
+        _empty(journal)
+    remove_stray_locks(data)
+    sockets = socket_directory(data)
+    running = (request_socket(data), event_socket(data), data.starting, lifetime.lock_path(data))
+    for path in (*_own_files(data), *running):
+        remove_if_present(path)
+    for directory in (sockets, data.run, data.journal, data.shell, os.path.dirname(data.store), data.root):
+        with suppress(OSError):
+            os.rmdir(directory)
+    report = ["deleted the recordings"]
+    if os.path.isdir(data.root) and (left := sorted(os.listdir(data.root))):
+        report.append(f"left in {data.root}: {', '.join(left[:10])}{', …' * (len(left) > 10)}")
+    return report
+
+
+def _journals(data: DataDir) -> list[Journal]:
+    return [journal_of(data, uid) for uid in recordings(data)]
+
+
+def _empty(journal: Journal) -> None:
+    """A live recorder would make its directory again. With the flag in it, it writes no more."""
+    if not journal.is_alive():
+        journal.remove()
+        return
+    with suppress(FileNotFoundError):
+        for flag in (journal.discard_flag, f"{journal.directory}/purged"):
+            os.close(open_private(flag, os.O_WRONLY))
+    journal.drop_carries()
+    for number in journal.segments():
+        remove_if_present(journal.segment_path(number))
+
+
+def _own_files(data: DataDir) -> list[str]:
+    paths = [] if store_file.is_foreign(data) else store_file.with_side_files(data)
+    if _is_used(data):
+        # Other programs use these names too, so they count only where we have been at work.
+        paths += [data.log, f"{data.log}.1", data.pause_flag]
+    if _config_is_ours_alone(data):
+        paths.append(data.config)
+    return list(filter(os.path.isfile, paths))
+
+
+def _is_used(data: DataDir) -> bool:
+    has_store = os.path.exists(data.store) and not store_file.is_foreign(data)
+    return has_store or any(map(os.path.exists, (lifetime.lock_path(data), data.starting)))
+
+
+def _config_is_ours_alone(data: DataDir) -> bool:
+    """The Rust tool reads the same file, and one that we cannot read may be anyone's."""
+    try:
+        load_config(data.config)
+    except MwError:
+        return False
+    return not os.path.exists(f"{data.root}/{_RUST_STORE}") and not os.path.islink(data.config)

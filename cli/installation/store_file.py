@@ -1,0 +1,77 @@
+"""store.db, looked at from outside: opening a `Store` would create or migrate it."""
+
+import os
+import time
+from contextlib import closing
+from pathlib import Path
+
+import apsw
+
+from ...core.paths import DataDir
+from ...store.database import _APPLICATION_ID, _MIGRATIONS
+from .findings import Finding, failed, fine
+
+# Reading every page of a store of many years could take minutes.
+_LONGEST_CHECK = 10.0
+
+
+def with_side_files(data: DataDir) -> list[str]:
+    return [data.store + suffix for suffix in ("", "-wal", "-shm", "-journal")]
+
+
+def size(data: DataDir) -> int:
+    return sum(os.path.getsize(path) for path in with_side_files(data) if os.path.exists(path))
+
+
+def is_foreign(data: DataDir) -> bool:
+    """Judged by the header alone (sqlite.org/fileformat.html), so it works on a damaged store."""
+    try:
+        with open(data.store, "rb") as file:
+            header = file.read(72)
+    except FileNotFoundError:
+        return False
+    return bool(header) and header[68:] != _APPLICATION_ID.to_bytes(4)
+
+
+def examine(data: DataDir) -> Finding:
+    if not os.path.exists(data.store) or not os.path.getsize(data.store):
+        return fine("nothing has been stored yet")
+    try:
+        with closing(_open_untouched(data)) as database:
+            return _examine(data, database)
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        return _damaged(data, str(error))
+    except apsw.BusyError:
+        return failed(f"{data.store} is locked", "close the program that has it open, or `mw daemon restart`")
+    except apsw.Error as error:
+        return failed(f"{data.store}: {error}", "check its permissions, and the disk that it is on")
+
+
+def _open_untouched(data: DataDir) -> apsw.Connection:
+    # Even a read-only connection would leave side files behind. With none there, nobody has it open.
+    options = "" if os.path.exists(f"{data.store}-wal") else "?immutable=1"
+    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+    database = apsw.Connection(Path(data.store).as_uri() + options, flags)
+    database.set_busy_timeout(2000)
+    return database
+
+
+def _examine(data: DataDir, database: apsw.Connection) -> Finding:
+    has_tables = database.execute("SELECT count(*) FROM sqlite_schema").get
+    if has_tables and database.pragma("application_id") != _APPLICATION_ID:
+        fix = "move it away, or choose another directory with MEMORYWHALE_DATA_DIR"
+        return failed(f"{data.store} is another program's database", fix)
+    if database.pragma("user_version") > len(list(Path(_MIGRATIONS).glob("*.sql"))):
+        return failed(f"{data.store} was written by a newer mw", "upgrade mw")
+    deadline, megabytes = time.monotonic() + _LONGEST_CHECK, f"{size(data) / (1 << 20):.1f} MB"
+    database.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+    try:
+        verdict = database.execute("PRAGMA quick_check(1)").get
+    except apsw.InterruptError:
+        return fine(f"{megabytes}; no damage in the part that {_LONGEST_CHECK:.0f} s allowed")
+    return fine(f"{megabytes}, sound") if verdict == "ok" else _damaged(data, verdict.splitlines()[-1])
+
+
+def _damaged(data: DataDir, cause: str) -> Finding:
+    fix = "`mw daemon stop`, then restore a backup, or move store.db* aside to start afresh"
+    return failed(f"{data.store} is damaged ({cause})", fix)

@@ -1,0 +1,133 @@
+"""mw setup and mw uninstall."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from sandbox import eventually
+from service_manager import StandIn
+
+
+@pytest.fixture
+def manager(box):
+    box.env["SHELL"] = shutil.which("bash")
+    return StandIn(box)
+
+
+def home_files(box):
+    return {
+        path: path.read_bytes()
+        for path in box.home.rglob("*")
+        if path.is_file() and "history" not in path.name
+    }
+
+
+def statuses(report):
+    return {step["name"]: step["status"] for step in report["steps"]}
+
+
+def test_setup_wires_everything_and_uninstall_restores_the_home(box, manager):
+    before = home_files(box)
+    report = box.json("setup", "--yes")
+    assert statuses(report) == {"recording": "done", "service": "done", "quota": "done"}
+    assert report["ok"] and {each["status"] for each in report["checks"]} == {"ok"}
+    assert 'max_size = "2GB"' in Path(box.data.config).read_text()
+    assert box.json("daemon", "status")["pid"] == manager.pid
+    terminal = box.shell(recorded=False)
+    terminal.run("echo always on")
+    assert box.output(box.runs(1)[0]) == "always on\n"
+    terminal.exit()
+    assert set(statuses(box.json("setup", "--dry-run")).values()) == {"skipped"}
+    assert box.json("doctor")["ok"]
+
+    box.text("mw", "hooks", "install")
+    assert "the recordings stay" in box.text("mw", "uninstall", "--yes")
+    assert home_files(box) == before
+    assert not box.json("daemon", "status")["running"]
+    assert box.json("search", "always", env={"MEMORYWHALE_NO_DAEMON": "1"})
+    box.text("mw", "uninstall", "--purge", "--yes")
+    assert not os.path.exists(box.data.root)
+
+
+def test_nothing_changes_without_consent(box, manager):
+    before = home_files(box)
+    preview = box.text("mw", "setup", "--dry-run", "--quota", "5GB")
+    assert ".bashrc" in preview and ".service" in preview and "past 5GB" in preview
+    for command in ("setup", "uninstall"):
+        assert "no terminal" in box.refusal("mw", command, stdin=b"y\ny\ny\n", status=2)
+    assert "--quota" in box.refusal("mw", "setup", "--yes", "--quota", "plenty", status=2)
+    assert "no step 'tea'" in box.refusal("mw", "setup", "--yes", "--skip", "tea", status=2)
+    terminal = box.terminal("mw", "setup")
+    terminal.until("[Y/n]: ")
+    terminal.send("\x03")
+    assert terminal.wait() == 130 and b"Traceback" not in terminal.child.before
+    assert box.text("mw", "uninstall", "--purge", "--yes") == "there is nothing to undo\n"
+    assert home_files(box) == before and not os.path.exists(box.data.root)
+
+
+def test_setup_and_uninstall_ask_on_a_terminal(box, manager):
+    manager.refuse()
+    terminal = box.terminal("mw", "setup")
+    assert b".bashrc" in terminal.until("Record every new terminal? [Y/n]: ")
+    terminal.send("\r")
+    assert b"not offered, since systemd" in terminal.until("under 2GB? [y/N]: ")
+    terminal.send("\r")
+    assert terminal.wait() == 0 and b"a word from the output was found" in terminal.child.before
+    assert not os.path.exists(box.data.config)
+    wired = home_files(box)
+    for answer, status in (("\r", 1), ("y\r", 0)):
+        assert home_files(box) == wired
+        terminal = box.terminal("mw", "uninstall")
+        assert b".bashrc" in terminal.until("[y/N]: ")
+        terminal.send(answer)
+        assert terminal.wait() == status
+    assert home_files(box) != wired
+
+
+def test_a_step_that_fails_does_not_stop_the_next(box, manager):
+    manager.refuse("enable")
+    done = box.call("mw", "setup", "--yes", "--skip", "recording")
+    assert done.returncode == 1 and done.stderr.startswith(b"mw: service: `systemctl --user enable")
+    assert "2GB" in Path(box.data.config).read_text()
+
+
+def test_purge_deletes_only_our_own_files(box):
+    root = Path(box.data.root)
+    box.configure('machine = "shared"\n')
+    box.remember("echo", "ours")
+    box.daemon()
+    theirs = ["memorywhale.sqlite3", "notes.txt", "journal/monday.md", "run/marathon.gpx", "shell/mine.sh"]
+    for name in theirs:
+        box.write(root / name, "theirs")
+    assert f"would delete {box.data.store}\n" in box.text("mw", "uninstall", "--purge", "--dry-run")
+    assert os.path.exists(box.data.store)
+    box.text("mw", "uninstall", "--purge", "--yes")
+    left = [str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir()]
+    assert sorted(left) == sorted([*theirs, "config.toml"])
+
+
+def test_purge_spares_other_programs_files_of_the_same_name(direct):
+    theirs = {
+        "store.db": "x" * 200,
+        "config.toml": "[server]\nport = 80\n",
+        "daemon.log": "theirs",
+        "paused": "",
+    }
+    for name, text in theirs.items():
+        direct.write(f"{direct.data.root}/{name}", text)
+    direct.text("mw", "uninstall", "--purge", "--yes")
+    assert {path.name: path.read_text() for path in Path(direct.data.root).iterdir()} == theirs
+
+
+def test_open_terminals_stay_quiet_and_bring_nothing_back_after_a_purge(box):
+    own, other = box.shell(), box.shell()
+    other.run("echo pelican")
+    box.runs(1)
+    assert b"deleted the recordings" in own.run("mw uninstall --purge --yes")
+    for terminal in (own, other):
+        assert b"mw:" not in terminal.run("echo pelican; sleep 0.4") + terminal.run("true")
+    assert box.files_holding("pelican") == [] and not os.path.exists(box.data.store)
+    for terminal in (own, other):
+        assert terminal.exit() == 0 and b"mw:" not in terminal.child.before
+    eventually(lambda: not os.path.exists(box.data.root), 3)
