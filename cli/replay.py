@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
 from ..core.errors import UsageError
 from ..core.ids import Ref
@@ -145,8 +146,8 @@ def _scenes(moments: "Iterable[Moment]", display: Display) -> "Iterator[Scene]":
             or run.full_screen
             or run.capture_kind == "commands-only"
         ):
-            # The output alone would not tell how this one went.
-            text += f"{display.ending(run)}\n"
+            # The output alone would not tell how this one went. A cast must not name hosts.
+            text += f"{display.ending(msgspec.structs.replace(run, host=None))}\n"
         if text:
             line_is_open = not text.endswith("\n")
             yield Scene(seconds, text, harmless(run.command) if kind == "command" else None)

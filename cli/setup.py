@@ -46,7 +46,7 @@ class _Walk:
         if isinstance(change, str):
             return self.note(_Step(name, "skipped", [change]))
         if change:
-            self.note(_Step(name, "planned", change.preview))
+            self.note(_Step(name, "planned", [f"would {line}" for line in change.preview]))
         return change
 
     def make(self, name: str, change: "Change") -> None:
@@ -80,7 +80,7 @@ def setup(
     context: click.Context, yes: bool, dry_run: bool, quota: str | None, skip: tuple[str, ...], as_json: bool
 ) -> None:
     """Offer always-on recording, the service and a disk quota, then prove one capture."""
-    from ..core.amounts import parse_size
+    from ..core.config import Retention
     from .installation.probe import probe
     from .installation.steps import OFFERS, Wishes
 
@@ -88,7 +88,7 @@ def setup(
     if unknown := set(skip) - set(OFFERS):
         raise UsageError(f"there is no step {min(unknown)!r}; the steps are {', '.join(OFFERS)}")
     try:
-        _ = quota is None or parse_size(quota)
+        Retention(max_size=quota or "")
     except ValueError as error:
         raise UsageError(f"--quota: {error}") from error
     _require_an_answer(yes or dry_run, as_json)

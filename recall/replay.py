@@ -115,7 +115,8 @@ def _from_match(moments: Iterator[Moment], match: str) -> Iterator[Moment]:
             yield from chain([moment], moments)
         elif matches(moment.text):
             lines = moment.text.splitlines(keepends=True)
-            if rest := b"".join(dropwhile(lambda line: not matches(line), lines)):
+            first = next((number for number, line in enumerate(lines) if matches(line)), len(lines))
+            if rest := b"".join(lines[first:]):
                 yield Moment(moment.seconds, "command", moment.run)
                 yield from chain([moment._replace(text=rest)], moments)
 

@@ -18,7 +18,9 @@ def pip(*arguments):
     subprocess.run([sys.executable, "-m", "pip", "-q", *map(str, arguments)], check=True)
 
 
-def test_the_wheel_works_in_an_awkward_path_follows_an_upgrade_and_is_silent_once_removed(box, tmp_path, need):
+def test_the_wheel_works_in_an_awkward_path_follows_an_upgrade_and_is_silent_once_removed(
+    box, tmp_path, need
+):
     need("zsh", "fish")
     source = shutil.copytree(
         ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".venv", ".git", "build", "*.egg-info")

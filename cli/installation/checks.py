@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 
+from ...core.amounts import size_in_words
 from ...core.config import Capture, load_config
 from ...core.errors import MwError, describe
 from ...core.process import current_directory
@@ -29,7 +30,7 @@ from ..daemon import waiting_journals
 from . import store_file
 from .findings import Finding, failed, fine, named, warning
 
-_TOO_LITTLE_SPACE, _LITTLE_SPACE = 50 << 20, 500 << 20
+_TOO_LITTLE_SPACE, _LITTLE_SPACE = 50_000_000, 500_000_000
 # Raw output leaves the journal within 5 s when all is well.
 _OVERDUE_SECONDS = 60
 _OLDEST_BASH = (4, 4)
@@ -76,11 +77,11 @@ def _free_space(call: Call) -> Iterator[Finding]:
     places = map(_nearest_existing, (call.data.store, call.data.journal))
     free, place = min((shutil.disk_usage(place).free, place) for place in places)
     detail, fix = (
-        f"{free >> 20} MB left for {place}",
+        f"{size_in_words(free)} left for {place}",
         "free some space; `mw retention report` shows what mw uses",
     )
     if free >= _LITTLE_SPACE:
-        yield fine(f"{free / (1 << 30):.1f} GB")
+        yield fine(size_in_words(free))
     else:
         yield (failed if free < _TOO_LITTLE_SPACE else warning)(detail, fix)
 
@@ -120,15 +121,18 @@ def _daemon(call: Call) -> Iterator[Finding]:
 def _backlog(call: Call) -> Iterator[Finding]:
     waiting, oldest = waiting_journals(call), time.time()
     for journal in waiting:
-        for number in journal.segments()[:1]:
+        for path in (*map(journal.segment_path, journal.segments()[:1]), journal.spool):
             with suppress(FileNotFoundError):
-                oldest = min(oldest, os.path.getmtime(journal.segment_path(number)))
+                oldest = min(oldest, os.path.getmtime(path))
     age, detail = time.time() - oldest, f"{len(waiting)} capture{'s' * (len(waiting) != 1)} waiting"
     if age < _OVERDUE_SECONDS:
         yield fine(detail)
     else:
         fix = "`mw-recover` saves them, or says why it cannot"
-        yield failed(f"{detail}, not yet redacted, the oldest for {age // 60:.0f} min", fix)
+        # Whoever forbids the daemon has chosen to let them wait for the next command.
+        yield (failed if daemon_allowed() else warning)(
+            f"{detail}, not yet redacted, the oldest for {age // 60:.0f} min", fix
+        )
 
 
 def _capture_rules(call: Call) -> Iterator[Finding]:
@@ -164,7 +168,7 @@ def _shell(_call: Call) -> Iterator[Finding]:
     except MwError as error:
         yield failed(describe(error), fix)
         return
-    if not hooked_command(shell, "", {}):
+    if not hooked_command(shell, {}):
         yield warning(f"{shell} cannot report its commands, so a session is stored as one", fix)
         return
     try:

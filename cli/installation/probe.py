@@ -106,7 +106,7 @@ class _Trial:
         if (run["command"], run["exit_code"]) == (self._line, _EXIT_CODE):
             return fine("the command line, its output and its exit code were stored")
         fix = "use bash 4.4 or later, zsh or fish"
-        if hooked_command(self._shell, "", {}):
+        if hooked_command(self._shell, {}):
             return failed(f"{self._shell} did not report its command and exit code", fix)
         return warning(f"the output was stored, but {self._shell} cannot report its commands", fix)
 

@@ -19,9 +19,9 @@ def deletion(data: DataDir) -> Change | None:
     doomed = _own_files(data) + [f"the recordings in {data.journal}"] * bool(recordings(data))
     if not doomed and not _is_used(data):
         return None
-    preview = [f"would delete {path}" for path in doomed or [data.run]]
+    preview = [f"delete {path}" for path in doomed or [data.run]]
     if any(journal.is_alive() for journal in _journals(data)):
-        preview.append("would stop recording the terminals that are open now")
+        preview.append("stop recording the terminals that are open now")
     return Change(preview, lambda: _purge(data))
 
 
@@ -42,9 +42,18 @@ def _purge(data: DataDir) -> list[str]:
         with suppress(OSError):
             os.rmdir(directory)
     report = ["deleted the recordings"]
-    if os.path.isdir(data.root) and (left := sorted(os.listdir(data.root))):
+    if recordings(data):
+        report.append(
+            f"open terminals record no more, but keep empty files in {data.journal} until they close"
+        )
+    if os.path.isdir(data.root) and (left := _others_in(data)):
         report.append(f"left in {data.root}: {', '.join(left[:10])}{', …' * (len(left) > 10)}")
     return report
+
+
+def _others_in(data: DataDir) -> list[str]:
+    held_open = data.journal if recordings(data) else ""
+    return sorted(name for name in os.listdir(data.root) if f"{data.root}/{name}" != held_open)
 
 
 def _journals(data: DataDir) -> list[Journal]:
@@ -53,7 +62,8 @@ def _journals(data: DataDir) -> list[Journal]:
 
 def _empty(journal: Journal) -> None:
     """A live recorder would make its directory again. With the flag in it, it writes no more."""
-    if not journal.is_alive():
+    # A shell with hooks stops by itself when its spool has gone.
+    if not journal.is_alive() or os.path.exists(journal.spool):
         journal.remove()
         return
     with suppress(FileNotFoundError):

@@ -15,9 +15,11 @@ from ...ipc.journal import journal_of, recordings
 from . import store_file
 
 _USUAL_QUOTA = "2GB"
+_FEATURES: dict[wiring.Feature, str] = {"global": "always-on recording", "hooks": "the shell hooks"}
 
 
 class Change(NamedTuple):
+    # Each line reads after "would".
     preview: list[str]
     # Returns what it did, in sentences.
     make: Callable[[], list[str]]
@@ -33,7 +35,15 @@ class Wishes(NamedTuple):
 def _offer_recording(data: DataDir, _wishes: Wishes) -> Change | str:
     if wiring.is_on(data, "global") and not wiring.problems(data):
         return "every new terminal is recorded already"
-    return _switch(data, "global", on=True)._replace(question="Record every new terminal?")
+
+    def record() -> list[str]:
+        return [
+            *wiring.switch(data, "global", on=True),
+            "new terminals are recorded; `mw global off` ends that",
+        ]
+
+    preview = wiring.preview(data, "global", on=True) or [f"write the shells' scripts to {data.shell}"]
+    return Change(preview, record, "Record every new terminal?")
 
 
 def _offer_service(data: DataDir, _wishes: Wishes) -> Change | str:
@@ -49,7 +59,7 @@ def _offer_service(data: DataDir, _wishes: Wishes) -> Change | str:
         service.install()
         return [f"wrote {service.definition}"]
 
-    preview = [f"would write {service.definition}, so that {service.manager} keeps the daemon running"]
+    preview = [f"write {service.definition}, so that {service.manager} keeps the daemon running"]
     return Change(preview, install, "Install the service?")
 
 
@@ -65,18 +75,27 @@ def _offer_quota(data: DataDir, wishes: Wishes) -> Change | str:
         set_value(data.config, "retention.max_size", quota)
         return [f"set retention.max_size to {quota}"]
 
-    preview = [
-        f"would set retention.max_size in {data.config}: past {quota}, the oldest recordings are deleted"
-    ]
+    preview = [f"set retention.max_size in {data.config}: past {quota}, the oldest recordings are deleted"]
     return Change(preview, limit, f"Keep the store under {quota}?", suggested=False)
 
 
-def _switch(data: DataDir, feature: str, *, on: bool) -> Change:
-    return Change(wiring.preview(data, feature, on=on), lambda: wiring.switch(data, feature, on=on))
+def _remove_wiring(data: DataDir) -> Change | None:
+    features: list[wiring.Feature] = [feature for feature in _FEATURES if wiring.is_on(data, feature)]
+    # A block outlives a data directory that was deleted by hand.
+    shells = [shell for shell in wiring.SHELLS if wiring.is_wired(data, shell)]
+    if not features and not shells:
+        return None
 
+    def remove() -> list[str]:
+        edits = [edit for feature in features or _FEATURES for edit in wiring.switch(data, feature, on=False)]
+        return [f"turned off {_FEATURES[feature]}" for feature in features] + edits
 
-def _remove_feature(feature: str) -> Callable[[DataDir], Change | None]:
-    return lambda data: _switch(data, feature, on=False) if wiring.is_on(data, feature) else None
+    # While both features are on, neither's preview has an edit: the other still needs the block.
+    edits = [edit for feature in _FEATURES for edit in wiring.preview(data, feature, on=False)]
+    edits = edits or [f"remove the block from {shell}'s start-up files" for shell in shells]
+    return Change(
+        [*(f"turn off {_FEATURES[feature]}" for feature in features), *dict.fromkeys(edits)], remove
+    )
 
 
 def _remove_service(data: DataDir) -> Change | None:
@@ -86,7 +105,7 @@ def _remove_service(data: DataDir) -> Change | None:
         service.uninstall()
         return [f"removed {service.definition}"]
 
-    return Change([f"would remove {service.definition}"], remove) if service.is_installed() else None
+    return Change([f"remove {service.definition}"], remove) if service.is_installed() else None
 
 
 def _stop_daemon(data: DataDir) -> Change | None:
@@ -94,7 +113,7 @@ def _stop_daemon(data: DataDir) -> Change | None:
         lifetime.stop(data)
         return ["stopped the daemon"]
 
-    return Change(["would stop the daemon"], stop) if lifetime.is_locked(data) else None
+    return Change(["stop the daemon"], stop) if lifetime.is_locked(data) else None
 
 
 def what_stays(data: DataDir) -> list[str]:
@@ -111,8 +130,7 @@ OFFERS: dict[str, Callable[[DataDir, Wishes], Change | str]] = {
     "quota": _offer_quota,
 }
 REMOVALS: dict[str, Callable[[DataDir], Change | None]] = {
-    "recording": _remove_feature("global"),
-    "hooks": _remove_feature("hooks"),
+    "recording": _remove_wiring,
     "service": _remove_service,
     "daemon": _stop_daemon,
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import apsw
 
+from ...core.amounts import size_in_words
 from ...core.paths import DataDir
 from ...store.database import _APPLICATION_ID, _MIGRATIONS
 from .findings import Finding, failed, fine
@@ -63,13 +64,13 @@ def _examine(data: DataDir, database: apsw.Connection) -> Finding:
         return failed(f"{data.store} is another program's database", fix)
     if database.pragma("user_version") > len(list(Path(_MIGRATIONS).glob("*.sql"))):
         return failed(f"{data.store} was written by a newer mw", "upgrade mw")
-    deadline, megabytes = time.monotonic() + _LONGEST_CHECK, f"{size(data) / (1 << 20):.1f} MB"
+    deadline, extent = time.monotonic() + _LONGEST_CHECK, size_in_words(size(data))
     database.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
     try:
         verdict = database.execute("PRAGMA quick_check(1)").get
     except apsw.InterruptError:
-        return fine(f"{megabytes}; no damage in the part that {_LONGEST_CHECK:.0f} s allowed")
-    return fine(f"{megabytes}, sound") if verdict == "ok" else _damaged(data, verdict.splitlines()[-1])
+        return fine(f"{extent}; no damage in the part that {_LONGEST_CHECK:.0f} s allowed")
+    return fine(f"{extent}, sound") if verdict == "ok" else _damaged(data, verdict.splitlines()[-1])
 
 
 def _damaged(data: DataDir, cause: str) -> Finding:

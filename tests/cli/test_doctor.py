@@ -40,7 +40,7 @@ def test_a_healthy_installation_passes_and_is_left_untouched(patient):
         assert doctor(patient) == {}
         assert files(patient) == before
         patient.remember("true")
-    assert "MB, sound" in patient.text("mw", "doctor")
+    assert "B, sound" in patient.text("mw", "doctor")
 
 
 def test_each_fault_is_found_and_names_its_fix(patient):
@@ -53,7 +53,11 @@ def test_each_fault_is_found_and_names_its_fix(patient):
     for program in (rust, old_bash):
         program.chmod(0o755)
     os.utime(patient.write(f"{patient.data.journal}/{'a' * 24}/{1:020}.seg", b"raw"), (0, 0))
-    env = {"PATH": f"{rust.parent}:{patient.env['PATH']}", "SHELL": str(old_bash)}
+    env = {
+        "PATH": f"{rust.parent}:{patient.env['PATH']}",
+        "SHELL": str(old_bash),
+        "MEMORYWHALE_NO_DAEMON": "",
+    }
     faults = doctor(patient, env=env)
     assert set(faults) == {"config", "permissions", "capture here", "PATH", "shell", "backlog"}
     assert {each["status"] for each in faults.values()} == {"failed"}
@@ -61,6 +65,13 @@ def test_each_fault_is_found_and_names_its_fix(patient):
     patient.text("sh", "-c", faults["permissions"]["fix"])
     shown = patient.call("mw", "doctor").stdout.decode()
     assert "ok       permissions" in shown and "fix:  `mw-recover`" in shown
+
+
+def test_wiring_below_other_start_up_code_is_found(patient):
+    patient.text("mw", "global", "on")
+    assert doctor(patient) == {}
+    patient.write(".bashrc", "echo instant prompt\n" + (patient.home / ".bashrc").read_text())
+    assert "move the block to the top" in doctor(patient)["wiring"]["fix"]
 
 
 def test_a_store_that_cannot_be_used(patient):

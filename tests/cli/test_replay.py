@@ -86,6 +86,20 @@ def test_commands_typed_inside_another_play_in_their_place(direct):
     assert "far-away" not in direct.text("mw", "export", "--cast", "1")
 
 
+def test_a_nested_shell_plays_each_line_once(direct):
+    direct.text("mw", "global", "on")
+    terminal = direct.shell()
+    terminal.prompts = 0
+    for line in ("bash", "echo in$((1+1))"):
+        terminal.run(line)
+    terminal.prompts = 1
+    terminal.run("exit")
+    terminal.run("echo out$((1+2))")
+    terminal.exit()
+    assert direct.runs()[1]["parent_id"] == 1
+    assert re.findall(r"\$ bash|in2|out3", played(direct, "1")) == ["$ bash", "in2", "out3"]
+
+
 def test_cut_and_long_output_plays_as_it_is_shown(direct):
     cap = {"MEMORYWHALE_MAX_CAPTURE_BYTES": "150000"}
     direct.call("mw-run", "--", "sh", "-c", "seq 60000; printf %070000d 1; echo", env=cap)

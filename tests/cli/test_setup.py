@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from sandbox import eventually
 from service_manager import StandIn
 
 
@@ -85,6 +84,14 @@ def test_setup_and_uninstall_ask_on_a_terminal(box, manager):
     assert home_files(box) != wired
 
 
+def test_uninstall_finds_blocks_whose_data_directory_has_gone(direct):
+    before = home_files(direct)
+    direct.text("mw", "global", "on")
+    shutil.rmtree(direct.data.root)
+    direct.text("mw", "uninstall", "--yes")
+    assert home_files(direct) == before and not os.path.exists(direct.data.root)
+
+
 def test_a_step_that_fails_does_not_stop_the_next(box, manager):
     manager.refuse("enable")
     done = box.call("mw", "setup", "--yes", "--skip", "recording")
@@ -122,12 +129,15 @@ def test_purge_spares_other_programs_files_of_the_same_name(direct):
 
 def test_open_terminals_stay_quiet_and_bring_nothing_back_after_a_purge(box):
     own, other = box.shell(), box.shell()
-    other.run("echo pelican")
-    box.runs(1)
+    box.text("mw", "hooks", "install")
+    hooked = box.shell(recorded=False)
+    for terminal in (other, hooked):
+        terminal.run("echo pelican")
+    box.runs(2)
     assert b"deleted the recordings" in own.run("mw uninstall --purge --yes")
-    for terminal in (own, other):
+    for terminal in (own, other, hooked):
         assert b"mw:" not in terminal.run("echo pelican; sleep 0.4") + terminal.run("true")
     assert box.files_holding("pelican") == [] and not os.path.exists(box.data.store)
-    for terminal in (own, other):
+    for terminal in (own, other, hooked):
         assert terminal.exit() == 0 and b"mw:" not in terminal.child.before
-    eventually(lambda: not os.path.exists(box.data.root), 3)
+    assert box.json("history") == []
