@@ -2,13 +2,13 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from shlex import quote
 
 from ...core.amounts import size_in_words
 from ...core.config import Capture, load_config
@@ -53,24 +53,24 @@ def _data_directory(call: Call) -> Iterator[Finding]:
     elif nearest == data.root and os.stat(nearest).st_uid != os.geteuid():
         yield failed(f"{nearest} belongs to another account", f"run mw as its owner, {elsewhere}")
     elif not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
-        yield failed(f"cannot write to {nearest}", f"chmod u+rwx {quote(nearest)}, {elsewhere}")
+        yield failed(f"cannot write to {nearest}", f"chmod u+rwx {shlex.quote(nearest)}, {elsewhere}")
     else:
         yield fine(data.root if nearest == data.root else f"{data.root} will be made at the first capture")
 
 
 def _permissions(call: Call) -> Iterator[Finding]:
-    data, faults = call.data, []
-    for path in filter(os.path.exists, (*store_file.with_side_files(data), data.journal, data.run, data.log)):
-        found = os.stat(path)
-        if found.st_uid != os.geteuid():
-            faults.append(
-                failed(f"{path} belongs to another account", f'sudo chown -R "$USER" {quote(path)}')
-            )
-        elif found.st_mode & 0o077:
-            faults.append(failed(f"{path} is open to other accounts", f"chmod go-rwx {quote(path)}"))
-        elif not os.access(path, os.R_OK | os.W_OK):
-            faults.append(failed(f"cannot write to {path}", f"chmod u+rwX {quote(path)}"))
-    yield from faults or [fine("only you can read the recordings")]
+    data, found = call.data, {}
+    for path in (*store_file.with_side_files(data), data.journal, data.run, data.log):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            found[path] = os.stat(path)
+    if paths := [path for path in found if found[path].st_uid != os.geteuid()]:
+        yield failed(f"{paths[0]} belongs to another account", f'sudo chown -R "$USER" {shlex.join(paths)}')
+    elif paths := [path for path in found if found[path].st_mode & 0o077]:
+        yield failed(f"{paths[0]} is open to other accounts", f"chmod go-rwx {shlex.join(paths)}")
+    elif paths := [path for path in found if found[path].st_mode & 0o600 != 0o600]:
+        yield failed(f"{paths[0]} is closed to you", f"chmod u+rwX {shlex.join(paths)}")
+    else:
+        yield fine("only you can read the recordings")
 
 
 def _free_space(call: Call) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ import apsw
 
 from ...core.amounts import size_in_words
 from ...core.paths import DataDir
+from ...daemon import lifetime
 from ...store.database import _APPLICATION_ID, _MIGRATIONS
 from .findings import Finding, failed, fine
 
@@ -25,17 +26,19 @@ def size(data: DataDir) -> int:
 
 
 def is_foreign(data: DataDir) -> bool:
-    """Judged by the header alone (sqlite.org/fileformat.html), so it works on a damaged store."""
-    try:
-        with open(data.store, "rb") as file:
-            header = file.read(72)
-    except FileNotFoundError:
+    if _is_empty(data.store):
         return False
-    return bool(header) and header[68:] != _APPLICATION_ID.to_bytes(4)
+    try:
+        with closing(_open_untouched(data)) as database:
+            return _has_foreign_tables(database)
+    except apsw.Error:
+        # A damaged store may still have its header (sqlite.org/fileformat.html).
+        with open(data.store, "rb") as file:
+            return file.read(72)[68:] != _APPLICATION_ID.to_bytes(4)
 
 
 def examine(data: DataDir) -> Finding:
-    if not os.path.exists(data.store) or not os.path.getsize(data.store):
+    if _is_empty(data.store):
         return fine("nothing has been stored yet")
     try:
         with closing(_open_untouched(data)) as database:
@@ -48,9 +51,19 @@ def examine(data: DataDir) -> Finding:
         return failed(f"{data.store}: {error}", "check its permissions, and the disk that it is on")
 
 
+def _is_empty(path: str) -> bool:
+    return not os.path.exists(path) or not os.path.getsize(path)
+
+
+def _has_foreign_tables(database: apsw.Connection) -> bool:
+    has_tables = database.execute("SELECT count(*) FROM sqlite_schema").get
+    return bool(has_tables) and database.pragma("application_id") != _APPLICATION_ID
+
+
 def _open_untouched(data: DataDir) -> apsw.Connection:
-    # Even a read-only connection would leave side files behind. With none there, nobody has it open.
-    options = "" if os.path.exists(f"{data.store}-wal") else "?immutable=1"
+    # Even a read-only connection makes side files, which a store at rest can do without.
+    is_at_rest = _is_empty(f"{data.store}-wal") and not lifetime.is_locked(data)
+    options = "?immutable=1" if is_at_rest else ""
     flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     database = apsw.Connection(Path(data.store).as_uri() + options, flags)
     database.set_busy_timeout(2000)
@@ -58,8 +71,7 @@ def _open_untouched(data: DataDir) -> apsw.Connection:
 
 
 def _examine(data: DataDir, database: apsw.Connection) -> Finding:
-    has_tables = database.execute("SELECT count(*) FROM sqlite_schema").get
-    if has_tables and database.pragma("application_id") != _APPLICATION_ID:
+    if _has_foreign_tables(database):
         fix = "move it away, or choose another directory with MEMORYWHALE_DATA_DIR"
         return failed(f"{data.store} is another program's database", fix)
     if database.pragma("user_version") > len(list(Path(_MIGRATIONS).glob("*.sql"))):

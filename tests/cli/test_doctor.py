@@ -46,7 +46,7 @@ def test_a_healthy_installation_passes_and_is_left_untouched(patient):
 def test_each_fault_is_found_and_names_its_fix(patient):
     patient.remember("true")
     patient.configure("[redact]\npatterns = ['(']\n")
-    os.chmod(patient.data.store, 0o644)
+    os.chmod(patient.data.journal, 0o755)
     patient.write(".mwignore", "capture = of\n")
     rust = patient.write("cargo/mw", "#!/bin/sh\n")
     old_bash = patient.write("bash", "#!/bin/sh\necho 'GNU bash, version 3.2.57(1)-release'\n")

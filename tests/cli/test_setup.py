@@ -45,7 +45,7 @@ def test_setup_wires_everything_and_uninstall_restores_the_home(box, manager):
     assert home_files(box) == before
     assert not box.json("daemon", "status")["running"]
     assert box.json("search", "always", env={"MEMORYWHALE_NO_DAEMON": "1"})
-    box.text("mw", "uninstall", "--purge", "--yes")
+    assert "left in" not in box.text("mw", "uninstall", "--purge", "--yes")
     assert not os.path.exists(box.data.root)
 
 
@@ -109,7 +109,7 @@ def test_purge_deletes_only_our_own_files(box):
         box.write(root / name, "theirs")
     assert f"would delete {box.data.store}\n" in box.text("mw", "uninstall", "--purge", "--dry-run")
     assert os.path.exists(box.data.store)
-    box.text("mw", "uninstall", "--purge", "--yes")
+    assert "left in" in box.text("mw", "uninstall", "--purge", "--yes")
     left = [str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir()]
     assert sorted(left) == sorted([*theirs, "config.toml"])
 
