@@ -49,6 +49,8 @@ class Call:
 
         if self._store is None:
             self._store = Store(self.data)
+            if notice := self._store.take_notice():
+                self.warn(notice)
         return self._store
 
     def current_store(self) -> "Store":

@@ -1,8 +1,14 @@
-"""mw rm and mw discard."""
+"""mw rm, discard, prune and forget."""
+
+import os
 
 import click
+import msgspec
 
+from ..core.amounts import parse_age, size_in_words
+from ..core.errors import MwError, UsageError
 from .call import Call, json_option
+from .consent import counted, dry_run_option, require_consent, some_of, yes_option
 from .reading import parse_refs
 
 
@@ -30,3 +36,92 @@ def discard(call: Call) -> None:
 
     throw_away(call.store(), call.caller.session or "")
     call.print("session discarded; nothing more is recorded in this shell")
+
+
+@click.command(epilog="Examples: mw prune --dry-run, mw prune --older-than 90d --yes")
+@click.option(
+    "--min-bytes", type=click.IntRange(0, 1 << 62), metavar="N", help="Sessions with less text than this."
+)
+@click.option("--older-than", metavar="AGE", help="What ended longer ago than this: 90m, 12h, 30d, 8w, 1y.")
+@dry_run_option
+@yes_option
+@json_option
+@click.pass_obj
+def prune(
+    call: Call, min_bytes: int | None, older_than: str | None, dry_run: bool, yes: bool, as_json: bool
+) -> None:
+    """Remove empty sessions, or small or old ones, from this machine."""
+    from ..recall import pruning
+
+    try:
+        age_ms = None if older_than is None else parse_age(older_than)
+    except ValueError as error:
+        raise UsageError(f"--older-than: {error}") from error
+    store = call.current_store()
+    selection = pruning.select(store, min_bytes=min_bytes, age_ms=age_ms)
+    extent, found = pruning.extent(store, selection), any(selection)
+    sessions = counted(extent.sessions, "session") + some_of([f"s:{each}" for each in selection.session_ids])
+    output = size_in_words(extent.output_bytes)
+    summary = f"{sessions} and {counted(extent.runs, 'command')}, with {output} of output"
+    if found and not dry_run:
+        if not yes:
+            require_consent(f"remove {summary}")
+        pruning.prune(store, selection)
+    if as_json:
+        call.print_json(
+            msgspec.structs.asdict(extent) | {"session_ids": selection.session_ids, "dry_run": dry_run}
+        )
+    else:
+        call.print(f"{'would remove' if dry_run else 'removed'} {summary}" if found else "nothing to prune")
+
+
+# Anything unknown is taken as the text, or the complaint about it would print it.
+@click.command(
+    context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
+    epilog="Examples: mw forget (asks for the text, unseen), mw forget --yes < leaked.txt",
+)
+@click.argument("words", nargs=-1, metavar="[TEXT]")
+@dry_run_option
+@yes_option
+@json_option
+@click.pass_obj
+def forget(call: Call, words: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Wipe a leaked TEXT from every file, and never store it again. Backups are out of our reach."""
+    from ..recall import forgetting
+
+    texts = forgetting.spellings(_text_to_forget(words))
+    store = call.current_store()
+    if not (dry_run or yes):
+        require_consent(
+            f"wipe the text from {_places(forgetting.find(store, texts).memories)}, and mask it from now on"
+        )
+    found = (forgetting.find if dry_run else forgetting.forget)(store, texts)
+    if as_json:
+        call.print_json(msgspec.structs.asdict(found) | {"dry_run": dry_run})
+    elif dry_run:
+        call.print(f"would wipe the text from {_places(found.memories)}")
+    else:
+        call.print(f"wiped the text from {_places(found.memories)}; it is masked from now on")
+        call.print("backups, exports and your shell's history are out of our reach")
+    if found.out_of_reach and not dry_run:
+        raise MwError(f"the text may still be in {', '.join(found.out_of_reach)}")
+
+
+def _places(memories: list[str]) -> str:
+    return counted(len(memories), "record") + some_of(memories)
+
+
+def _text_to_forget(words: tuple[str, ...]) -> str:
+    if len(words) > 1:
+        raise UsageError("forget takes one text; put it in quotes, or leave it out to be asked for it")
+    if words and words != ("-",):
+        return words[0]
+    if not os.isatty(0):
+        with open(0, encoding="utf-8-sig", errors="replace", closefd=False) as source:
+            return source.read()
+    from getpass import getpass
+
+    try:
+        return getpass("Text to forget (not shown): ")
+    except EOFError:
+        return ""

@@ -33,10 +33,18 @@ def resolve_key(key: str) -> tuple[str, str | None, Any]:
     for name, default in defaults.items():
         if key.lower().replace("-", "_") == name:
             return name, None, default
-        if isinstance(default, dict) and key.lower().startswith(f"{name}."):
-            if entry := key[len(name) + 1 :].strip("\"'"):
-                return name, entry, default
+        entry = key[len(name) + 1 :].strip("\"'")
+        if entry and isinstance(default, dict) and key.lower().startswith(f"{name}."):
+            return name, entry, default
     raise UsageError(f"unknown setting {key!r}; the settings are {', '.join(defaults)}")
+
+
+def value_of(config: Config, key: str) -> Any:
+    name, entry, _ = resolve_key(key)
+    value = settings_of(config)[name]
+    if entry and entry not in value:
+        raise MwError(f"{name} has no entry {entry!r}")
+    return value[entry] if entry else value
 
 
 def set_value(path: str, key: str, value: str) -> None:

@@ -2,6 +2,9 @@
 
 import os
 
+# Ends the description of a problem that lasts until its cause is mended.
+WAITING = "; new captures wait in the journal"
+
 
 class MwError(Exception):
     """One sentence that names the cause."""

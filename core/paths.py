@@ -4,21 +4,28 @@ import os
 import sys
 
 from .errors import MwError
+from .filesystems import is_local_disk, network_kind
 
 DATA_DIR_VARIABLE = "MEMORYWHALE_DATA_DIR"
+_LOCAL_DISK = "/var/tmp"
 
 
 class DataDir:
     def __init__(self, root: str) -> None:
         self.root = os.path.abspath(root)
-        self.store = f"{self.root}/store.db"
         self.config = f"{self.root}/config.toml"
-        self.journal = f"{self.root}/journal"
-        self.run = f"{self.root}/run"
-        self.starting = f"{self.run}/starting"
         self.shell = f"{self.root}/shell"
         self.pause_flag = f"{self.root}/paused"
-        self.log = f"{self.root}/daemon.log"
+        self.forgotten = f"{self.root}/forgotten.json"
+        # The kind of filesystem that `root` is on, if other hosts may share it.
+        self.network = network_kind(self.root)
+        # What no two hosts may share. It is `root` itself unless that is on the network.
+        self.local = self._place_for_this_host()
+        self.store = f"{self.local}/store.db"
+        self.journal = f"{self.local}/journal"
+        self.run = f"{self.local}/run"
+        self.starting = f"{self.run}/starting"
+        self.log = f"{self.local}/daemon.log"
 
     @classmethod
     def from_environment(cls) -> "DataDir":
@@ -36,10 +43,36 @@ class DataDir:
             # A directory that holds other things is not ours to lock others out of.
             if found.st_mode & 0o077 and set(os.listdir(self.root)) <= {"config.toml"}:
                 os.chmod(self.root, found.st_mode & 0o700)
+            if self.local != self.root:
+                if self.local.startswith(f"{_own_local_directory()}/"):
+                    private_directory(_own_local_directory())
+                private_directory(self.local)
             private_directory(self.journal)
             private_directory(self.run)
         except OSError as error:
-            raise MwError(f"cannot write to the data directory {self.root}: {error.strerror}") from error
+            raise MwError(f"cannot write to the data directory {self.local}: {error.strerror}") from error
+
+    def _place_for_this_host(self) -> str:
+        """It must not depend on the environment: every shell and the daemon have to agree."""
+        chosen = f"{self.root}/hosts/{os.uname().nodename}"
+        if os.path.lexists(chosen):
+            return os.path.realpath(chosen)
+        if not self.network:
+            return self.root
+        own = _own_local_directory()
+        try:
+            is_usable = os.lstat(own).st_uid == os.geteuid()
+        except OSError:
+            is_usable = os.access(_LOCAL_DISK, os.W_OK) and is_local_disk(_LOCAL_DISK)
+        if not is_usable:
+            return os.path.realpath(chosen)
+        from zlib import crc32
+
+        return f"{own}/{crc32(os.fsencode(os.path.realpath(self.root))):08x}"
+
+
+def _own_local_directory() -> str:
+    return f"{_LOCAL_DISK}/memorywhale-{os.geteuid()}"
 
 
 def private_directory(path: str) -> None:

@@ -11,6 +11,8 @@ _LARGEST_LOG = 1 << 20
 
 
 def open_log(data: DataDir) -> None:
+    # Here too, for a daemon that fails at every start and so never gets to it.
+    rotate_log(data)
     handler = WatchedFileHandler(data.log, encoding="utf-8", delay=True)
     handler.setFormatter(logging.Formatter("%(asctime)s [%(process)d] %(message)s"))
     logging.raiseExceptions = False

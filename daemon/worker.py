@@ -8,6 +8,8 @@ import os
 import select
 import signal
 import time
+from collections import deque
+from collections.abc import Iterator
 
 import msgspec
 
@@ -16,8 +18,8 @@ from ..core.paths import DataDir
 from ..core.process import rename
 from ..ingest import recording, saving  # noqa: F401  loaded now, or an upgrade could mix two versions
 from ..ipc.journal import journal_of
-from ..store import passages
-from ..store.database import Store
+from ..store import passages, retention  # noqa: F401
+from ..store.database import Store, StoreReplacedError
 from .jobs import EVERYTHING, Job, Progress
 from .log import log, open_log
 
@@ -28,6 +30,8 @@ _INDEX_AFTER_QUIET, _INDEX_AT_LATEST = 0.05, 1.0
 _INDEX_BYTES = 256 << 10
 # Lets another process that waits for the store have it.
 _BREATH = 0.002
+# After a pass of retention, which may have found nothing that it is allowed to remove.
+_RETENTION_PAUSE = 10.0
 
 
 class Worker:
@@ -40,13 +44,16 @@ class Worker:
         self._urgent: set[str] = set()
         self._tickets: dict[int, set[str]] = {}
         self._problems: dict[str, str] = {}
+        self._logged: deque[str] = deque(maxlen=8)
         self._input = b""
         self._next_sweep = 0.0
         self._unindexed_since: float | None = time.monotonic()
+        self._retention: Iterator[None] | None = None
+        self._next_retention = 0.0
 
     def run(self) -> None:
         while True:
-            pause = _BREATH if self._queue else self._next_sweep - time.monotonic()
+            pause = _BREATH if self._queue or self._retention else self._next_sweep - time.monotonic()
             if self._unindexed_since is not None:
                 overdue = time.monotonic() - self._unindexed_since > _INDEX_AT_LATEST
                 pause = min(pause, _BREATH if overdue else _INDEX_AFTER_QUIET)
@@ -55,10 +62,13 @@ class Worker:
                 break
             if time.monotonic() >= self._next_sweep:
                 self._sweep()
+                self._plan_upkeep()
             if self._queue:
                 self._save_next()
                 quiet = False
             self._index(quiet)
+            if self._retention and not self._urgent:
+                self._step_retention(self._retention)
         while self._queue:
             self._save_next()
 
@@ -88,6 +98,8 @@ class Worker:
             self._report()
             return []
         had_problems = bool(self._problems)
+        if had_problems:
+            self._unindexed_since = self._unindexed_since or time.monotonic()
         self._problems = {uid: problem for uid, problem in self._problems.items() if uid in waiting}
         for uid in waiting:
             self._enqueue(uid)
@@ -109,6 +121,8 @@ class Worker:
             if turn.recovered:
                 log.info("recovered the interrupted recording %s", uid)
             self._unindexed_since = self._unindexed_since or time.monotonic()
+        except StoreReplacedError:
+            self._queue[uid], more = up_to, True
         except Exception as error:
             self._note(uid, error)
         for waiting in () if more else self._tickets.values():
@@ -125,6 +139,30 @@ class Worker:
             # Once begun, indexing goes on without waiting for another pause.
             self._unindexed_since = time.monotonic() - _INDEX_AT_LATEST if more else None
 
+    def _plan_upkeep(self) -> None:
+        try:
+            store = self._open_store()
+            store.trim_log()
+            if self._retention is None and time.monotonic() >= self._next_retention:
+                self._retention = saving.retention_steps(store)
+        except Exception as error:
+            self._log_once(safe_description(error))
+
+    def _step_retention(self, steps: Iterator[None]) -> None:
+        try:
+            next(steps)
+            return
+        except StopIteration:
+            pass
+        except Exception as error:
+            self._log_once(f"retention was not applied: {safe_description(error)}")
+        self._retention, self._next_retention = None, time.monotonic() + _RETENTION_PAUSE
+
+    def _log_once(self, problem: str) -> None:
+        if problem not in self._logged:
+            log.error(problem)
+            self._logged.append(problem)
+
     def _open_store(self) -> Store:
         if not os.path.isdir(self._data.run):
             raise MwError(f"{self._data.root} has been removed")
@@ -133,15 +171,18 @@ class Worker:
         return self._store
 
     def _note(self, subject: str, error: Exception) -> None:
-        problem = saving.waiting_because(safe_description(error))
-        if problem not in self._problems.values():
-            log.error(problem)
-        self._problems[subject] = problem
+        if isinstance(error, StoreReplacedError):
+            self._next_sweep = 0.0
+            return self._report()
+        self._problems[subject] = saving.waiting_because(safe_description(error))
+        return self._log_once(self._problems[subject])
 
     def _report(self, saved: str = "", warning: str = "") -> None:
         done = [ticket for ticket, waiting in self._tickets.items() if not waiting]
         for ticket in done:
             del self._tickets[ticket]
+        if notice := self._store and self._store.take_notice():
+            log.error(warning := notice)
         problem = next(iter(self._problems.values()), "")
         os.write(1, msgspec.json.encode(Progress(done, saved, problem, warning)) + b"\n")
 

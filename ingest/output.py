@@ -128,7 +128,7 @@ class Output:
             self._memory_id,
             kept,
             stream=self._stream,
-            position=passage.position + len(styled.plain(gone)),
+            position=max(passage.position, passage.end - len(styled.plain(kept))),
             first_line=passage.first_line + gone.count(b"\n"),
             times=passage.times,
             indexing=Indexing.WAITING if self.state.searchable else Indexing.NEVER,

@@ -13,6 +13,7 @@ from ..core.queries import READERS
 from .events import Settings
 from .exclusions import Verdict, judge
 from .redaction import Redactor
+from .redaction.forgotten import Forgotten, without_text_to_forget
 
 _PROJECT = re.compile(r"(?<![\w.-])project:([\w.-]+)")
 _OWN_QUERY = re.compile(rf"(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b[^;&\n]*(?:&1[^;&\n]*)?")
@@ -21,10 +22,10 @@ _OWN_QUERY = re.compile(rf"(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b[^;&\n]*(?:&1[
 class Policy:
     def __init__(self, data: DataDir, capture: Settings) -> None:
         """Raises if the config is broken: saving must wait, since the user's patterns are unknown."""
-        config, redactor = configured(data)
+        config, redactor, least_redactor = _rules(data)
         self._capture = config.capture
         self.settings = capture
-        self.redactor = redactor if capture.redact else None
+        self.redactor = redactor if capture.redact else least_redactor
         self.machine = self.field(capture.machine or config.machine_name)
 
     def judge(self, cwd: str, command: str = "") -> Verdict:
@@ -32,7 +33,7 @@ class Policy:
 
     def field(self, text: str, *, command: bool = False) -> str:
         """Redacted first and cut second, so that no cut hides a secret from the patterns."""
-        cleaned = text.encode(errors="replace")
+        cleaned = (without_text_to_forget(text) if command else text).encode(errors="replace")
         if self.redactor:
             uncoloured = styled.plain(cleaned)
             redacted = self.redactor.field(uncoloured, command=command)
@@ -54,20 +55,32 @@ class Policy:
 
 def configured(data: DataDir) -> tuple[Config, Redactor]:
     """config.toml as it is now, and the redactor that it describes."""
-    try:
-        found = os.stat(data.config)
-        return _configured(data.config, (found.st_ctime_ns, found.st_size, found.st_ino))
-    except FileNotFoundError:
-        return _configured(data.config, None)
+    return _rules(data)[:2]
+
+
+def _rules(data: DataDir) -> tuple[Config, Redactor, Redactor | None]:
+    """The second redactor is for captures with redaction off, which must not bring back forgotten texts."""
+    return _read_rules(data.config, data.forgotten, (_version(data.config), _version(data.forgotten)))
 
 
 @lru_cache(1)
-def _configured(path: str, _version: object) -> tuple[Config, Redactor]:
-    config = load_config(path)
+def _read_rules(
+    config_path: str, forgotten_path: str, _versions: object
+) -> tuple[Config, Redactor, Redactor | None]:
+    config, forgotten = load_config(config_path), Forgotten.load(forgotten_path)
     try:
-        return config, Redactor(config.redact.patterns)
+        redactor = Redactor(config.redact.patterns, forgotten=forgotten)
     except MwError as error:
-        raise MwError(f"{path}: {error}") from error
+        raise MwError(f"{config_path}: {error}") from error
+    return config, redactor, Redactor(forgotten=forgotten, built_in=False) if forgotten.traces else None
+
+
+def _version(path: str) -> object:
+    try:
+        found = os.stat(path)
+    except FileNotFoundError:
+        return None
+    return found.st_ctime_ns, found.st_size, found.st_ino
 
 
 def project_in(notes: str) -> str | None:

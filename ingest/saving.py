@@ -5,17 +5,20 @@ one write transaction. Files are removed only after that commit, so a crash at a
 """
 
 import os
+from collections.abc import Callable, Iterator
+from glob import escape, glob
 from itertools import chain
 from typing import NamedTuple
 
 import msgspec
 
-from ..core.errors import MwError, describe, safe_description
+from ..core.errors import WAITING, MwError, describe, safe_description
+from ..core.filesystems import require_room
 from ..core.paths import DataDir, open_private
 from ..ipc import frames
 from ..ipc.journal import SEGMENT_DONE, journal_of, recordings, remove_stray_locks
-from ..store import passages
-from ..store.database import Store
+from ..store import deletion, passages
+from ..store.database import Store, StoreReplacedError
 
 # One turn's work, which bounds how long others wait for the store.
 _TURN_BYTES = 1 << 20
@@ -48,6 +51,14 @@ def pending(store: Store) -> list[str]:
 
 def save_all(store: Store) -> Report:
     """Save what the journals hold now. A recording that fails waits, and the others go on."""
+    try:
+        report = _save_each(store)
+    except StoreReplacedError:
+        report = _save_each(store)
+    return report._replace(problems=[*filter(None, [store.take_notice()]), *report.problems])
+
+
+def _save_each(store: Store) -> Report:
     recovered, problems, failed = [], [], False
     for uid in pending(store):
         try:
@@ -55,6 +66,8 @@ def save_all(store: Store) -> Report:
             newest = max(journal_of(store.data, uid).segments(), default=0)
             while (turn := save_turn(store, uid, up_to=newest)).more:
                 pass
+        except StoreReplacedError:
+            raise
         except Exception as error:
             problems.append(waiting_because(safe_description(error)))
             failed = True
@@ -71,11 +84,29 @@ def catch_up(store: Store) -> list[str]:
     if problem := config_problem(store.data):
         return [problem]
     problems = save_all(store).problems
-    try:
-        index_all(store)
-    except MwError as error:
-        problems = problems or [describe(error)]
+    # Retention is tried even when indexing fails, since it may be what frees the disk.
+    for chore in (index_all, _apply_retention):
+        try:
+            chore(store)
+        except (MwError, OSError) as error:
+            problems = problems or [describe(error)]
     return problems
+
+
+def retention_steps(store: Store) -> Iterator[None] | None:
+    """The work that the user's limits call for, if there is any."""
+    if not os.path.exists(store.data.config):
+        return None
+    from ..store import retention
+    from .policy import configured
+
+    limits = configured(store.data)[0].retention
+    return retention.apply(store, limits) if retention.is_due(store, limits) else None
+
+
+def _apply_retention(store: Store) -> None:
+    if steps := retention_steps(store):
+        deletion.finish(steps)
 
 
 def config_problem(data: DataDir) -> str:
@@ -95,7 +126,7 @@ def index_all(store: Store) -> None:
 
 
 def waiting_because(cause: str) -> str:
-    return f"{cause}; new captures wait in the journal"
+    return cause + WAITING
 
 
 def save_turn(store: Store, uid: str, *, up_to: int | None = None) -> Turn:
@@ -116,10 +147,11 @@ def save_turn(store: Store, uid: str, *, up_to: int | None = None) -> Turn:
         if removed or state.closed or (not stored and not alive and is_known(store, uid)):
             state.position = (max(journal.segments(), default=0), SEGMENT_DONE)
         elif first or not alive:
+            # Text can take several times its size while it is in the log, the file and the index.
+            budget = min(_TURN_BYTES, require_room(store.data.local, urgent=True) // 4)
             carried = _read(journal.carry_path(state.position))
             carries = msgspec.msgpack.decode(carried, type=dict[int, Carry]) if carried else {}
             recording = Recording(store, uid, state, carries)
-            budget = _TURN_BYTES
             for frame, position in chain([first] if first else [], unread):
                 recording.apply(frame, position)
                 budget -= _BYTES_PER_COMMAND if frame.kind == frames.START else len(frame.payload)
@@ -146,6 +178,13 @@ def save_turn(store: Store, uid: str, *, up_to: int | None = None) -> Turn:
     else:
         journal.release(state.position)
     return turn
+
+
+def rewrite_carries(data: DataDir, change: Callable[[bytes], bytes]) -> None:
+    """Call this inside a write transaction, as saving does."""
+    for path in glob(f"{escape(data.journal)}/*/*.carry"):
+        if (carried := _read(path)) and (changed := change(carried)) != carried:
+            _write_carry(path, changed)
 
 
 def _read(path: str) -> bytes:

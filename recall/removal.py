@@ -7,7 +7,7 @@ from ..core.ids import Ref
 from ..core.paths import open_private
 from ..core.uids import is_uid
 from ..ipc.journal import SEGMENT_DONE, journal_of
-from ..store import passages
+from ..store import deletion, passages
 from ..store.database import Store
 from . import history
 
@@ -46,24 +46,16 @@ def _delete(store: Store, run_ids: set[int], session_ids: set[int]) -> dict[str,
         run_ids.update(
             run_id for (run_id,) in store.rows("SELECT id FROM runs WHERE session_id = ?", session_id)
         )
+    run_ids = set(deletion.with_children(store, run_ids))
     refs = [Ref("command", row) for row in run_ids] + [Ref("session", row) for row in session_ids]
     passages.erase(store, [ref.memory_id for ref in refs])
-    for ref in refs:
-        if ref.source == "command":
-            sql = "DELETE FROM runs WHERE id = ? RETURNING uid, status, repository_id, session_id"
-            uid, status, repository_id, session_id = store.row(sql, ref.row)
-            store.execute(
-                "DELETE FROM repositories WHERE id = ?1"
-                " AND NOT EXISTS (SELECT 1 FROM runs WHERE repository_id = ?1)",
-                repository_id,
-            )
-            if status == "running":
-                journals[
-                    store.value("SELECT uid FROM sessions WHERE id = ?", session_id) or uid
-                ] = not session_id
-        else:
-            uid = store.value("DELETE FROM sessions WHERE id = ? RETURNING uid", ref.row)
-            journals[uid] = True
+    for uid, status, session_id in deletion.delete_run_rows(store, run_ids):
+        if status == "running":
+            journals[store.value("SELECT uid FROM sessions WHERE id = ?", session_id) or uid] = not session_id
+        _bury(store, uid)
+    for session_id in session_ids:
+        uid = store.value("DELETE FROM sessions WHERE id = ? RETURNING uid", session_id)
+        journals[uid] = True
         _bury(store, uid)
     return journals
 
@@ -80,6 +72,5 @@ def _wipe(store: Store, journals: dict[str, bool]) -> None:
             journal.release((SEGMENT_DONE, SEGMENT_DONE))
         else:
             journal.drop_carries()
-    with store.writing():
-        store.execute("PRAGMA incremental_vacuum")
+    deletion.finish(deletion.shrink(store))
     store.wipe_log()

@@ -8,8 +8,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from ..core.errors import MwError, describe
+from ..core.errors import WAITING, safe_description
+from ..core.filesystems import NEARLY_FULL
 from ..core.settings import daemon_allowed
+from ..core.version import installed_build
 from ..ipc import client
 from ..ipc.starter import start_daemon
 from .writer import JournalWriter
@@ -18,6 +20,8 @@ _SEAL_AFTER = 0.25
 # Most segments are saved and removed before this, so their raw bytes never reach the disk.
 _SYNC_AFTER_NS = 600_000_000
 _LONGEST_PAUSE = 30.0
+_LOADED_BUILD = installed_build()
+_FULL_DISK = ("no space left", "quota exceeded", "disk is full")
 
 
 class Courier:
@@ -28,6 +32,8 @@ class Courier:
         self._synced = 0
         self._next_start, self._start_pause = 0.0, 1.0
         self._daemon_problem = ""
+        # What is said only once, and so has to be kept for the next prompt.
+        self._notices: list[str] = []
         self._told: set[str] = set()
 
     def start(self, after_output: Callable[[], None] | None = None) -> None:
@@ -38,9 +44,11 @@ class Courier:
 
     def news(self) -> list[str]:
         """Problems that the user has not been told of yet."""
-        problems = [each for each in (self._writer.problem, self._daemon_problem) if each]
-        fresh = [each for each in problems if _cause(each) not in self._told]
-        self._told.update(map(_cause, fresh))
+        fresh = []
+        for problem in (self._writer.problem, self._daemon_problem, *self._notices):
+            if problem and _cause(problem) not in self._told:
+                self._told.add(_cause(problem))
+                fresh.append(problem)
         return fresh
 
     def finish(self, *, wait: bool = False) -> None:
@@ -77,13 +85,16 @@ class Courier:
     def _send_receipt(self, *, closed: bool = False, wait: bool = False) -> bool:
         writer = self._writer
         try:
-            self._daemon_problem = client.send_receipt(
-                writer.data, writer.journal.uid, closed=closed, wait=wait
-            )
+            self._hear(client.send_receipt(writer.data, writer.journal.uid, closed=closed, wait=wait))
         except OSError:
             return False
         self._next_start, self._start_pause = 0.0, 1.0
         return True
+
+    def _hear(self, news: str) -> None:
+        self._daemon_problem = news
+        if news and not news.endswith(WAITING) and news not in self._notices:
+            self._notices.append(news)
 
     def _find_daemon(self) -> None:
         if time.monotonic() >= self._next_start:
@@ -100,21 +111,26 @@ class Courier:
             self._synced = due[-1]
 
     def _save_here(self) -> None:
+        if installed_build() != _LOADED_BUILD:
+            # Importing now would mix two versions. The next mw command saves it.
+            self._sync(time.monotonic_ns())
+            return
         try:
             from ..ingest import saving
             from ..store.database import Store
 
             store = Store(self._writer.data)
-            self._daemon_problem = next(iter(saving.catch_up(store)), "")
+            self._hear(next(iter(saving.catch_up(store)), ""))
             store.close()
-        except (MwError, OSError, ImportError) as error:
+        except Exception as error:
             self._sync(time.monotonic_ns())
-            self._daemon_problem = f"{describe(error)}; new captures wait in the journal"
+            self._daemon_problem = safe_description(error) + WAITING
 
 
 def _cause(problem: str) -> str:
-    """The same failure names another file each time."""
-    return problem.rpartition(": ")[2]
+    """The same failure names another file each time, and a full disk has several names."""
+    cause = problem.removesuffix(WAITING).rpartition(": ")[2]
+    return NEARLY_FULL if any(words in cause.lower() for words in _FULL_DISK) else cause
 
 
 def _sync_path(path: str) -> None:

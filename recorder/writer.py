@@ -1,5 +1,6 @@
 """Appends frames to a recording's journal. It never raises and never waits for the disk."""
 
+import errno
 import fcntl
 import os
 import time
@@ -13,6 +14,7 @@ from ..core.paths import DataDir, open_private, remove_if_present
 from ..core.uids import new_uid
 from ..ipc import fields, frames
 from ..ipc.journal import Journal
+from .allowance import Allowance
 
 _SEGMENT_BYTES = 1 << 20
 _MOST_DELAYED_FRAMES = 4096
@@ -27,6 +29,7 @@ class JournalWriter:
         self.problem = ""
         self._opening = fields.pack(opening)
         self._cap = output_cap
+        self._allowance = Allowance(data.journal, output_cap)
         self._guard = allocate_lock()
         self._segment: int | None = None
         self._number = self._size = 0
@@ -40,7 +43,13 @@ class JournalWriter:
         self._segment_bytes = [0, 0]
         self._segment_is_droppable = False
         data.create()
-        self._lock = self._claim()
+        self._lock: int | None = None
+        try:
+            self._lock = self._claim()
+        except OSError as error:
+            # The first write that finds room claims it.
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
         self.event(frames.OPEN, opening)
         self.seal()
 
@@ -48,7 +57,8 @@ class JournalWriter:
         with self._guard:
             printed = self._printed[stream]
             self._printed[stream] += len(data)
-            if self._write(frames.header(stream, data, printed), data):
+            refusal = self._allowance.refusal(frames.HEADER_SIZE + len(data))
+            if self._may_write(refusal) and self._write(frames.header(stream, data, printed), data):
                 self._segment_is_droppable &= printed >= self._cap
                 self._segment_bytes[stream] += len(data)
                 self._lost_output.discard(stream)
@@ -64,7 +74,7 @@ class JournalWriter:
             self._lost_output.clear()
             payload = fields.pack(values)
             self._delayed.append(frames.header(kind, payload) + payload)
-            self._write()
+            self._write_delayed()
             if kind == frames.START:
                 self._printed = [0, 0]
                 self._droppable.clear()
@@ -72,14 +82,14 @@ class JournalWriter:
     def seal(self) -> None:
         """End the open segment, so that it can be removed once it is saved."""
         with self._guard:
-            if self._delayed:
-                self._write()
+            self._write_delayed()
             self._seal()
 
     def release(self) -> None:
         """The recording is over."""
         self.seal()
-        fcntl.flock(self._lock, fcntl.LOCK_UN)
+        if self._lock is not None:
+            fcntl.flock(self._lock, fcntl.LOCK_UN)
 
     @property
     def is_behind(self) -> bool:
@@ -88,9 +98,22 @@ class JournalWriter:
     def _claim(self) -> int:
         # The lock comes first: a directory without a held lock is a dead recording.
         lock = open_private(self.journal.lock, os.O_WRONLY)
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        os.mkdir(self.journal.directory, 0o700)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            os.mkdir(self.journal.directory, 0o700)
+        except OSError:
+            os.close(lock)
+            raise
         return lock
+
+    def _may_write(self, refusal: str) -> bool:
+        if refusal:
+            self.problem = f"not recording until it can write again: {refusal}"
+        return not refusal
+
+    def _write_delayed(self) -> None:
+        if self._delayed and self._may_write(self._allowance.refusal_of_events()):
+            self._write()
 
     def _write(self, *parts: bytes) -> bool:
         try:
@@ -106,9 +129,8 @@ class JournalWriter:
             if parts:
                 self._append(*parts)
         except Exception as error:
-            self.problem = f"not recording until it can write again: {describe(error)}"
             self._abandon_segment()
-            return False
+            return self._may_write(describe(error))
         return True
 
     def _append(self, *parts: bytes) -> None:
@@ -121,7 +143,7 @@ class JournalWriter:
 
     def _begin_segment(self) -> None:
         if not os.path.isdir(self.journal.directory):
-            # Someone has deleted it.
+            # Someone has deleted it, or the disk had no room for it.
             self.data.create()
             remove_if_present(self.journal.lock)
             self._lock = self._claim()
@@ -136,10 +158,13 @@ class JournalWriter:
         """Take back half a frame, so that a full disk does not read as damage."""
         if self._segment is not None:
             segment, self._segment = self._segment, None
+            path = self.journal.segment_path(self._number)
             try:
                 os.ftruncate(segment, self._size)
-                if not self._size:
-                    os.unlink(self.journal.segment_path(self._number))
+                if self._size:
+                    self._allowance.sealed(path, self._size)
+                else:
+                    os.unlink(path)
             except OSError:
                 pass
             os.close(segment)
@@ -166,4 +191,5 @@ class JournalWriter:
             path = self.journal.segment_path(number)
             if not needed or not os.path.exists(path):
                 remove_if_present(path)
+                self._allowance.removed(path)
                 self._droppable.remove(entry)

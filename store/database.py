@@ -3,59 +3,65 @@
 import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any, NoReturn
 
 import apsw
 
 from ..core.errors import MwError
+from ..core.filesystems import NEARLY_FULL, spare_bytes
+from ..core.locks import locked
 from ..core.paths import DataDir, open_private
-from ..core.version import VERSION
+from . import damage, schema
 
 _MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
-# "MWpy". It tells our database from another program's.
-_APPLICATION_ID = 0x4D577079
 _BUSY_SECONDS = 5.0
 _BUSY_PAUSE = 0.001
+_USUAL_LOG_BYTES = 8 << 20
+_DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+
+
+class StoreReplacedError(MwError):
+    """The work in hand is void. The `Store` is connected to the new file, so it can be begun again."""
 
 
 class Store:
     def __init__(self, data: DataDir) -> None:
         self.data = data
+        self._notice = ""
+        self._patience = _BUSY_SECONDS
         data.create()
-        if not os.path.exists(data.store):
-            # SQLite gives its side files the permissions of this one.
-            os.close(open_private(data.store, os.O_WRONLY))
-        self._file = os.stat(data.store)
-        with explained(data):
-            self._connection = apsw.Connection(data.store)
-            self._connection.set_busy_handler(self._wait_while_busy)
-            self._migrate()
-            self.execute(
-                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;"
-                "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608"
-            )
+        self._open()
 
     def close(self) -> None:
         self._connection.close()
 
     def was_replaced(self) -> bool:
         """Whether the file has been deleted or swapped under this long-lived connection."""
-        return not os.path.exists(self.data.store) or not os.path.samestat(
-            self._file, os.stat(self.data.store)
-        )
+        # One that failed halfway through opening the new file is as useless.
+        return self._is_opening or not damage.is_same_file(self.data.store, self._file)
+
+    def take_notice(self) -> str:
+        """What the user should hear once: that this connection has set a damaged store aside."""
+        notice, self._notice = self._notice, ""
+        return notice
 
     def execute(self, sql: str, *values: Any) -> None:
-        self._connection.execute(sql, values).fetchall()
+        self.rows(sql, *values)
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
-        return self._connection.execute(sql, values).fetchall()
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except apsw.Error as error:
+            self._fail(error)
 
     def stream(self, sql: str, *values: Any) -> Iterator[Any]:
         """Rows one by one, for a caller that may stop early."""
-        cursor = self._connection.execute(sql, values)
+        cursor = self._connection.cursor()
         try:
-            yield from cursor
+            yield from cursor.execute(sql, values)
+        except apsw.Error as error:
+            self._fail(error)
         finally:
             cursor.close(force=True)
 
@@ -81,11 +87,21 @@ class Store:
     def next_change(self) -> int:
         return self.value("UPDATE change_counter SET value = value + 1 RETURNING value")
 
+    def used_bytes(self) -> int:
+        """The size of the file, once its free pages have been given back."""
+        return self.value(
+            "SELECT (page_count - freelist_count) * page_size"
+            " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        )
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """One durable transaction. Only one process at a time is inside."""
+        # Checked after as well: a caller must not let go of a journal that went into a file set aside.
+        self._follow_replacement()
         with self._transaction("IMMEDIATE"):
             yield
+        self._follow_replacement()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -95,73 +111,102 @@ class Store:
 
     def wipe_log(self) -> None:
         """Empty the write-ahead log, which still holds pages as they were before a deletion."""
-        with explained(self.data):
+        try:
             self._connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        except apsw.Error as error:
+            self._fail(error)
+
+    def trim_log(self, largest: int = 2 * _USUAL_LOG_BYTES) -> None:
+        """SQLite starts its log again only in a moment with no reader, which a busy store may never have."""
+        with suppress(FileNotFoundError, MwError):
+            if os.path.getsize(f"{self.data.store}-wal") > largest:
+                self._patience = 0.25
+                try:
+                    self.wipe_log()
+                finally:
+                    self._patience = _BUSY_SECONDS
+
+    def set_up_file(self) -> None:
+        # Changing the journal mode does not wait for a rival by itself.
+        attempts = 0
+        while True:
+            try:
+                self._connection.execute(
+                    "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
+                ).fetchall()
+                return
+            except apsw.Error as error:
+                if not (isinstance(error, apsw.BusyError) and self._wait_while_busy(attempts)):
+                    self._fail(error)
+                attempts += 1
+
+    def _open(self) -> None:
+        scripts = schema.scripts_in(_MIGRATIONS)
+        self._newest_format, self._is_opening = len(scripts), True
+        while self._is_opening:
+            try:
+                with locked(self.data.local, shared=True):
+                    self._connect()
+                    schema.migrate(self, scripts)
+                    self.execute(
+                        "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;"
+                        f"PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = {_USUAL_LOG_BYTES}"
+                    )
+                self._is_opening = False
+            except _DAMAGE as error:
+                self._set_aside(error)
+
+    def _connect(self) -> None:
+        if not os.path.exists(self.data.store):
+            # SQLite gives its side files the permissions of this one.
+            os.close(open_private(self.data.store, os.O_WRONLY))
+        self._file = os.stat(self.data.store)
+        try:
+            self._connection = apsw.Connection(self.data.store)
+        except apsw.Error as error:
+            self._fail(error)
+        self._connection.set_busy_handler(self._wait_while_busy)
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[None]:
-        with explained(self.data):
-            self.execute(f"BEGIN {kind}")
-            try:
-                # Another installation may have upgraded the store since this connection was opened.
-                self._refuse_newer(self.value("PRAGMA user_version"))
-                yield
-                self.execute("COMMIT")
-            finally:
-                if self._connection.in_transaction:
-                    self.execute("ROLLBACK")
+        self.execute(f"BEGIN {kind}")
+        try:
+            # Another installation may have upgraded the store since this connection was opened.
+            schema.refuse_newer(self, self._newest_format)
+            yield
+            self.execute("COMMIT")
+        finally:
+            if self._connection.in_transaction:
+                self.execute("ROLLBACK")
 
     def _wait_while_busy(self, attempts: int) -> bool:
         # SQLite's own back-off is so slow that a busy writer would starve everyone else.
         if attempts == 0:
             self._busy_since = time.monotonic()
         time.sleep(_BUSY_PAUSE)
-        return time.monotonic() - self._busy_since < _BUSY_SECONDS
+        return time.monotonic() - self._busy_since < self._patience
 
-    def _migrate(self) -> None:
-        scripts = sorted(name for name in os.listdir(_MIGRATIONS) if name.endswith(".sql"))
-        self._newest_version = len(scripts)
-        with self.reading():
-            is_ours = self.value("PRAGMA application_id") == _APPLICATION_ID
-            if not is_ours and self.value("SELECT count(*) FROM sqlite_schema"):
-                raise MwError(f"{self.data.store} is another program's database; it was left as it is")
-            if self.value("PRAGMA user_version") == len(scripts):
-                return
-        if not is_ours:
-            self._set_up_file()
-        with self.writing():
-            for name in scripts[self.value("PRAGMA user_version") :]:
-                with open(f"{_MIGRATIONS}/{name}", encoding="utf-8") as script:
-                    self.execute(script.read())
-            self.execute(f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {len(scripts)}")
+    def _set_aside(self, error: apsw.Error) -> None:
+        self._notice = damage.set_aside(self.data, self._file, str(error)) or self._notice
 
-    def _set_up_file(self) -> None:
-        # Changing the journal mode does not wait for a rival by itself.
-        attempts = 0
-        while True:
-            try:
-                return self.execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
-            except apsw.BusyError:
-                if not self._wait_while_busy(attempts):
-                    raise
-                attempts += 1
+    def _follow_replacement(self) -> None:
+        if self._is_opening or not self.was_replaced():
+            return
+        if not os.path.isdir(self.data.run):
+            raise MwError(f"{self.data.local} has been removed")
+        # SQLite sees that its file has moved, and leaves the new one's log alone.
+        self._connection.close(force=True)
+        self._open()
+        raise StoreReplacedError(self._notice or f"{self.data.store} has been replaced; try again")
 
-    def _refuse_newer(self, version: int) -> None:
-        if version > self._newest_version:
-            raise MwError(
-                f"{self.data.store} has format {version}, but mw {VERSION} reads up to "
-                f"format {self._newest_version}; upgrade mw"
-            )
-
-
-@contextmanager
-def explained(data: DataDir) -> Iterator[None]:
-    """Turn the failures that come from outside into sentences. The rest are our bugs."""
-    try:
-        yield
-    except apsw.BusyError as error:
-        raise MwError(f"{data.store} is locked by another process; try again") from error
-    except (apsw.CorruptError, apsw.NotADBError) as error:
-        raise MwError(f"{data.store} is damaged ({error}); it was left as it is") from error
-    except (apsw.CantOpenError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError) as error:
-        raise MwError(f"{data.store}: {error}") from error
+    def _fail(self, error: apsw.Error) -> NoReturn:
+        """Turn the failures that come from outside into sentences. The rest are our bugs."""
+        if isinstance(error, _DAMAGE) and not self._is_opening:
+            self._set_aside(error)
+            self._follow_replacement()
+        if isinstance(error, apsw.BusyError):
+            raise MwError(f"{self.data.store} is locked by another process; try again") from error
+        if isinstance(error, apsw.CantOpenError | apsw.FullError | apsw.IOError | apsw.ReadOnlyError):
+            is_full = spare_bytes(self.data.local, urgent=True) <= 0
+            raise MwError(f"{self.data.store}: {NEARLY_FULL if is_full else error}") from error
+        raise error

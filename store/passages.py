@@ -8,6 +8,7 @@ from typing import NamedTuple
 import zstandard
 
 from ..core import styled
+from ..core.filesystems import require_room
 from .database import Store
 
 
@@ -54,15 +55,22 @@ def add(
     indexing: Indexing = Indexing.WAITING,
 ) -> int:
     """Store redacted, styled text. Returns its size as plain text."""
-    digest = sha256(text).digest()[:16]
-    text_id = store.value("SELECT id FROM texts WHERE digest = ?", digest)
-    if text_id is None:
-        text_id = store.insert("texts", {"digest": digest, "body": zstandard.compress(text)})
     size = len(styled.plain(text))
     place = {"memory_id": memory_id, "stream": stream, "position": position, "first_line": first_line}
-    content = {"size": size, "title": title, "text_id": text_id, "times": times, "indexing": int(indexing)}
-    store.insert("passages", place | content)
+    content = {"size": size, "title": title, "text_id": _text_id(store, text), "times": times}
+    store.insert("passages", place | content | {"indexing": int(indexing)})
     return size
+
+
+def _text_id(store: Store, text: bytes) -> int:
+    digest = sha256(text).digest()[:16]
+    known = store.value("SELECT id FROM texts WHERE digest = ?", digest)
+    return known or store.insert("texts", {"digest": digest, "body": zstandard.compress(text)})
+
+
+def of_memories(store: Store, memory_ids: list[int]) -> list[Passage]:
+    sql = f"SELECT {_COLUMNS} FROM passages WHERE memory_id = ?"
+    return [Passage(*row) for memory_id in memory_ids for row in store.rows(sql, memory_id)]
 
 
 def of_stream(store: Store, memory_id: int, stream: int, *, from_position: int = 0) -> list[Passage]:
@@ -77,7 +85,15 @@ def of_stream(store: Store, memory_id: int, stream: int, *, from_position: int =
 
 
 def text(store: Store, text_id: int) -> bytes:
-    return zstandard.decompress(_body(store, text_id))
+    return unpack(_body(store, text_id))
+
+
+def unpack(body: bytes) -> bytes:
+    """SQLite does not notice damage inside a value, and one bad passage is no reason to give up the rest."""
+    try:
+        return zstandard.decompress(body)
+    except (zstandard.ZstdError, MemoryError):
+        return b"[DAMAGED: some output cannot be read]\n"
 
 
 def read(store: Store, memory_id: int, stream: int, *, from_line: int = 0) -> Iterator[bytes]:
@@ -90,9 +106,11 @@ def read(store: Store, memory_id: int, stream: int, *, from_line: int = 0) -> It
     stored, original = sum(each.size for each in passages), max((each.end for each in passages), default=0)
     expected, at_line_start = passages[first].position if from_line and passages else 0, True
     for passage, body in zip(passages[first:], bodies, strict=True):
-        if passage.position > expected:
+        if passage.position > expected and not stored:
+            yield b"[EXPIRED: %d bytes of output were dropped by the retention limit]\n" % original
+        elif passage.position > expected:
             yield styled.cut_marker(stored, original, at_line_start=at_line_start)
-        piece = zstandard.decompress(body)
+        piece = unpack(body)
         if (skip := from_line - passage.first_line) > 0:
             piece = b"".join(piece.split(b"\n", skip)[skip:])
         expected, at_line_start = passage.end, piece.endswith(b"\n") if piece else at_line_start
@@ -110,16 +128,23 @@ def index_waiting(store: Store, most_bytes: int) -> bool:
     )
     if not store.row(f"{waiting} LIMIT 1"):
         return False
+    most_bytes = min(most_bytes, require_room(store.data.local, urgent=True) // 4)
     with store.writing():
+        batch = []
         for row in store.rows(f"{waiting} LIMIT 2000"):
-            passage = Passage(*row)
-            store.execute(
-                "INSERT INTO passage_index (rowid, title, body) VALUES (?, ?, ?)", *_document(store, passage)
-            )
-            store.execute(f"UPDATE passages SET indexing = {Indexing.DONE} WHERE id = ?", passage.id)
-            if (most_bytes := most_bytes - passage.size) <= 0:
+            batch.append(Passage(*row))
+            if (most_bytes := most_bytes - batch[-1].size) <= 0:
                 break
+        _index(store, batch)
         return bool(store.row(f"{waiting} LIMIT 1"))
+
+
+def _index(store: Store, passages: list[Passage]) -> None:
+    for passage in passages:
+        store.execute(
+            "INSERT INTO passage_index (rowid, title, body) VALUES (?, ?, ?)", *_document(store, passage)
+        )
+        store.execute(f"UPDATE passages SET indexing = {Indexing.DONE} WHERE id = ?", passage.id)
 
 
 def drop(store: Store, passages: list[Passage]) -> None:
@@ -141,9 +166,37 @@ def erase(store: Store, memory_ids: list[int]) -> None:
     )
     if was_cut or sum(passage.size for passage in passages) > _MOST_BYTES_ERASED_IN_PLACE:
         drop(store, passages)
-        store.execute("INSERT INTO passage_index (passage_index) VALUES ('optimize')")
+        rewrite_index(store)
     else:
         _delete(store, passages)
+
+
+def expire(store: Store, memory_ids: list[int]) -> None:
+    """Drop these memories' text, and keep their titles and a note of how much there was."""
+    streams = {(each, number): of_stream(store, each, number) for each in memory_ids for number in (0, 1)}
+    streams = {place: stream for place, stream in streams.items() if any(each.size for each in stream)}
+    drop(store, [passage for stream in streams.values() for passage in stream])
+    for (memory_id, number), stream in streams.items():
+        title = stream[0].title
+        indexing = Indexing.WAITING if title and stream[0].indexing else Indexing.NEVER
+        add(store, memory_id, b"", stream=number, position=stream[-1].end, title=title, indexing=indexing)
+    # Now, so that the store's size is what it will stay.
+    _index(store, [each for each in of_memories(store, memory_ids) if each.indexing == Indexing.WAITING])
+
+
+def rewrite(store: Store, changes: list[tuple[Passage, str, bytes]]) -> None:
+    """Give each passage another title and text, in the same place. Old words stay until `rewrite_index`."""
+    places = "memory_id, stream, position, size, first_line, times"
+    kept = [store.row(f"SELECT id, {places} FROM passages WHERE id = ?", each.id) for each, _, _ in changes]
+    drop(store, [passage for passage, _, _ in changes])
+    for place, (passage, title, new_text) in zip(kept, changes, strict=True):
+        indexing = int(Indexing.WAITING) if passage.indexing == Indexing.DONE else passage.indexing
+        content = {"title": title, "text_id": _text_id(store, new_text), "indexing": indexing}
+        store.insert("passages", dict(zip(["id", *places.split(", ")], place, strict=True)) | content)
+
+
+def rewrite_index(store: Store) -> None:
+    store.execute("INSERT INTO passage_index (passage_index) VALUES ('optimize')")
 
 
 def _erase_in_place(store: Store, on: bool) -> None:
@@ -151,12 +204,14 @@ def _erase_in_place(store: Store, on: bool) -> None:
 
 
 def _delete(store: Store, passages: list[Passage]) -> None:
-    for passage in passages:
+    # In order and with nothing between, the index takes them as one change instead of one each.
+    for passage in sorted(passages):
         if passage.indexing == Indexing.DONE:
             store.execute(
                 "INSERT INTO passage_index (passage_index, rowid, title, body) VALUES ('delete', ?, ?, ?)",
                 *_document(store, passage),
             )
+    for passage in passages:
         store.execute("DELETE FROM passages WHERE id = ?", passage.id)
         store.execute(
             "DELETE FROM texts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM passages WHERE text_id = ?1)",

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from ...core import styled
 from ...core.patterns import compile_pattern, compile_user_pattern
 from . import blocks, labels
+from .forgotten import Forgotten
 from .shapes import MASK, REDACTED, SHAPES
 
 Span = tuple[int, int]
@@ -25,7 +27,10 @@ class _Opener(NamedTuple):
 
 
 class Redactor:
-    def __init__(self, user_patterns: Sequence[str] = ()) -> None:
+    def __init__(
+        self, user_patterns: Sequence[str] = (), *, forgotten: Forgotten | None = None, built_in: bool = True
+    ) -> None:
+        self._forgotten, self._built_in = forgotten or Forgotten(), built_in
         self._user_patterns = [compile_user_pattern(pattern) for pattern in user_patterns]
 
     def field(self, text: bytes, *, command: bool = False) -> bytes:
@@ -49,7 +54,24 @@ class Redactor:
             _restyled(visible, texts[2], _masked(texts[2], visible_at, spans)),
         )
 
+    def pieces(self, pieces: list[bytes]) -> list[bytes]:
+        """Mask styled text cell for cell. A secret may lie across the pieces."""
+        texts = list(map(styled.plain, pieces))
+        spans = self._find(b"".join(texts), False)[0]
+        masked = []
+        for piece, text, at in zip(pieces, texts, accumulate(map(len, texts), initial=0), strict=False):
+            first = bisect_right(spans, at, key=lambda span: span[1])
+            last = bisect_right(spans, at + len(text), key=lambda span: span[0])
+            masked.append(_restyled(piece, text, _masked(text, at, spans[first:last])))
+        return masked
+
     def _find(self, text: bytes, command: bool) -> tuple[list[Span], list[_Opener]]:
+        spans, openers = self._find_built_in(text, command) if self._built_in else ([], [])
+        for pattern in self._user_patterns:
+            spans += (found.span(found.lastindex or 0) for found in pattern.finditer(text))
+        return _merged(spans + self._forgotten.spans(text)), openers
+
+    def _find_built_in(self, text: bytes, command: bool) -> tuple[list[Span], list[_Opener]]:
         scanner, rules = _scanner()
         spans: list[Span] = []
         openers: list[_Opener] = []
@@ -89,9 +111,7 @@ class Redactor:
                 # A shape that starts at a command's name has stepped over the arguments between.
                 if inner and inner[0][0] - start > 24:
                     spans += self._within(text, start + 1, inner[0][0], command)
-        for pattern in self._user_patterns:
-            spans += (found.span(found.lastindex or 0) for found in pattern.finditer(text))
-        return _merged(spans), openers
+        return spans, openers
 
     def _within(self, text: bytes, start: int, end: int, command: bool) -> list[Span]:
         return [(start + a, start + b) for a, b in self._find(text[start:end], command)[0]]

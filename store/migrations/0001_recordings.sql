@@ -4,6 +4,10 @@
 CREATE TABLE change_counter (value INTEGER NOT NULL) STRICT;
 INSERT INTO change_counter VALUES (0);
 
+-- The release that gave the store its format. Older ones read this, so no migration may change its shape.
+CREATE TABLE migrated_by (version TEXT NOT NULL) STRICT;
+INSERT INTO migrated_by VALUES ('');
+
 CREATE TABLE repositories (
     id INTEGER PRIMARY KEY,
     identity TEXT NOT NULL,
@@ -55,6 +59,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_start ON runs (started_at);
 CREATE INDEX runs_by_change ON runs (change);
 CREATE INDEX runs_by_session ON runs (session_id) WHERE session_id IS NOT NULL;
+CREATE INDEX runs_by_parent ON runs (parent_id) WHERE parent_id IS NOT NULL;
 CREATE INDEX runs_by_repository ON runs (repository_id) WHERE repository_id IS NOT NULL;
 CREATE INDEX failed_runs_by_start ON runs (started_at) WHERE exit_code != 0;
 
@@ -66,12 +71,13 @@ CREATE TABLE texts (
 ) STRICT;
 
 -- A memory's text in pieces, each one document of the index. Where `position` jumps, text was cut.
+-- A stream that retention has dropped is one empty passage, placed where the text ended.
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY,
     memory_id INTEGER NOT NULL,
     stream INTEGER NOT NULL, -- 0 the terminal or stdout, 1 stderr
     position INTEGER NOT NULL, -- plain bytes before this passage
-    size INTEGER NOT NULL, -- plain bytes in it
+    size INTEGER NOT NULL, -- plain bytes in it, before any `mw forget`
     first_line INTEGER NOT NULL,
     title TEXT NOT NULL, -- the command and notes, on a memory's first passage only
     text_id INTEGER NOT NULL REFERENCES texts,

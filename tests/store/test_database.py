@@ -35,18 +35,14 @@ def test_a_later_migration_keeps_the_rows_and_a_failing_one_changes_nothing(dire
     assert direct.sql("PRAGMA user_version") == [(version + 1,)]
 
 
-@pytest.mark.parametrize(
-    ("kind", "cause"), [("newer", "format 99"), ("foreign", "another program"), ("junk", "damaged")]
-)
+@pytest.mark.parametrize(("kind", "cause"), [("newer", "format 99"), ("foreign", "another program")])
 def test_a_store_that_we_cannot_use_is_named_and_left_untouched(direct, kind, cause):
     direct.data.create()
     if kind == "newer":
         direct.remember("x")
         direct.sql("PRAGMA user_version = 99")
-    elif kind == "foreign":
-        direct.sql("CREATE TABLE theirs (a)")
     else:
-        Path(direct.data.store).write_text("not a database " * 100)
+        direct.sql("CREATE TABLE theirs (a)")
     before = hashlib.sha256(Path(direct.data.store).read_bytes()).digest()
     assert cause in direct.refusal("mw", "history")
     done = direct.call("mw-run", "echo", "waits")

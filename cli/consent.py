@@ -1,0 +1,33 @@
+"""Asking before something is deleted in bulk."""
+
+import os
+from contextlib import suppress
+
+import click
+
+from ..core.errors import MwError
+
+yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
+
+
+def require_consent(preview: str) -> None:
+    """Asks on the terminal itself, since standard input and output may be carrying data."""
+    answer = None
+    if os.isatty(2):
+        with suppress(OSError), open("/dev/tty", "r+b", buffering=0) as terminal:
+            terminal.write(f"This will {preview}.\nIt cannot be undone. Go on? [y/N] ".encode())
+            answer = terminal.readline()
+    if answer is None:
+        raise MwError(f"this would {preview}; with no terminal to ask on, it needs --yes")
+    if answer.strip().lower() not in (b"y", b"yes"):
+        raise MwError("nothing was changed")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def some_of(names: list[str]) -> str:
+    """The first few, in brackets, to follow a count."""
+    return f" ({', '.join(names[:8])}{', …' * (len(names) > 8)})" if names else ""

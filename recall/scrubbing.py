@@ -1,0 +1,156 @@
+"""Finding forgotten texts in the store's rows and passages, and masking them there."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import apsw
+import msgspec
+
+from ..core import styled
+from ..core.ids import Ref
+from ..ingest.redaction import Redactor, seal
+from ..ingest.redaction.forgotten import Forgotten
+from ..store import passages
+from ..store.database import Store
+from ..store.passages import Passage
+
+# Our own words, which the code relies on. Every other text column is searched, those of later tables too.
+_OWN_COLUMNS = ("uid", "status", "agent", "stage_exit_codes")
+_OWN_TABLES = ("passages", "migrated_by")
+
+
+class Scrubber:
+    def __init__(self, store: Store, forgotten: Forgotten) -> None:
+        self._store, self._forgotten = store, forgotten
+        self._redactor = Redactor(forgotten=forgotten, built_in=False)
+
+    def rows(self) -> list[tuple[str, int]]:
+        """The table and id of each row that holds one of the texts."""
+        return [
+            (table, row)
+            for table, columns in self._text_columns().items()
+            for row, *values in self._store.stream(f"SELECT rowid, {', '.join(columns)} FROM {table}")
+            if self._forgotten.is_in("\n".join(map(_readable, columns, values)).encode())
+        ]
+
+    def streams(self) -> list[tuple[int, int]]:
+        """The memory and the number of each stream that holds one of the texts."""
+        rows = self._store.stream(
+            "SELECT memory_id, stream, title, body FROM passages JOIN texts ON texts.id = text_id"
+            " ORDER BY memory_id, stream, position, passages.id"
+        )
+        return [stream for stream, parts in groupby(rows, lambda row: row[:2]) if self._is_in_stream(parts)]
+
+    def scrub_rows(self, rows: list[tuple[str, int]]) -> None:
+        columns_of = self._text_columns()
+        for table, row in rows:
+            for column in columns_of[table]:
+                value = self._store.value(f"SELECT {column} FROM {table} WHERE rowid = ?", row)
+                if value and (clean := self._column(column, value)) != value:
+                    self._write(table, row, column, clean)
+
+    def scrub_stream(self, memory_id: int, number: int) -> None:
+        store, place = self._store, "WHERE run_id = ? AND stream = ?"
+        ref, stream = Ref.of(memory_id), passages.of_stream(self._store, memory_id, number)
+        texts = [passages.text(store, each.text_id) for each in stream]
+        live = ref.source == "command" and store.value(
+            f"SELECT state FROM live_streams {place}", ref.row, number
+        )
+        if live:
+            # The open passage is settled text followed by the screen, and its state says where they meet.
+            state = msgspec.msgpack.decode(live)
+            settled = state["output"].get("settled_bytes", 0)
+            *clean, before, after = self._pieces([*texts[:-1], texts[-1][:settled], texts[-1][settled:]])
+            clean.append(before + after)
+            state["output"]["settled_bytes"] = len(before)
+            store.execute(
+                f"UPDATE live_streams SET state = ? {place}", msgspec.msgpack.encode(state), ref.row, number
+            )
+        else:
+            clean = self._pieces(texts)
+        changes: list[tuple[Passage, str, bytes]] = []
+        for passage, text, new_text in zip(stream, texts, clean, strict=True):
+            if (title := self._text(passage.title)) != passage.title or new_text != text:
+                changes.append((passage, title, new_text))
+        passages.rewrite(store, changes)
+        if changes and ref.source == "command":
+            store.update("runs", ref.row)
+
+    def scrub_states(self) -> None:
+        """What recordings in progress keep between saves."""
+        for table in ("live_streams", "recordings"):
+            for row, state in self._store.rows(f"SELECT rowid, state FROM {table}"):
+                if (clean := self.packed(state)) != state:
+                    self._store.execute(f"UPDATE {table} SET state = ? WHERE rowid = ?", clean, row)
+
+    def packed(self, state: bytes) -> bytes:
+        value = msgspec.msgpack.decode(state)
+        clean = self._within(value)
+        return state if clean == value else msgspec.msgpack.encode(clean)
+
+    def field(self, text: bytes) -> bytes:
+        return self._pieces([text])[0]
+
+    def _within(self, value: Any) -> Any:
+        """Bytes are what is on a screen, so they are masked cell for cell."""
+        match value:
+            case str():
+                return self._text(value)
+            case bytes():
+                return self._redactor.pieces([value])[0]
+            case list():
+                return list(map(self._within, value))
+            case dict():
+                if "above" in value and "visible" in value:
+                    above, visible = self._redactor.pieces([value["above"], value["visible"]])
+                    value = value | {"above": above, "visible": visible}
+                return {key: self._within(each) for key, each in value.items()}
+        return value
+
+    def _is_in_stream(self, parts: Iterator[Any]) -> bool:
+        # A long line goes on in the next passage.
+        reach, open_line = max(trace.length for trace in self._forgotten.traces), b""
+        for _, _, title, body in parts:
+            text = open_line + styled.plain(passages.unpack(body))
+            if self._forgotten.is_in(b"%s\n%s" % (title.encode(), text)):
+                return True
+            open_line = text[-reach:]
+        return False
+
+    def _pieces(self, pieces: list[bytes]) -> list[bytes]:
+        return list(map(seal, self._redactor.pieces(pieces)))
+
+    def _text(self, text: str) -> str:
+        return self.field(text.encode()).decode()
+
+    def _column(self, column: str, value: str) -> str:
+        if column == "argv":
+            return msgspec.json.encode(self._within(msgspec.json.decode(value))).decode()
+        return self._text(value)
+
+    def _write(self, table: str, row: int, column: str, value: str) -> None:
+        if self._store.row("SELECT 1 FROM pragma_table_info(?) WHERE name = 'change'", table):
+            return self._store.update(table, row, **{column: value})
+        sql = f"UPDATE {table} SET {column} = ? WHERE rowid = ?"
+        try:
+            return self._store.execute(sql, value, row)
+        except apsw.ConstraintError:
+            # Two rows differed in nothing but the texts.
+            return self._store.execute(sql, f"{value} #{row}", row)
+
+    def _text_columns(self) -> dict[str, list[str]]:
+        found = self._store.rows(
+            "SELECT tables.name, columns.name"
+            " FROM pragma_table_list AS tables, pragma_table_info(tables.name) AS columns"
+            " WHERE tables.type = 'table' AND tables.strict AND NOT tables.wr AND columns.type = 'TEXT'"
+        )
+        columns: dict[str, list[str]] = {}
+        for table, column in found:
+            if table not in _OWN_TABLES and column not in _OWN_COLUMNS:
+                columns.setdefault(table, []).append(column)
+        return columns
+
+
+def _readable(column: str, value: str | None) -> str:
+    return "\n".join(msgspec.json.decode(value)) if value and column == "argv" else value or ""

@@ -1,0 +1,127 @@
+"""Taking rows out, and giving the space back. Tombstones are the caller's business."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+
+from ..core.ids import Ref
+from . import passages
+from .database import Store
+
+# A run's id, as SQL, in the form that `passages` has it.
+RUN_MEMORY_ID = f"runs.id + {Ref('command', 0).memory_id}"
+_LISTED = "IN (SELECT value FROM json_each(?))"
+
+# One transaction's work, which bounds both the log and how long captures wait for the store.
+_STEP_RUNS, _STEP_BYTES, _STEP_PAGES = 500, 2 << 20, 500
+
+# Long work as a generator that pauses between transactions. Nothing happens until it is iterated.
+Steps = Iterator[None]
+
+
+def with_children(store: Store, run_ids: Iterable[int]) -> list[int]:
+    """These runs, and all that were typed inside them."""
+    found = store.rows(
+        "WITH RECURSIVE family (id) AS (SELECT value FROM json_each(?)"
+        " UNION SELECT runs.id FROM runs JOIN family ON parent_id = family.id) SELECT id FROM family",
+        _json(run_ids),
+    )
+    return [run_id for (run_id,) in found]
+
+
+def delete_run_rows(store: Store, run_ids: Iterable[int]) -> list[tuple[str, str, int | None]]:
+    """Their passages must go separately. Returns the uid, status and session of each."""
+    sql = f"DELETE FROM runs WHERE id {_LISTED} RETURNING uid, status, session_id, repository_id"
+    deleted = store.rows(sql, _json(run_ids))
+    store.execute(
+        f"DELETE FROM repositories WHERE id {_LISTED}"
+        " AND NOT EXISTS (SELECT 1 FROM runs WHERE repository_id = repositories.id)",
+        _json({row[3] for row in deleted if row[3]}),
+    )
+    return [row[:3] for row in deleted]
+
+
+def delete_runs(store: Store, run_ids: Sequence[int]) -> Steps:
+    """Those still running are left."""
+    for batch in _batches(store, run_ids):
+        with store.writing():
+            ended = _ended(store, batch)
+            passages.drop(store, passages.of_memories(store, _memory_ids("command", ended)))
+            delete_run_rows(store, ended)
+        yield
+
+
+def drop_outputs(store: Store, run_ids: Sequence[int]) -> Steps:
+    """The commands stay, and can still be found. Those still running are left whole."""
+    for batch in _batches(store, run_ids):
+        with store.writing():
+            passages.expire(store, _memory_ids("command", _ended(store, batch)))
+        yield
+
+
+def delete_sessions(store: Store, session_ids: Sequence[int]) -> Steps:
+    """Those that are being recorded, or have a run left, stay."""
+    for start in range(0, len(session_ids), _STEP_RUNS):
+        with store.writing():
+            deleted = store.rows(
+                f"DELETE FROM sessions WHERE id {_LISTED} AND status != 'recording'"
+                " AND NOT EXISTS (SELECT 1 FROM runs WHERE session_id = sessions.id) RETURNING id",
+                _json(session_ids[start : start + _STEP_RUNS]),
+            )
+            passages.drop(
+                store, passages.of_memories(store, _memory_ids("session", (row[0] for row in deleted)))
+            )
+        yield
+
+
+def reclaim(store: Store) -> Steps:
+    """Rewrite the index without the words of what was dropped, and shrink the file."""
+    # A negative count begins a merge of everything. Positive ones go on with it.
+    pages, is_merging = -_STEP_PAGES, True
+    while is_merging:
+        with store.writing():
+            before = store.value("SELECT total_changes()")
+            store.execute("INSERT INTO passage_index (passage_index, rank) VALUES ('merge', ?)", pages)
+            pages, is_merging = _STEP_PAGES, store.value("SELECT total_changes()") - before > 1
+        yield
+    yield from shrink(store)
+
+
+def shrink(store: Store) -> Steps:
+    for _ in range(0, store.value("PRAGMA freelist_count"), _STEP_PAGES):
+        with store.writing():
+            store.execute(f"PRAGMA incremental_vacuum({_STEP_PAGES})")
+        yield
+
+
+def finish(steps: Steps) -> None:
+    for _ in steps:
+        time.sleep(0.002)  # lets the daemon have the store
+
+
+def _batches(store: Store, run_ids: Sequence[int]) -> Iterator[list[int]]:
+    batch, size = [], 0
+    for run_id in run_ids:
+        batch.append(run_id)
+        size += store.value(
+            "SELECT total(size) FROM passages WHERE memory_id = ?", Ref("command", run_id).memory_id
+        )
+        if len(batch) >= _STEP_RUNS or size >= _STEP_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _ended(store: Store, run_ids: list[int]) -> list[int]:
+    found = store.rows(f"SELECT id FROM runs WHERE id {_LISTED} AND status != 'running'", _json(run_ids))
+    return [run_id for (run_id,) in found]
+
+
+def _memory_ids(source: str, rows: Iterable[int]) -> list[int]:
+    return [Ref(source, row).memory_id for row in rows]
+
+
+def _json(ids: Iterable[int]) -> str:
+    return msgspec.json.encode(list(ids)).decode()
