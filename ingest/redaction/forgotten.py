@@ -20,9 +20,10 @@ from .shapes import REDACTED
 _SKETCH_BYTES = 8
 _TO_SKETCH = b"abcd" * 64
 
-# `mw forget` where a command can start, and something after it other than its options.
+# `mw forget` with its options, where a command can start: here, or on another machine.
 _OWN_COMMAND = (
     r"[ \t]*(?:(?:\w+=\S*|-\S+|sudo|env|time|exec|command|xargs|then|do|else|and|or)[ \t]+){0,8}"
+    r"""(?:(?:ssh|docker|kubectl|sudo|uvx?|pipx|mw-run|\w*sh)[ \t][^\n;&|]{0,200}?(?<=[ \t"']))?"""
     r"(?:[^\s;&|(]*/)?mw[ \t]+forget\b(?:[ \t]+--(?:yes|json|dry-run)\b)*"
 )
 _TYPED = re.compile(rf"(?:\A|[;&({{\n]|\|\||(\|)){_OWN_COMMAND}")

@@ -39,7 +39,12 @@ def far(box, need):
     server += [f"SetEnv HOME={home} LANG=C.UTF-8", f"ForceCommand /bin/sh {box.write('enter', enter)}"]
     server += ["Subsystem sftp /usr/lib/openssh/sftp-server"]
     client = ["HostName 127.0.0.1", f"Port {port}", f"User {getpass.getuser()}", f"IdentityFile {keys}/key"]
-    client += [f"UserKnownHostsFile {keys}/known_hosts", "StrictHostKeyChecking no", "LogLevel error", "BatchMode yes"]
+    client += [
+        f"UserKnownHostsFile {keys}/known_hosts",
+        "StrictHostKeyChecking no",
+        "LogLevel error",
+        "BatchMode yes",
+    ]
     config = box.write(".ssh/config", "\n".join(client))
     # ssh finds its config through the account, not through HOME.
     box.write("bin/ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} -F {config} "$@"').chmod(0o755)
@@ -92,11 +97,16 @@ def test_a_plain_far_shell_is_split_by_its_prompt(box, far, shell):
 def test_the_remote_snippet_makes_it_exact(box, far, need, name):
     need(name)
     box.write(far / "shell", name)
-    box.write(far / f".{name}rc", "PS1='odd prompt> '\n" + box.text("mw", "hooks", "print", "--remote"), append=True)
+    box.write(
+        far / f".{name}rc", "PS1='odd prompt> '\n" + box.text("mw", "hooks", "print", "--remote"), append=True
+    )
     line = "echo 'a;b %41'; sh -c 'exit 4'"
     work_far_away(box, [line, line, " echo hidden", "cd /usr", "printf abc", "exit"])
     children = box.runs(6)[1:]
-    assert summary(box, children[:4]) == [(line, 4, "a;b %41\n")] * 2 + [("cd /usr", 0, ""), ("printf abc", 0, "abc")]
+    assert summary(box, children[:4]) == [(line, 4, "a;b %41\n")] * 2 + [
+        ("cd /usr", 0, ""),
+        ("printf abc", 0, "abc"),
+    ]
     assert (children[3]["cwd"], children[3]["host"]) == ("/usr", socket.gethostname())
 
 

@@ -121,6 +121,7 @@ def test_a_quote_in_the_text_does_not_hide_it(direct):
     [
         ("cd x && ~/bin/mw forget --yes 'a;b' --json", "cd x && ~/bin/mw forget --yes [REDACTED]"),
         ("printf 'a\\x41' | mw forget --yes", "[REDACTED] | mw forget --yes"),
+        ("ssh -t box 'mw forget abc'", "ssh -t box 'mw forget [REDACTED]"),
         ("A=1 mw forget <<E\nabc\nE", "A=1 mw forget [REDACTED]"),
         ("git commit -m 'add mw forget at last'", "git commit -m 'add mw forget at last'"),
     ],
