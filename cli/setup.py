@@ -10,15 +10,13 @@ import msgspec
 
 from ..core.errors import MwError, UsageError, describe
 from .call import Call, json_option
+from .consent import dry_run_option, yes_option
 from .display import Display, harmless
 from .doctor import all_passed, doctor, show_findings
 from .replay import export, play
 
 if TYPE_CHECKING:
     from .installation.steps import Change
-
-_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-_dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
 
 
 class _Step(msgspec.Struct):
@@ -70,8 +68,8 @@ class _Walk:
 
 
 @click.command(epilog="Examples: mw setup, mw setup --yes --quota 5GB --skip service")
-@_yes_option
-@_dry_run_option
+@yes_option
+@dry_run_option
 @click.option("--quota", metavar="SIZE", help="The disk quota to offer, in place of 2GB.")
 @click.option("--skip", multiple=True, metavar="STEP", help="Leave out recording, service or quota.")
 @json_option
@@ -79,7 +77,7 @@ class _Walk:
 def setup(
     context: click.Context, yes: bool, dry_run: bool, quota: str | None, skip: tuple[str, ...], as_json: bool
 ) -> None:
-    """Offer always-on recording, the service and a disk quota, then prove one capture."""
+    """Offer always-on recording, the service and a disk quota."""
     from ..core.config import Retention
     from .installation.probe import probe
     from .installation.steps import OFFERS, Wishes
@@ -112,8 +110,8 @@ def setup(
 
 @click.command()
 @click.option("--purge", is_flag=True, help="Also delete the recordings and the config.")
-@_yes_option
-@_dry_run_option
+@yes_option
+@dry_run_option
 @json_option
 @click.pass_context
 def uninstall(context: click.Context, purge: bool, yes: bool, dry_run: bool, as_json: bool) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from ...core.amounts import size_in_words
 from ...core.config import Capture, load_config
 from ...core.errors import MwError, describe
+from ...core.filesystems import spare_bytes
 from ...core.process import current_directory
 from ...core.settings import CaptureSettings, daemon_allowed
 from ...core.version import installed_build
@@ -30,7 +31,7 @@ from ..daemon import waiting_journals
 from . import store_file
 from .findings import Finding, failed, fine, named, warning
 
-_TOO_LITTLE_SPACE, _LITTLE_SPACE = 50_000_000, 500_000_000
+_LITTLE_SPACE = 500_000_000
 # Raw output leaves the journal within 5 s when all is well.
 _OVERDUE_SECONDS = 60
 _OLDEST_BASH = (4, 4)
@@ -46,21 +47,24 @@ def examine(call: Call) -> Iterator[Finding]:
 
 
 def _data_directory(call: Call) -> Iterator[Finding]:
-    data, elsewhere = call.data, "or choose another with MEMORYWHALE_DATA_DIR"
-    nearest = _nearest_existing(data.root)
+    # On a network home, this host's store has a place of its own.
+    yield from map(_usable_directory, dict.fromkeys((call.data.root, call.data.local)))
+
+
+def _usable_directory(path: str) -> Finding:
+    nearest, elsewhere = _nearest_existing(path), "or choose another with MEMORYWHALE_DATA_DIR"
     if not os.path.isdir(nearest):
-        yield failed(f"{nearest} is not a directory", f"move it away, {elsewhere}")
-    elif nearest == data.root and os.stat(nearest).st_uid != os.geteuid():
-        yield failed(f"{nearest} belongs to another account", f"run mw as its owner, {elsewhere}")
-    elif not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
-        yield failed(f"cannot write to {nearest}", f"chmod u+rwx {shlex.quote(nearest)}, {elsewhere}")
-    else:
-        yield fine(data.root if nearest == data.root else f"{data.root} will be made at the first capture")
+        return failed(f"{nearest} is not a directory", f"move it away, {elsewhere}")
+    if nearest == path and os.stat(nearest).st_uid != os.geteuid():
+        return failed(f"{nearest} belongs to another account", f"run mw as its owner, {elsewhere}")
+    if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
+        return failed(f"cannot write to {nearest}", f"chmod u+rwx {shlex.quote(nearest)}, {elsewhere}")
+    return fine(path if nearest == path else f"{path} will be made at the first capture")
 
 
 def _permissions(call: Call) -> Iterator[Finding]:
     data, found = call.data, {}
-    for path in (*store_file.with_side_files(data), data.journal, data.run, data.log):
+    for path in (*store_file.with_side_files(data.store), data.journal, data.run, data.log):
         with suppress(FileNotFoundError, NotADirectoryError):
             found[path] = os.stat(path)
     if paths := [path for path in found if found[path].st_uid != os.geteuid()]:
@@ -74,8 +78,8 @@ def _permissions(call: Call) -> Iterator[Finding]:
 
 
 def _free_space(call: Call) -> Iterator[Finding]:
-    places = map(_nearest_existing, (call.data.store, call.data.journal))
-    free, place = min((shutil.disk_usage(place).free, place) for place in places)
+    place = _nearest_existing(call.data.local)
+    free, is_full = shutil.disk_usage(place).free, spare_bytes(place) <= 0
     detail, fix = (
         f"{size_in_words(free)} left for {place}",
         "free some space; `mw retention report` shows what mw uses",
@@ -83,7 +87,7 @@ def _free_space(call: Call) -> Iterator[Finding]:
     if free >= _LITTLE_SPACE:
         yield fine(size_in_words(free))
     else:
-        yield (failed if free < _TOO_LITTLE_SPACE else warning)(detail, fix)
+        yield (failed if is_full else warning)(detail, fix)
 
 
 def _config(call: Call) -> Iterator[Finding]:
@@ -103,6 +107,9 @@ def _config(call: Call) -> Iterator[Finding]:
 
 def _store(call: Call) -> Iterator[Finding]:
     yield store_file.examine(call.data)
+    for path in store_file.set_aside(call.data):
+        fix = "the sqlite3 shell's `.recover` may get rows out of it; then delete it"
+        yield warning(f"an earlier store was damaged, and is kept as {path}", fix)
 
 
 def _daemon(call: Call) -> Iterator[Finding]:

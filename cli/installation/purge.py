@@ -38,7 +38,15 @@ def _purge(data: DataDir) -> list[str]:
     running = (request_socket(data), event_socket(data), data.starting, lifetime.lock_path(data))
     for path in (*_own_files(data), *running):
         remove_if_present(path)
-    for directory in (sockets, data.run, data.journal, data.shell, os.path.dirname(data.store), data.root):
+    for directory in (
+        sockets,
+        data.run,
+        data.journal,
+        data.shell,
+        data.local,
+        f"{data.root}/hosts",
+        data.root,
+    ):
         with suppress(OSError):
             os.rmdir(directory)
     report = ["deleted the recordings"]
@@ -75,10 +83,11 @@ def _empty(journal: Journal) -> None:
 
 
 def _own_files(data: DataDir) -> list[str]:
-    paths = [] if store_file.is_foreign(data) else store_file.with_side_files(data)
+    paths = [] if store_file.is_foreign(data) else store_file.with_side_files(data.store)
     if _is_used(data):
         # Other programs use these names too, so they count only where we have been at work.
-        paths += [data.log, f"{data.log}.1", data.pause_flag]
+        paths += [data.log, f"{data.log}.1", data.pause_flag, data.forgotten]
+        paths += [path for old in store_file.set_aside(data) for path in store_file.with_side_files(old)]
     if _config_is_ours_alone(data):
         paths.append(data.config)
     return list(filter(os.path.isfile, paths))

@@ -10,19 +10,25 @@ import apsw
 from ...core.amounts import size_in_words
 from ...core.paths import DataDir
 from ...daemon import lifetime
-from ...store.database import _APPLICATION_ID, _MIGRATIONS
+from ...store import damage
+from ...store.database import _MIGRATIONS
+from ...store.schema import _APPLICATION_ID, scripts_in
 from .findings import Finding, failed, fine
 
 # Reading every page of a store of many years could take minutes.
 _LONGEST_CHECK = 10.0
 
 
-def with_side_files(data: DataDir) -> list[str]:
-    return [data.store + suffix for suffix in ("", "-wal", "-shm", "-journal")]
+def with_side_files(database: str) -> list[str]:
+    return [database + suffix for suffix in ("", "-wal", "-shm", "-journal")]
+
+
+def set_aside(data: DataDir) -> list[str]:
+    return damage.set_aside_files(data) if os.path.isdir(data.local) else []
 
 
 def size(data: DataDir) -> int:
-    return sum(os.path.getsize(path) for path in with_side_files(data) if os.path.exists(path))
+    return sum(os.path.getsize(path) for path in with_side_files(data.store) if os.path.exists(path))
 
 
 def is_foreign(data: DataDir) -> bool:
@@ -74,7 +80,7 @@ def _examine(data: DataDir, database: apsw.Connection) -> Finding:
     if _has_foreign_tables(database):
         fix = "move it away, or choose another directory with MEMORYWHALE_DATA_DIR"
         return failed(f"{data.store} is another program's database", fix)
-    if database.pragma("user_version") > len(list(Path(_MIGRATIONS).glob("*.sql"))):
+    if database.pragma("user_version") > len(scripts_in(_MIGRATIONS)):
         return failed(f"{data.store} was written by a newer mw", "upgrade mw")
     deadline, extent = time.monotonic() + _LONGEST_CHECK, size_in_words(size(data))
     database.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
@@ -86,5 +92,5 @@ def _examine(data: DataDir, database: apsw.Connection) -> Finding:
 
 
 def _damaged(data: DataDir, cause: str) -> Finding:
-    fix = "`mw daemon stop`, then restore a backup, or move store.db* aside to start afresh"
+    fix = "`mw daemon stop`, then restore a backup; otherwise mw sets it aside when it meets the damage"
     return failed(f"{data.store} is damaged ({cause})", fix)

@@ -85,8 +85,21 @@ def test_a_store_that_cannot_be_used(patient):
         store.seek(5 * 4096)
         store.write(b"\xff" * 8192)
     assert "is damaged" in doctor(patient)["store"]["detail"]
+    os.rename(patient.data.store, f"{patient.data.root}/damaged-20270101-000000-abcd.db")
+    assert doctor(patient)["store"]["status"] == "warning"
     blocked = {"MEMORYWHALE_DATA_DIR": str(patient.home / ".bashrc/data")}
     assert "not a directory" in doctor(patient, env=blocked)["data directory"]["detail"]
+
+
+def test_a_full_disk(patient):
+    """The real command, told that every filesystem has one block left."""
+    program = (
+        "import os; real = os.statvfs;"
+        "os.statvfs = lambda path: os.statvfs_result((*real(path)[:3], 1, 1, *real(path)[5:]));"
+        "from memorywhale.cli.launch import mw; mw()"
+    )
+    done = patient.call(str(BIN / "python"), "-c", program, "doctor")
+    assert done.returncode == 1 and b"failed   free space" in done.stdout
 
 
 def test_a_silent_daemon_and_a_service_that_is_down_or_stale(box):

@@ -103,6 +103,8 @@ def test_purge_deletes_only_our_own_files(box):
     root = Path(box.data.root)
     box.configure('machine = "shared"\n')
     box.remember("echo", "ours")
+    box.text("mw", "forget", "--yes", "a-leaked-token")
+    box.write(root / "damaged-20270101-000000-abcd.db", "ours, once")
     box.daemon()
     theirs = ["memorywhale.sqlite3", "notes.txt", "journal/monday.md", "run/marathon.gpx", "shell/mine.sh"]
     for name in theirs:
@@ -112,6 +114,17 @@ def test_purge_deletes_only_our_own_files(box):
     assert "left in" in box.text("mw", "uninstall", "--purge", "--yes")
     left = [str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir()]
     assert sorted(left) == sorted([*theirs, "config.toml"])
+
+
+def test_doctor_and_purge_follow_a_store_that_is_outside_the_data_directory(direct):
+    local, link = direct.home / "fast-disk", Path(direct.data.root, "hosts", os.uname().nodename)
+    link.parent.mkdir(parents=True)
+    link.symlink_to(local)
+    direct.remember("true")
+    report = direct.json("doctor", env={"SHELL": shutil.which("bash")})
+    assert str(local) in [each["detail"] for each in report["checks"]]
+    direct.text("mw", "uninstall", "--purge", "--yes")
+    assert not local.exists()
 
 
 def test_purge_spares_other_programs_files_of_the_same_name(direct):
