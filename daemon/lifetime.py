@@ -12,28 +12,30 @@ from ..ipc.starter import start_daemon
 
 # A daemon that holds the lock and stays silent this long is stopped or stuck.
 _SILENCE = 3.0
-_LONGEST_START = 15.0
+LONGEST_START = 15.0
 _LONGEST_STOP = 2.0
 
 
-def _lock_path(data: DataDir) -> str:
+def lock_path(data: DataDir) -> str:
     return f"{data.run}/daemon.lock"
 
 
-def claim(data: DataDir) -> int | None:
-    """Become the daemon, and return the lock. None if a healthy one is there."""
+def claim(data: DataDir, *, take_over: bool = False) -> int | None:
+    """Become the daemon, and return the lock. None if a healthy one is there and is to stay."""
     while True:
-        lock = open_private(_lock_path(data), os.O_RDWR)
+        lock = open_private(lock_path(data), os.O_RDWR)
         rival, since = None, time.monotonic()
         while not _try_lock(lock, fcntl.LOCK_EX):
-            if client.ping(data):
+            if take_over:
+                _ask_to_stop(data)
+            elif client.ping(data):
                 os.close(lock)
                 return None
             if (pid := _noted_pid(data)) != rival:
                 rival, since = pid, time.monotonic()
             elif time.monotonic() - since > _SILENCE:
                 if not _kill_holder(data):
-                    raise MwError(f"{_lock_path(data)} is held by a process that does not answer")
+                    raise MwError(f"{lock_path(data)} is held by a process that does not answer")
                 since = time.monotonic()
             time.sleep(0.02)
         if holds(data, lock):
@@ -46,17 +48,22 @@ def claim(data: DataDir) -> int | None:
 def holds(data: DataDir, lock: int) -> bool:
     """False once the lock file has been deleted, since a rival can then lock a new one."""
     try:
-        return os.path.samestat(os.fstat(lock), os.stat(_lock_path(data)))
+        return os.path.samestat(os.fstat(lock), os.stat(lock_path(data)))
     except OSError:
         return False
 
 
 def is_locked(data: DataDir) -> bool:
     try:
-        with open(_lock_path(data), "rb") as lock:
+        with open(lock_path(data), "rb") as lock:
             return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
     except (FileNotFoundError, NotADirectoryError):
         return False
+
+
+def answering_pid(data: DataDir) -> int | None:
+    answer = client.ping(data)
+    return int(answer["pid"]) if answer else None
 
 
 def start(data: DataDir) -> None:
@@ -64,7 +71,7 @@ def start(data: DataDir) -> None:
     data.create()
     if client.ping(data):
         return
-    if not start_daemon(data, at_once=True) or not _within(_LONGEST_START, lambda: client.ping(data)):
+    if not start_daemon(data, at_once=True) or not within(LONGEST_START, lambda: client.ping(data)):
         raise MwError(f"the daemon did not start; {data.log} may say why")
 
 
@@ -77,24 +84,25 @@ def stop(data: DataDir) -> None:
     def gone() -> bool:
         return not is_locked(data) or _noted_pid(data) != pid
 
-    def asked() -> bool:
-        try:
-            return bool(client.request(data, b"stop", {}))
-        except OSError:
-            return gone()
-
-    if not (_within(_LONGEST_STOP, asked) and _within(_LONGEST_STOP, gone)):
+    if not (within(_LONGEST_STOP, lambda: _ask_to_stop(data) or gone()) and within(_LONGEST_STOP, gone)):
         _kill_holder(data)
-        if not _within(_LONGEST_STOP, gone):
-            raise MwError(f"{_lock_path(data)} is held by a process that does not answer")
+        if not within(_LONGEST_STOP, gone):
+            raise MwError(f"{lock_path(data)} is held by a process that does not answer")
 
 
-def _within(seconds: float, condition: Callable[[], object]) -> bool:
+def _ask_to_stop(data: DataDir) -> bool:
+    try:
+        return bool(client.request(data, b"stop", {}))
+    except OSError:
+        return False
+
+
+def within(seconds: float, condition: Callable[[], object], *, every: float = 0.01) -> bool:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.01)
+        time.sleep(every)
     return True
 
 
@@ -108,7 +116,7 @@ def _try_lock(descriptor: int, kind: int) -> bool:
 
 def _noted_pid(data: DataDir) -> int | None:
     try:
-        with open(_lock_path(data), "rb") as lock:
+        with open(lock_path(data), "rb") as lock:
             return int(lock.read(20))
     except (OSError, ValueError):
         return None
@@ -120,7 +128,7 @@ def _kill_holder(data: DataDir) -> bool:
 
     try:
         holder = psutil.Process(_noted_pid(data) or 0)
-        lock = os.path.realpath(_lock_path(data))
+        lock = os.path.realpath(lock_path(data))
         if holder.pid == os.getpid() or all(file.path != lock for file in holder.open_files()):
             return False
         for process in (*holder.children(), holder):

@@ -1,0 +1,136 @@
+"""What `mw setup` offers and `mw uninstall` undoes. A new piece of wiring joins OFFERS and REMOVALS."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ...core.amounts import parse_size
+from ...core.config import load_config
+from ...core.config_edit import set_value
+from ...core.paths import DataDir
+from ...core.settings import daemon_allowed
+from ...daemon import lifetime
+from ...daemon.managers import service_of
+from ...hooks import wiring
+from ...ipc.journal import journal_of, recordings
+from . import store_file
+
+_USUAL_QUOTA = "2GB"
+_FEATURES: dict[wiring.Feature, str] = {"global": "always-on recording", "hooks": "the shell hooks"}
+
+
+class Change(NamedTuple):
+    # Each line reads after "would".
+    preview: list[str]
+    # Returns what it did, in sentences.
+    make: Callable[[], list[str]]
+    question: str = ""
+    # Whether Enter alone means yes. Never for something that deletes.
+    suggested: bool = True
+
+
+class Wishes(NamedTuple):
+    quota: str | None
+
+
+def _offer_recording(data: DataDir, _wishes: Wishes) -> Change | str:
+    if wiring.is_on(data, "global") and not wiring.problems(data):
+        return "every new terminal is recorded already"
+
+    def record() -> list[str]:
+        return [
+            *wiring.switch(data, "global", on=True),
+            "new terminals are recorded; `mw global off` ends that",
+        ]
+
+    preview = wiring.preview(data, "global", on=True) or [f"write the shells' scripts to {data.shell}"]
+    return Change(preview, record, "Record every new terminal?")
+
+
+def _offer_service(data: DataDir, _wishes: Wishes) -> Change | str:
+    service = service_of(data)
+    if not daemon_allowed():
+        return "not offered, since MEMORYWHALE_NO_DAEMON=1 is set"
+    if obstacle := service.obstacle():
+        return f"not offered, since {obstacle}; the daemon starts by itself"
+    if service.runs_this_mw():
+        return f"installed already, as {service.definition}"
+
+    def install() -> list[str]:
+        service.install()
+        return [f"wrote {service.definition}"]
+
+    preview = [f"write {service.definition}, so that {service.manager} keeps the daemon running"]
+    return Change(preview, install, "Install the service?")
+
+
+def _offer_quota(data: DataDir, wishes: Wishes) -> Change | str:
+    quota = wishes.quota or _USUAL_QUOTA
+    if not wishes.quota:
+        if current := load_config(data.config).retention.max_size:
+            return f"set already, to {current}"
+        if store_file.size(data) > parse_size(quota):
+            return f"not offered, since {quota} would delete recordings at once; --quota SIZE sets one"
+
+    def limit() -> list[str]:
+        set_value(data.config, "retention.max_size", quota)
+        return [f"set retention.max_size to {quota}"]
+
+    preview = [f"set retention.max_size in {data.config}: past {quota}, the oldest recordings are deleted"]
+    return Change(preview, limit, f"Keep the store under {quota}?", suggested=False)
+
+
+def _remove_wiring(data: DataDir) -> Change | None:
+    features: list[wiring.Feature] = [feature for feature in _FEATURES if wiring.is_on(data, feature)]
+    # A block outlives a data directory that was deleted by hand.
+    shells = [shell for shell in wiring.SHELLS if wiring.is_wired(data, shell)]
+    if not features and not shells:
+        return None
+
+    def remove() -> list[str]:
+        edits = [edit for feature in features or _FEATURES for edit in wiring.switch(data, feature, on=False)]
+        return [f"turned off {_FEATURES[feature]}" for feature in features] + edits
+
+    # While both features are on, neither's preview has an edit: the other still needs the block.
+    edits = [edit for feature in _FEATURES for edit in wiring.preview(data, feature, on=False)]
+    edits = edits or [f"remove the block from {shell}'s start-up files" for shell in shells]
+    return Change(
+        [*(f"turn off {_FEATURES[feature]}" for feature in features), *dict.fromkeys(edits)], remove
+    )
+
+
+def _remove_service(data: DataDir) -> Change | None:
+    service = service_of(data)
+
+    def remove() -> list[str]:
+        service.uninstall()
+        return [f"removed {service.definition}"]
+
+    return Change([f"remove {service.definition}"], remove) if service.is_installed() else None
+
+
+def _stop_daemon(data: DataDir) -> Change | None:
+    def stop() -> list[str]:
+        lifetime.stop(data)
+        return ["stopped the daemon"]
+
+    return Change(["stop the daemon"], stop) if lifetime.is_locked(data) else None
+
+
+def what_stays(data: DataDir) -> list[str]:
+    notes = [f"the recordings stay in {data.root}; --purge deletes them"] if store_file.size(data) else []
+    if any(journal_of(data, uid).is_alive() for uid in recordings(data)):
+        notes.append("terminals that are open now go on recording until they are closed")
+    return notes
+
+
+# Each returns a change, or says why there is none.
+OFFERS: dict[str, Callable[[DataDir, Wishes], Change | str]] = {
+    "recording": _offer_recording,
+    "service": _offer_service,
+    "quota": _offer_quota,
+}
+REMOVALS: dict[str, Callable[[DataDir], Change | None]] = {
+    "recording": _remove_wiring,
+    "service": _remove_service,
+    "daemon": _stop_daemon,
+}
