@@ -196,14 +196,20 @@ def crowd(root, options):
         printing = time.perf_counter() - start
         while json.loads(mw.call("mw", "daemon", "status", "--json"))["backlog"]:
             time.sleep(0.1)
-        print(f"busy: {shown[0] / 1e6 / printing:.1f} MB/s shown; saved {time.perf_counter() - start - printing:.1f} s later")
-        print(f"mw search meanwhile: median {median(times):.0f} ms, p95 {sorted(times)[len(times) * 95 // 100]:.0f} ms")
+        print(
+            f"busy: {shown[0] / 1e6 / printing:.1f} MB/s shown; saved {time.perf_counter() - start - printing:.1f} s later"
+        )
+        print(
+            f"mw search meanwhile: median {median(times):.0f} ms, p95 {sorted(times)[len(times) * 95 // 100]:.0f} ms"
+        )
         settle()
         print(f"bytes written to disk per byte shown: {(disk_writes() - on_disk) / shown[0]:.2f}")
         runs = json.loads(mw.call("mw", "history", "--json", "--limit", "50"))
         outputs = (json.loads(mw.call("mw", "show", "--json", f"c:{run['id']}"))["output"] for run in runs)
         expected = list(range(seconds * 1300))
-        whole = sum([int(line.split()[0].split(".")[1]) for line in text.splitlines()] == expected for text in outputs)
+        whole = sum(
+            [int(line.split()[0].split(".")[1]) for line in text.splitlines()] == expected for text in outputs
+        )
         print(f"outputs stored whole: {whole} of 50")
     finally:
         for terminal in terminals:

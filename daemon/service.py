@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 
-from ..core.errors import MwError
+from ..core.errors import MwError, describe
 from ..core.paths import DATA_DIR_VARIABLE, DataDir, remove_if_present
 from ..core.process import python_command, rename
 from ..core.version import installed_build
@@ -34,6 +34,7 @@ def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]", *, take_ov
     # Of many that start together, only the winner pays for these.
     import zmq
 
+    from ..hooks import wiring
     from .log import log, open_log
     from .server import Server
 
@@ -48,6 +49,10 @@ def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]", *, take_ov
         raise MwError(f"cannot listen in {data.run}: {error.strerror}") from error
     remove_if_present(data.starting)
     log.info("started, build %s", build)
+    try:
+        wiring.refresh(data)
+    except OSError as error:
+        log.warning("the shells' scripts were not updated: %s", describe(error))
     server.run()
     os.close(lock)
     # Nobody reads the server's signals any more, and waiting for an installer must not hold up a logout.

@@ -51,6 +51,7 @@ class Journal:
         self.directory = f"{data.journal}/{uid}"
         self.lock = f"{self.directory}.lock"
         self.discard_flag = f"{self.directory}/discarded"
+        self.purge_flag = f"{self.directory}/purged"
         self.pause_flag = f"{self.directory}/paused"
         self.spool = f"{self.directory}/spool"
 

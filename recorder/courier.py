@@ -55,6 +55,9 @@ class Courier:
         """Hand the closed journal over, or save it here if no daemon will. With `wait`, see it saved."""
         self._writer.release()
         data = self._writer.data
+        if os.path.exists(self._writer.journal.purge_flag):
+            self._leave_nothing()
+            return
         if self._wanted and self._send_receipt(closed=True, wait=wait):
             return
         if not wait and self._wanted and start_daemon(data):
@@ -109,6 +112,17 @@ class Courier:
             for path in (*map(journal.segment_path, due), journal.directory, self._writer.data.journal):
                 _sync_path(path)
             self._synced = due[-1]
+
+    def _leave_nothing(self) -> None:
+        """After `mw uninstall --purge`, the last terminal to close takes the empty directories with it."""
+        data = self._writer.data
+        self._writer.journal.remove()
+        # `run` is there only if mw has been used again since.
+        for directory in () if os.path.isdir(data.run) else (data.journal, data.local, data.root):
+            try:
+                os.rmdir(directory)
+            except OSError:
+                pass
 
     def _save_here(self) -> None:
         if installed_build() != _LOADED_BUILD:

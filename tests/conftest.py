@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 from hypothesis import settings
-from sandbox import SHELLS, Sandbox
+from sandbox import PATH, SHELLS, Sandbox
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")
@@ -37,7 +37,7 @@ def shell(request, need):
 def need():
     def skip_without(*programs):
         for program in programs:
-            if not shutil.which(program):
+            if not shutil.which(program, path=PATH):
                 pytest.skip(f"{program} is not installed")
 
     return skip_without

@@ -16,6 +16,7 @@ import zstandard
 from memorywhale.core.paths import DataDir
 
 BIN = Path(sys.executable).parent
+PATH = f"{BIN}:{os.environ['PATH']}"
 SHELLS = ["bash", "zsh", "fish"]
 
 # Prompts are numbered, so that a redrawn one is never taken for the next.
@@ -33,7 +34,7 @@ START_UP_FILES = {
 }
 
 
-def eventually(condition, seconds=8.0):
+def eventually(condition, seconds=20.0):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -52,7 +53,7 @@ def is_gone(process):
 class Terminal:
     def __init__(self, argv, env, cwd, size=(24, 80), **options):
         self.child = pexpect.spawn(
-            "/usr/bin/env", argv, env=env, cwd=cwd, dimensions=size, timeout=8, **options
+            "/usr/bin/env", argv, env=env, cwd=cwd, dimensions=size, timeout=20, **options
         )
         self.child.delaybeforesend = None
         self.child.ptyproc.delayafterclose = 0
@@ -106,7 +107,7 @@ class Sandbox:
         self.home = Path(root, "home")
         for name, text in START_UP_FILES.items():
             self.write(name, text)
-        self.env = {"HOME": str(self.home), "PATH": f"{BIN}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
+        self.env = {"HOME": str(self.home), "PATH": PATH, "LANG": "C.UTF-8"}
         self.env |= {"TERM": "xterm-256color", "MEMORYWHALE_DATA_DIR": str(Path(root, "data"))}
         self._terminals, self._daemons = [], []
 

@@ -75,7 +75,7 @@ def _empty(journal: Journal) -> None:
         journal.remove()
         return
     with suppress(FileNotFoundError):
-        for flag in (journal.discard_flag, f"{journal.directory}/purged"):
+        for flag in (journal.discard_flag, journal.purge_flag):
             os.close(open_private(flag, os.O_WRONLY))
     journal.drop_carries()
     for number in journal.segments():

@@ -2,7 +2,7 @@ import os
 
 import psutil
 import pytest
-from sandbox import eventually
+from sandbox import eventually, is_gone
 
 
 @pytest.fixture
@@ -17,7 +17,11 @@ def tmux(box, need):
         return box.text("tmux", "-S", str(box.home / "tmux"), "-f", os.devnull, *arguments).strip()
 
     yield command
-    box.call("tmux", "-S", str(box.home / "tmux"), "kill-server")
+    if box.call("tmux", "-S", str(box.home / "tmux"), "has-session").returncode == 0:
+        recorders = readers(command)
+        command("kill-server")
+        # One that outlived the sandbox would start a daemon for it.
+        eventually(lambda: all(map(is_gone, recorders)))
 
 
 def type_in(tmux, line):
