@@ -89,6 +89,9 @@ def forget(call: Call, words: tuple[str, ...], dry_run: bool, yes: bool, as_json
     """Wipe a leaked TEXT from every file, and never store it again. Backups are out of our reach."""
     from ..recall import forgetting
 
+    if words == ("-h",):
+        # Not an option here, or any text with a dash first and an h in it would ask for help.
+        return call.print(click.get_current_context().get_help())
     texts = forgetting.spellings(_text_to_forget(words))
     store = call.current_store()
     if not (dry_run or yes):
@@ -105,6 +108,7 @@ def forget(call: Call, words: tuple[str, ...], dry_run: bool, yes: bool, as_json
         call.print("backups, exports and your shell's history are out of our reach")
     if found.out_of_reach and not dry_run:
         raise MwError(f"the text may still be in {', '.join(found.out_of_reach)}")
+    return None
 
 
 def _places(memories: list[str]) -> str:

@@ -71,11 +71,12 @@ def forget(store: Store, texts: list[bytes]) -> Findings:
     with store.writing():
         # Even with nothing found: the index may have words of output that was cut or dropped.
         passages.rewrite_index(store)
-    saving.index_all(store)
     deletion.finish(deletion.shrink(store))
     store.wipe_log()
     for log in _holding(forgotten, [Path(data.log), Path(f"{data.log}.1")]):
         Path(log).write_bytes(scrubber.field(Path(log).read_bytes()))
+    with suppress(OSError):  # on a full disk it can wait
+        saving.index_all(store)
     return Findings(_named(rows, streams), unsaved + _out_of_reach(data, forgotten))
 
 

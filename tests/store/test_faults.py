@@ -83,12 +83,29 @@ def test_b1_we_leave_the_last_free_space_and_go_on_when_there_is_more(box, small
     assert b"".join(history.output(store, 1)).endswith(b"bytes were not recorded]\nthe end\n")
 
 
+def test_b1_a_recording_that_could_not_make_its_files_does_so_later(box, small_disk):
+    store = Store(box.data)
+    used = os.statvfs(small_disk).f_files - os.statvfs(small_disk).f_ffree
+    subprocess.run(["mount", "-o", f"remount,nr_inodes={used + 1}", small_disk], check=True)
+    writer = JournalWriter(box.data, {"notes": "kept"}, 1 << 20)
+    writer.event(frames.START, {"command": "early"})
+    assert "No space left" in writer.problem
+    subprocess.run(["mount", "-o", "remount,nr_inodes=1000", small_disk], check=True)
+    writer.output(b"at last")
+    assert writer.journal.is_alive()
+    writer.release()
+    assert saving.catch_up(store) == []
+    assert [session.notes for session in history.sessions(store, limit=9)] == ["kept"]
+    assert b"".join(history.output(store, 1)) == b"at last"
+
+
 @pytest.mark.parametrize("local_disk", [True, False])
 def test_b2_a_network_home_gets_a_store_for_each_host(box, monkeypatch, local_disk):
     root, disk = box.data.root, box.home / "var-tmp"
     disk.mkdir()
     device = os.stat(box.home).st_dev
-    mounts = f"1 0 0:999 / / rw - ext4 a rw\n2 1 {os.major(device)}:{os.minor(device)} / /h rw shared:1 - nfs4 s:/h rw\n"
+    mounts = "1 0 0:999 / / rw - ext4 a rw\n"
+    mounts += f"2 1 {os.major(device)}:{os.minor(device)} / /h rw shared:1 - nfs4 s:/h rw\n"
     monkeypatch.setattr(filesystems, "_MOUNTS", str(box.write("mountinfo", mounts)))
     monkeypatch.setattr(paths, "_LOCAL_DISK", str(disk))
     monkeypatch.setattr(paths, "is_local_disk", lambda _: local_disk)
