@@ -19,6 +19,7 @@ def test_beside_starship_direnv_and_atuin(box, shell, need, ours_first):
     box.write(".config/atuin/config.toml", ATUIN)
     box.write(".config/starship.toml", STARSHIP)
     box.write("project/.envrc", "export FROM_DIRENV=yes\n")
+    box.write(".bash_history", "from an earlier day\n")
     box.text("direnv", "allow", "project")
     tools = [f"atuin init {shell}", f"starship init {shell}", f"direnv hook {shell}"]
     loads = (f"{tool} | source\n" if shell == "fish" else f'eval "$({tool})"\n' for tool in tools)
@@ -29,14 +30,13 @@ def test_beside_starship_direnv_and_atuin(box, shell, need, ours_first):
     lines = ["cd project", "echo $FROM_DIRENV", "sh -c 'exit 3'", "sh -c 'exit 3'", "echo last"]
     shown = [terminal.run(line) for line in lines]
     runs = box.runs(5)
-    assert [(run["command"], run["exit_code"]) for run in runs] == [
-        (line, 3 * ("exit" in line)) for line in lines
-    ]
+    assert [(run["command"], run["exit_code"]) for run in runs] == [(line, 3 * ("exit" in line)) for line in lines]
     assert [box.output(runs[n]) for n in (1, 4)] == ["yes\n", "last\n"]
     assert b"failed3" in shown[2]
 
     def theirs():
         listed = box.text("atuin", "search", "--format", "{command}:{exit}", env={"ATUIN_SESSION": "0" * 32})
-        return {"cd project:0", "sh -c 'exit 3':3", "echo last:0"} <= set(listed.splitlines())
+        expected = {"cd project:0", "echo $FROM_DIRENV:0", "sh -c 'exit 3':3", "echo last:0"}
+        return set(listed.splitlines()) == expected
 
     eventually(theirs)
