@@ -12,6 +12,8 @@ import subprocess
 import termios
 import time
 
+import psutil
+
 PROMPT = b"ready> "
 ATUIN_CONFIG = """auto_sync = false
 update_check = false
@@ -103,3 +105,18 @@ def write_log(path, megabytes, seed):
             log.write(f"[{rng.randrange(100):3}%] \x1b[1;{colour}m{step}\x1b[0m ")
             log.write(f"lib/{a}/{b}_{rng.randrange(10**4)}.o")
             log.write(f" ({rng.randrange(900)} kB, {rng.random() * 5:.2f}s)\n")
+
+
+def settle():
+    """One contender's background work must not slow the next."""
+    time.sleep(1)
+    while psutil.cpu_percent(0.3) > 25:
+        pass
+
+
+def time_process(contender, argv):
+    silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
+    start = time.perf_counter()
+    status = os.waitpid(os.posix_spawnp(argv[0], argv, contender.env, file_actions=silence), 0)[1]
+    assert status == 0 or argv[0] == "atuin", argv
+    return (time.perf_counter() - start) * 1e3

@@ -12,7 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from .config import Config, parse_config, read_config
 from .errors import MwError, UsageError, describe
-from .files import replace_private
+from .files import replace_file
 from .patterns import compile_user_pattern
 
 _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
@@ -156,7 +156,7 @@ def _editing(path: str) -> Iterator[Any]:
     if after != before:
         try:
             os.makedirs(os.path.dirname(os.path.abspath(path)), 0o700, exist_ok=True)
-            replace_private(path, after.encode())
+            replace_file(path, after.encode())
         except OSError as error:
             raise MwError(describe(error)) from error
 

@@ -5,7 +5,7 @@ import os
 from .paths import open_private, remove_if_present
 
 
-def replace_private(path: str, content: bytes) -> None:
+def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
     """A symbolic link stays one: its target is what is replaced."""
     target = os.path.realpath(path)
     draft = f"{target}.{os.urandom(4).hex()}.new"
@@ -13,6 +13,7 @@ def replace_private(path: str, content: bytes) -> None:
         with open(draft, "xb", opener=open_private) as file:
             file.write(content)
             file.flush()
+            os.fchmod(file.fileno(), mode)
             os.fsync(file.fileno())
         os.replace(draft, target)
     except OSError as error:

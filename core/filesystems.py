@@ -10,6 +10,7 @@ _NETWORK_KINDS = frozenset(
     | {"ceph", "ceph-fuse", "glusterfs", "lustre", "gpfs", "beegfs", "panfs", "wekafs", "gfs2", "ocfs2"}
     | {"sshfs", "rclone", "s3fs", "gcsfuse", "juicefs"}
 )
+_SWEEP_RULES = ("/usr/lib/tmpfiles.d", "/run/tmpfiles.d", "/etc/tmpfiles.d")
 _MEMORY_KINDS = ("tmpfs", "ramfs")
 
 _LARGEST_RESERVE = 64 << 20
@@ -25,6 +26,20 @@ def network_kind(path: str) -> str:
 def is_local_disk(path: str) -> bool:
     kind = _kind(path)
     return kind not in _NETWORK_KINDS and kind not in _MEMORY_KINDS
+
+
+def is_swept(directory: str) -> bool:
+    """Whether the system deletes old files there, as a systemd-tmpfiles rule with an age makes it."""
+    from glob import glob
+
+    # A file hides those of the same name in the directories before it.
+    rules = {os.path.basename(path): path for folder in _SWEEP_RULES for path in glob(f"{folder}/*.conf")}
+    for path in filter(os.path.isfile, rules.values()):
+        with open(path, encoding="utf-8", errors="replace") as file:
+            for kind, place, _mode, _user, _group, age, *_ in (line.split() + ["-"] * 6 for line in file):
+                if kind[0] != "#" and place.rstrip("/") == directory and age != "-":
+                    return True
+    return sys.platform != "linux"
 
 
 def spare_bytes(path: str, *, urgent: bool = False) -> int:

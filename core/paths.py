@@ -4,7 +4,7 @@ import os
 import sys
 
 from .errors import MwError
-from .filesystems import is_local_disk, network_kind
+from .filesystems import is_local_disk, is_swept, network_kind
 
 DATA_DIR_VARIABLE = "MEMORYWHALE_DATA_DIR"
 _LOCAL_DISK = "/var/tmp"
@@ -63,7 +63,9 @@ class DataDir:
         try:
             is_usable = os.lstat(own).st_uid == os.geteuid()
         except OSError:
-            is_usable = os.access(_LOCAL_DISK, os.W_OK) and is_local_disk(_LOCAL_DISK)
+            is_usable = (
+                os.access(_LOCAL_DISK, os.W_OK) and is_local_disk(_LOCAL_DISK) and not is_swept(_LOCAL_DISK)
+            )
         if not is_usable:
             return os.path.realpath(chosen)
         from zlib import crc32

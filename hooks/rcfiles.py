@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from ..core.paths import open_private
+from ..core.files import replace_file
 
 _FIRST_LINE = "# >>> memorywhale >>> Keep this first. `mw uninstall` removes it."
 _LAST_LINE = "# <<< memorywhale <<<"
@@ -48,22 +48,8 @@ class StartUpFile:
             shutil.copy2(real, self.backup)
         if content or self.backup.exists() or self.path.is_symlink():
             real.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(real, content, real.stat().st_mode if real.exists() else 0o644)
+            replace_file(str(real), content, real.stat().st_mode & 0o7777 if real.exists() else 0o644)
         else:
             real.unlink()  # it held nothing but our block
         if not on and self.backup.exists() and self.backup.read_bytes() == content:
             self.backup.unlink()
-
-
-def replace_file(path: Path, content: bytes, mode: int) -> None:
-    """A shell that starts meanwhile reads the old file or the new one, never half."""
-    draft = path.with_name(f".{path.name}.mw-{os.getpid()}")
-    try:
-        with open(draft, "wb", opener=open_private) as file:
-            file.write(content)
-            file.flush()
-            os.fchmod(file.fileno(), mode & 0o7777)
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Literal
 
 from ..core import version
+from ..core.files import replace_file
 from ..core.paths import DataDir, private_directory
-from .rcfiles import StartUpFile, replace_file
+from .rcfiles import StartUpFile
 from .shells import SCRIPTS, fish_quote
 
 # "global" records with output. "hooks" records commands only, in shells that "global" leaves alone.
@@ -41,7 +42,7 @@ def switch(data: DataDir, feature: Feature, *, on: bool, shell: str | None = Non
         data.create()
         private_directory(data.shell)
         _write_scripts(data)
-        replace_file(Path(data.shell, feature), b"", 0o600)
+        replace_file(f"{data.shell}/{feature}", b"")
     else:
         Path(data.shell, feature).unlink(missing_ok=True)
     report = [_edit(file, wired) for file in files]
@@ -151,7 +152,7 @@ def _write_scripts(data: DataDir) -> None:
     for name, text in _scripts(data).items():
         path, content = Path(data.shell, name), os.fsencode(text)
         if not path.exists() or path.read_bytes() != content:
-            replace_file(path, content, 0o600)
+            replace_file(str(path), content)
 
 
 def _scripts(data: DataDir) -> dict[str, str]:

@@ -18,7 +18,19 @@ _CONTAINER_OPTION_WITH_VALUE = re.compile(
     r"-[cenpuvw]|--(?:container|env|name|namespace|user|volume|workdir)"
 )
 _CONSOLE_PROGRAMS = {"cu", "minicom", "picocom", "screen", "tio"}
-_TOOLS = {"adb", "az", "fly", "gcloud", "hatch", "limactl", "minikube", "multipass", "nix", "pipenv", "poetry"}
+_TOOLS = {
+    "adb",
+    "az",
+    "fly",
+    "gcloud",
+    "hatch",
+    "limactl",
+    "minikube",
+    "multipass",
+    "nix",
+    "pipenv",
+    "poetry",
+}
 _TOOLS |= {"tailscale", "tsh", "vagrant"}
 _OTHER_SHELL_OPENERS = {"chroot", "distrobox", "nix-shell", "nsenter", "su", "toolbox"}
 
@@ -60,7 +72,11 @@ def destination(line: str) -> Destination | None:
             return Destination(next((word for word in arguments if word.startswith("/dev/")), None), True)
         # A line of nothing but wrappers is `bash` or `sudo -i`.
         is_bare = not program and any(word.rpartition("/")[2] in {"doas", "sudo", *_SHELLS} for word in words)
-        if is_bare or program in _OTHER_SHELL_OPENERS or (program in _TOOLS and {"shell", "ssh"} & set(arguments[:3])):
+        if (
+            is_bare
+            or program in _OTHER_SHELL_OPENERS
+            or (program in _TOOLS and {"shell", "ssh"} & set(arguments[:3]))
+        ):
             return Destination(None, True)
     return None
 

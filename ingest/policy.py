@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ..core import styled
@@ -28,8 +29,8 @@ class Policy:
         self.redactor = redactor if capture.redact else least_redactor
         self.machine = self.field(capture.machine or config.machine_name)
 
-    def judge(self, cwd: str, command: str = "") -> Verdict:
-        return judge(self._capture, cwd, command)
+    def judge(self, cwd: str, command: str = "", hosts: Sequence[str] = (), *, far: bool = False) -> Verdict:
+        return judge(self._capture, cwd, command, hosts, far=far)
 
     def field(self, text: str, *, command: bool = False) -> str:
         """Redacted first and cut second, so that no cut hides a secret from the patterns."""

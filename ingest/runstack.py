@@ -11,9 +11,8 @@ from ..core.config import Mode
 from ..store.database import Store
 from .commandlines import destination
 from .events import End, Start
-from .exclusions import judge
 from .farshell import Ended, FarShell, FarState, Started
-from .policy import Policy, configured, project_in
+from .policy import Policy, project_in
 from .run import LiveRun
 from .screen import Carry
 
@@ -141,7 +140,7 @@ class RunStack:
             policy.argv(start.argv) if start.argv else (policy.field(start.command, command=True), None)
         )
         hosts = [name for name in (leads_to, host, *(each.host for each in outer)) if name]
-        verdict = judge(configured(store.data)[0].capture, start.cwd, command, hosts, far=host is not None)
+        verdict = policy.judge(start.cwd, command, hosts, far=host is not None)
         if verdict.broken:
             self.state.warning = f"{verdict.reason}; nothing is recorded there"
         modes = {verdict.mode, *(each.mode for each in outer)}

@@ -14,7 +14,7 @@ from ..core.locks import locked
 from ..core.paths import DataDir, open_private
 from . import damage, schema
 
-_MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
+MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
 _BUSY_SECONDS = 5.0
 _BUSY_PAUSE = 0.001
 _USUAL_LOG_BYTES = 8 << 20
@@ -141,7 +141,7 @@ class Store:
                 attempts += 1
 
     def _open(self) -> None:
-        scripts = schema.scripts_in(_MIGRATIONS)
+        scripts = schema.scripts_in(MIGRATIONS)
         self._newest_format, self._is_opening = len(scripts), True
         while self._is_opening:
             try:

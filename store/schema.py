@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .database import Store
 
 # "MWpy". It tells our database from another program's.
-_APPLICATION_ID = 0x4D577079
+APPLICATION_ID = 0x4D577079
 
 
 def scripts_in(directory: str) -> list[str]:
@@ -19,7 +19,7 @@ def scripts_in(directory: str) -> list[str]:
 
 def migrate(store: "Store", scripts: list[str]) -> None:
     with store.reading():
-        is_ours = store.value("PRAGMA application_id") == _APPLICATION_ID
+        is_ours = store.value("PRAGMA application_id") == APPLICATION_ID
         if not is_ours and store.value("SELECT count(*) FROM sqlite_schema"):
             raise MwError(f"{store.data.store} is another program's database; it was left as it is")
         if store.value("PRAGMA user_version") == len(scripts):
@@ -30,13 +30,13 @@ def migrate(store: "Store", scripts: list[str]) -> None:
         for path in scripts[store.value("PRAGMA user_version") :]:
             with open(path, encoding="utf-8") as script:
                 store.execute(script.read())
-        store.execute(f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {len(scripts)}")
+        store.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(scripts)}")
         store.execute("UPDATE migrated_by SET version = ?", VERSION)
 
 
 def refuse_newer(store: "Store", newest_known: int) -> None:
     found = store.value("PRAGMA user_version")
-    if found > newest_known and store.value("PRAGMA application_id") == _APPLICATION_ID:
+    if found > newest_known and store.value("PRAGMA application_id") == APPLICATION_ID:
         newer = store.value("SELECT version FROM migrated_by")
         raise MwError(
             f"{store.data.store} has format {found} from mw {newer}, "

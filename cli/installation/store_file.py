@@ -11,8 +11,8 @@ from ...core.amounts import size_in_words
 from ...core.paths import DataDir
 from ...daemon import lifetime
 from ...store import damage
-from ...store.database import _MIGRATIONS
-from ...store.schema import _APPLICATION_ID, scripts_in
+from ...store.database import MIGRATIONS
+from ...store.schema import APPLICATION_ID, scripts_in
 from .findings import Finding, failed, fine
 
 # Reading every page of a store of many years could take minutes.
@@ -40,7 +40,7 @@ def is_foreign(data: DataDir) -> bool:
     except apsw.Error:
         # A damaged store may still have its header (sqlite.org/fileformat.html).
         with open(data.store, "rb") as file:
-            return file.read(72)[68:] != _APPLICATION_ID.to_bytes(4)
+            return file.read(72)[68:] != APPLICATION_ID.to_bytes(4)
 
 
 def examine(data: DataDir) -> Finding:
@@ -63,7 +63,7 @@ def _is_empty(path: str) -> bool:
 
 def _has_foreign_tables(database: apsw.Connection) -> bool:
     has_tables = database.execute("SELECT count(*) FROM sqlite_schema").get
-    return bool(has_tables) and database.pragma("application_id") != _APPLICATION_ID
+    return bool(has_tables) and database.pragma("application_id") != APPLICATION_ID
 
 
 def _open_untouched(data: DataDir) -> apsw.Connection:
@@ -80,7 +80,7 @@ def _examine(data: DataDir, database: apsw.Connection) -> Finding:
     if _has_foreign_tables(database):
         fix = "move it away, or choose another directory with MEMORYWHALE_DATA_DIR"
         return failed(f"{data.store} is another program's database", fix)
-    if database.pragma("user_version") > len(scripts_in(_MIGRATIONS)):
+    if database.pragma("user_version") > len(scripts_in(MIGRATIONS)):
         return failed(f"{data.store} was written by a newer mw", "upgrade mw")
     deadline, extent = time.monotonic() + _LONGEST_CHECK, size_in_words(size(data))
     database.set_progress_handler(lambda: time.monotonic() > deadline, 1000)

@@ -13,7 +13,7 @@ import msgspec
 
 from ...core import styled
 from ...core.errors import MwError, describe
-from ...core.files import replace_private
+from ...core.files import replace_file
 from ...core.patterns import compile_pattern
 from .shapes import REDACTED
 
@@ -73,7 +73,7 @@ class Forgotten:
         return Forgotten([*self.traces, *map(Trace.of, fresh)])
 
     def save(self, path: str) -> None:
-        replace_private(path, msgspec.json.encode(self.traces))
+        replace_file(path, msgspec.json.encode(self.traces))
 
     def spans(self, text: bytes) -> list[tuple[int, int]]:
         """Where plain text holds any of them. The places may overlap."""

@@ -126,7 +126,15 @@ def test_s4_no_typed_ahead_byte_is_lost(wired, shell):
 
 def test_s5_s6_a_login_shell_is_the_same_and_reads_each_file_once(box, shell):
     box.write(".bash_profile", ". ~/.bashrc\n")
-    for name in (".bash_profile", ".bash_logout", ".zshenv", ".zprofile", ".zlogin", ".zlogout", *RC.values()):
+    for name in (
+        ".bash_profile",
+        ".bash_logout",
+        ".zshenv",
+        ".zprofile",
+        ".zlogin",
+        ".zlogout",
+        *RC.values(),
+    ):
         box.write(name, f"echo {name} >>~/seen\n", append=True)
     is_login = {"bash": "shopt login_shell", "zsh": "echo $options[login]", "fish": "status"}[shell]
     seen = []
@@ -146,7 +154,9 @@ def test_s5_s6_a_login_shell_is_the_same_and_reads_each_file_once(box, shell):
 def test_s6_sourcing_the_start_up_file_by_hand_starts_nothing(box, shell):
     terminal = opened(box, shell)
     box.text("mw", "global", "on")
-    terminal.run(f"source ~/{ {'bash': '.bashrc', 'zsh': '.zshenv', 'fish': '.config/fish/conf.d/00-mw.fish'}[shell] }")
+    terminal.run(
+        f"source ~/{ {'bash': '.bashrc', 'zsh': '.zshenv', 'fish': '.config/fish/conf.d/00-mw.fish'}[shell] }"
+    )
     assert "before recording was turned on" in status_in(box, terminal)["reason"]
 
 
@@ -171,7 +181,9 @@ def test_s7_an_injected_integration_reaches_the_inner_shell(wired, need, way):
     need("zsh")
     injected = "set +o posix; unset ENV; . ~/.bashrc; integrated() { echo integrated$MW_RECORDING; }"
     script = str(wired.write("shellIntegration.sh", injected))
-    wired.write("injected/.zshenv", "unset ZDOTDIR; . ~/.zshenv; integrated() { echo integrated$MW_RECORDING; }")
+    wired.write(
+        "injected/.zshenv", "unset ZDOTDIR; . ~/.zshenv; integrated() { echo integrated$MW_RECORDING; }"
+    )
     argv, env = {
         "ENV": (["bash", "--posix"], {"ENV": script}),
         "init file": (["bash", "--init-file", script], {}),
@@ -201,13 +213,26 @@ def test_s8_variables_that_outlived_their_recorder_are_not_believed(wired):
 
 def test_s8_nested_shells_and_exec_keep_their_runs(wired, shell):
     terminal = opened(wired, "bash")
-    for line in (shell, "echo inner", "false", "exit 4", "exec bash", "echo again", f" {shell}", "echo hidden", "exit", "echo last"):
+    for line in (
+        shell,
+        "echo inner",
+        "false",
+        "exit 4",
+        "exec bash",
+        "echo again",
+        f" {shell}",
+        "echo hidden",
+        "exit",
+        "echo last",
+    ):
         terminal.prompts = 0 if line.endswith(("bash", shell, "exit", "exit 4")) else terminal.prompts
         terminal.run(line)
     runs = wired.runs(7)
     assert [(run["command"], run["parent_id"], run["status"]) for run in runs] == [
         (line, 1 if 0 < n < 4 else None, "finished")
-        for n, line in enumerate([shell, "echo inner", "false", "exit 4", "exec bash", "echo again", "echo last"])
+        for n, line in enumerate(
+            [shell, "echo inner", "false", "exit 4", "exec bash", "echo again", "echo last"]
+        )
     ]
     assert [runs[n]["exit_code"] for n in (0, 1, 2, 4)] == [4, 0, 1, None]
     assert [wired.output(runs[n]) for n in (1, 5)] == ["inner\n", "again\n"]
@@ -237,7 +262,9 @@ def test_s10_on_twice_then_off_restores_every_byte_and_link(box, rc):
     (box.home / ".bashrc").symlink_to(target)
     before = home_files(box)
     report = box.text("mw", "global", "on")
-    assert all(name in report for name in (".bashrc", ".bashrc.mw-backup", ".profile", ".zshenv", "00-mw.fish"))
+    assert all(
+        name in report for name in (".bashrc", ".bashrc.mw-backup", ".profile", ".zshenv", "00-mw.fish")
+    )
     assert "added" not in box.text("mw", "global", "on")
     assert target.read_bytes().count(b">>> memorywhale") == 1
     box.text("mw", "hooks", "install")
@@ -314,7 +341,13 @@ def test_p2_pause_acts_at_once_from_anywhere_and_outlasts_the_daemon(wired):
 def test_light_hooks_record_commands_without_a_pty_or_output(box, shell):
     box.text("mw", "hooks", "install", shell)
     terminal = opened(box, shell)
-    lines = ["cd /usr", "echo TOKEN=zq7planted | sh -c 'cat; sleep 0.2; exit 3'", "echo 'a\nb'", "true", "true"]
+    lines = [
+        "cd /usr",
+        "echo TOKEN=zq7planted | sh -c 'cat; sleep 0.2; exit 3'",
+        "echo 'a\nb'",
+        "true",
+        "true",
+    ]
     for line in (*lines[:2], " echo hidden", *lines[2:]):
         terminal.run(line.replace("\n", "\r"))
     assert not terminal.process.children()

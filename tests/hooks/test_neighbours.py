@@ -30,7 +30,9 @@ def test_beside_starship_direnv_and_atuin(box, shell, need, ours_first):
     lines = ["cd project", "echo $FROM_DIRENV", "sh -c 'exit 3'", "sh -c 'exit 3'", "echo last"]
     shown = [terminal.run(line) for line in lines]
     runs = box.runs(5)
-    assert [(run["command"], run["exit_code"]) for run in runs] == [(line, 3 * ("exit" in line)) for line in lines]
+    assert [(run["command"], run["exit_code"]) for run in runs] == [
+        (line, 3 * ("exit" in line)) for line in lines
+    ]
     assert [box.output(runs[n]) for n in (1, 4)] == ["yes\n", "last\n"]
     assert b"failed3" in shown[2]
 

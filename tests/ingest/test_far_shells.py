@@ -16,7 +16,8 @@ SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 FAR_PROMPTS = {
     ".bashrc": r"PS1='\[\e]0;title\a\e[32m\]ann@boat\[\e[0m\]:\w\$ '; HISTCONTROL=ignoreboth" + "\n",
     ".zshrc": "PS1='ann@boat %~ %# '\n",
-    ".config/fish/config.fish": "set fish_greeting; function fish_prompt; printf 'ann@boat %s> ' (prompt_pwd); end\n",
+    ".config/fish/config.fish": "set fish_greeting\n"
+    "function fish_prompt; printf 'ann@boat %s> ' (prompt_pwd); end\n",
 }
 
 
@@ -32,14 +33,20 @@ def far(box, need):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     # The account's own shell and HOME are never used: the forced command replaces both.
-    enter = f'cd {home}; [ -z "$SSH_ORIGINAL_COMMAND" ] && exec $(cat shell) -l; exec bash -c "$SSH_ORIGINAL_COMMAND"'
+    enter = f'cd {home}; [ -z "$SSH_ORIGINAL_COMMAND" ] && exec $(cat shell) -l'
+    enter += '; exec bash -c "$SSH_ORIGINAL_COMMAND"'
     box.write(home / "shell", "bash")
     server = [f"ListenAddress 127.0.0.1:{port}", f"HostKey {keys}/key", f"AuthorizedKeysFile {keys}/key.pub"]
     server += ["StrictModes no", "PidFile none", "PrintMotd no", "PrintLastLog no", "PermitUserRC no"]
     server += [f"SetEnv HOME={home} LANG=C.UTF-8", f"ForceCommand /bin/sh {box.write('enter', enter)}"]
     server += ["Subsystem sftp /usr/lib/openssh/sftp-server"]
     client = ["HostName 127.0.0.1", f"Port {port}", f"User {getpass.getuser()}", f"IdentityFile {keys}/key"]
-    client += [f"UserKnownHostsFile {keys}/known_hosts", "StrictHostKeyChecking no", "LogLevel error", "BatchMode yes"]
+    client += [
+        f"UserKnownHostsFile {keys}/known_hosts",
+        "StrictHostKeyChecking no",
+        "LogLevel error",
+        "BatchMode yes",
+    ]
     config = box.write(".ssh/config", "\n".join(client))
     # ssh finds its config through the account, not through HOME.
     box.write("bin/ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} -F {config} "$@"').chmod(0o755)
@@ -92,11 +99,16 @@ def test_a_plain_far_shell_is_split_by_its_prompt(box, far, shell):
 def test_the_remote_snippet_makes_it_exact(box, far, need, name):
     need(name)
     box.write(far / "shell", name)
-    box.write(far / f".{name}rc", "PS1='odd prompt> '\n" + box.text("mw", "hooks", "print", "--remote"), append=True)
+    box.write(
+        far / f".{name}rc", "PS1='odd prompt> '\n" + box.text("mw", "hooks", "print", "--remote"), append=True
+    )
     line = "echo 'a;b %41'; sh -c 'exit 4'"
     work_far_away(box, [line, line, " echo hidden", "cd /usr", "printf abc", "exit"])
     children = box.runs(6)[1:]
-    assert summary(box, children[:4]) == [(line, 4, "a;b %41\n")] * 2 + [("cd /usr", 0, ""), ("printf abc", 0, "abc")]
+    assert summary(box, children[:4]) == [(line, 4, "a;b %41\n")] * 2 + [
+        ("cd /usr", 0, ""),
+        ("printf abc", 0, "abc"),
+    ]
     assert (children[3]["cwd"], children[3]["host"]) == ("/usr", socket.gethostname())
 
 

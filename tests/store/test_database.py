@@ -12,13 +12,13 @@ from memorywhale.store.database import Store
 @pytest.fixture
 def migrations(box, monkeypatch):
     """A copy of the real ones, to which a test may add."""
-    copy = shutil.copytree(database._MIGRATIONS, box.home / "migrations")
-    monkeypatch.setattr(database, "_MIGRATIONS", str(copy))
+    copy = shutil.copytree(database.MIGRATIONS, box.home / "migrations")
+    monkeypatch.setattr(database, "MIGRATIONS", str(copy))
     return copy
 
 
 def test_migrations_are_numbered_without_holes():
-    names = sorted(os.listdir(database._MIGRATIONS))
+    names = sorted(os.listdir(database.MIGRATIONS))
     assert [int(name[:4]) for name in names] == list(range(1, len(names) + 1))
 
 

@@ -121,6 +121,17 @@ def test_b2_a_network_home_gets_a_store_for_each_host(box, monkeypatch, local_di
     assert os.stat(data.local).st_mode & 0o777 == 0o700
 
 
+@pytest.mark.parametrize(
+    ("own_rule", "swept"), [(None, True), ("q /var/tmp 1777 root root -", False), ("#", False)]
+)
+def test_b2_a_directory_that_the_system_sweeps_is_no_place_for_a_store(box, monkeypatch, own_rule, swept):
+    box.write("lib/tmp.conf", "\n# q /var/tmp 1777 root root 1d\nq /var/tmp/ 1777 root root 30d\n")
+    if own_rule:
+        box.write("etc/tmp.conf", own_rule)
+    monkeypatch.setattr(filesystems, "_SWEEP_RULES", (box.home / "lib", box.home / "etc"))
+    assert filesystems.is_swept("/var/tmp") == swept
+
+
 def test_b2_a_link_chooses_the_place_for_this_host(box):
     os.makedirs(f"{box.data.root}/hosts", 0o700)
     os.symlink(box.home / "scratch", f"{box.data.root}/hosts/{os.uname().nodename}")
