@@ -7,13 +7,20 @@ import sys
 
 def rename(title: str) -> None:
     """Keep `python` out of our name and command line, so `pkill python` spares the user's terminals."""
-    from setproctitle import setproctitle
+    if sys.platform != "linux":
+        from setproctitle import setproctitle  # pyright: ignore[reportMissingImports]
 
-    setproctitle(title)
-    if sys.platform == "linux":
-        # That named only the calling thread, and `pkill` goes by the first.
-        with open("/proc/self/comm", "w", encoding="ascii") as name:
-            name.write(title)
+        return setproctitle(title)
+    # That library imports `logging`, which would add 8 ms and megabytes to every terminal.
+    try:
+        with open("/proc/self/comm", "wb") as name, open("/proc/self/stat", "rb") as stat:
+            name.write(title.encode())
+            start, end = map(int, stat.read().rpartition(b")")[2].split()[45:47])
+        with open("/proc/self/mem", "r+b", buffering=0) as memory:
+            os.pwrite(memory.fileno(), title.encode().ljust(end - start, b"\0")[: end - start], start)
+    except (OSError, ValueError):
+        pass  # a sandbox may forbid it, and it is only a name
+    return None
 
 
 def original_environment() -> dict[str, str]:

@@ -55,6 +55,7 @@ class _Searcher:
         self._store, self._terms, self._wanted = store, terms, wanted
         self._indexed = [term for term in terms if term.is_indexed]
         self._phrase = Term(" ".join(term.text for term in terms))
+        self._last_body = (0, "")
         self._found: dict[int, _Match] = {}
         # Of the passages outside the index, by memory, one that holds each term.
         self._unindexed: dict[int, dict[Term, _Candidate]] = {}
@@ -98,7 +99,7 @@ class _Searcher:
         order = "indexing DESC, id DESC" if self._indexed else "id DESC"
         sql = f"SELECT memory_id, title, text_id FROM passages WHERE {condition} ORDER BY {order}"
         for candidate in map(_Candidate._make, self._store.stream(sql)):
-            if candidate.memory_id not in self._found:
+            if candidate.memory_id not in self._found and self._may_hold_a_term(candidate):
                 text = query_terms.lowered(f"{candidate.title}\n{self._body(candidate)}")
                 seen = self._unindexed.get(candidate.memory_id, {})
                 present = {term: candidate for term in self._terms if term.is_in(text)}
@@ -163,8 +164,16 @@ class _Searcher:
         self._found[memory_id] = _Match(round((score + in_a_row) / 2, 2), memory_id, title, body)
         return True
 
+    def _may_hold_a_term(self, candidate: _Candidate) -> bool:
+        """Much quicker than taking the colours out, and never wrong when it says no."""
+        text = query_terms.outline(candidate.title.encode() + passages.text(self._store, candidate.text_id))
+        return any(term.outline in text for term in self._terms)
+
     def _body(self, candidate: _Candidate) -> str:
-        return styled.plain(passages.text(self._store, candidate.text_id)).decode(errors="replace")
+        if self._last_body[0] != candidate.text_id:
+            text = styled.plain(passages.text(self._store, candidate.text_id))
+            self._last_body = (candidate.text_id, text.decode(errors="replace"))
+        return self._last_body[1]
 
 
 def _hit(store: Store, match: _Match, terms: list[Term]) -> Hit:

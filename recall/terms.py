@@ -7,6 +7,7 @@ from ..core.errors import UsageError
 
 _MOST_TERMS = 64
 _LONGEST_QUERY = 4096
+_LOWER_CASE = bytes(range(256)).lower()
 _TOKEN = re.compile(r"[^\W_]+")
 # Scripts written without spaces. The index sees a whole sentence of them as one word.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f]")
@@ -21,6 +22,7 @@ class Term:
         self._starts_word = self.is_indexed and text[0].isalnum()
         self._ends_word = self.is_indexed and text[-1].isalnum()
         self.expression = phrase(text)
+        self.outline = outline(text.encode()) if text.isascii() else b""
 
     def places(self, lowered: str) -> Iterator[int]:
         at = -1
@@ -45,6 +47,11 @@ def parse(query: str) -> list[Term]:
 def phrase(text: str) -> str:
     """The text as an FTS5 string, which matches its words in a row."""
     return '"{}"'.format(text.replace('"', '""'))
+
+
+def outline(text: bytes) -> bytes:
+    """Lower case, less every character that a colour sequence can have. Colours make no difference to it."""
+    return text.translate(_LOWER_CASE, b"\x1b[0123456789:;mM")
 
 
 def lowered(text: str) -> str:

@@ -96,8 +96,8 @@ def _run(
         _pass_on(os.fsencode(line), frames.ERROR_OUTPUT, writer)
         return 127 if missing else 126
     if courier:
-        # Renaming takes longer than a short command does, so it is left to the courier.
-        courier.start(lambda: rename("mw-run"))
+        courier.start()
+    rename("mw-run")
     assert child.stdout and child.stderr
     pipes = {child.stdout: frames.OUTPUT, child.stderr: frames.ERROR_OUTPUT}
     left = _MOST_LAST_BYTES

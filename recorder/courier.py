@@ -71,7 +71,13 @@ class Courier:
         pause = None
         while True:
             self._work.wait(pause)
-            time.sleep(_SEAL_AFTER)
+            time.sleep(_SEAL_AFTER / 2)
+            before = self._writer.printed
+            time.sleep(_SEAL_AFTER / 2)
+            if self._writer.printed != before:
+                # Output is still flowing. Saving it in larger pieces costs less work and less disk.
+                self._sync(time.monotonic_ns() - _SYNC_AFTER_NS)
+                time.sleep(_SEAL_AFTER)
             self._work.clear()
             self._writer.seal()
             if after_output:

@@ -5,6 +5,7 @@ the work. If the relay is killed the keeper forks another, and the shell never n
 """
 
 import _socket
+import gc
 import mmap
 import os
 import select
@@ -93,6 +94,9 @@ def record(
     os.set_blocking(child.fd, False)
     os.set_inheritable(child.fd, False)
     terminal.make_raw()
+    rename("mw")
+    # Otherwise the relay's garbage collector would copy the memory that it shares with us.
+    gc.freeze()
     try:
         return _Keeper(session, signals).run()
     finally:
@@ -145,14 +149,13 @@ class _Keeper:
                 record = len(self._failures) < _MOST_FAILURES
                 relay = RelayProcess(self._session, theirs.fileno(), self._progress, record=record)
                 signal.pthread_sigmask(signal.SIG_SETMASK, before)
+                rename("mw-relay")
                 relay.run()
                 status = 0
             finally:
                 os._exit(status)
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
         theirs.close()
-        # After the fork, since it takes milliseconds that the first prompt should not wait for.
-        rename("mw")
         return pid, ours
 
     def _watch(self, relay: int, link: _socket.socket) -> bool:

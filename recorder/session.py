@@ -56,7 +56,7 @@ class RelayProcess:
 
     def run(self) -> None:
         self._resume()
-        self._courier.start(self._after_output)
+        self._courier.start(None if self._session.hooked else self._follow_unhooked_shell)
         self._resize()
         closing: dict[str, object] = {}
         try:
@@ -131,11 +131,8 @@ class RelayProcess:
         self._has_prompted = True
         return b"".join(map(notice, news))
 
-    def _after_output(self) -> None:
-        """Runs in the courier's thread, where slow things keep nobody waiting."""
-        rename("mw-relay")
-        if not self._session.hooked:
-            self._follow(b"/proc/%d/cwd" % self._session.shell_pid)
+    def _follow_unhooked_shell(self) -> None:
+        self._follow(b"/proc/%d/cwd" % self._session.shell_pid)
 
     def _follow(self, directory: bytes) -> None:
         """Terminals open a new tab in the directory of the process that they started, which is us."""

@@ -92,6 +92,11 @@ class JournalWriter:
             fcntl.flock(self._lock, fcntl.LOCK_UN)
 
     @property
+    def printed(self) -> int:
+        """By the current command, so far."""
+        return sum(self._printed)
+
+    @property
     def is_behind(self) -> bool:
         return bool(self._delayed)
 
