@@ -67,10 +67,11 @@ class _Searcher:
         self._collect_spread(self._scan("indexing > 1"))
         if len(self._indexed) > 1:
             # The words in a row are looked for apart, so that an old exact match is not crowded out.
-            self._collect(self._candidates(self._phrase.expression))
+            self._collect(self._candidates(self._phrase.expression), self._wanted)
             if sum(match.score >= 0.5 for match in self._found.values()) >= limit:
                 return list(self._found.values())  # words in a row outrank all others
-        self._collect(self._candidates(" ".join(term.expression for term in self._indexed)))
+        every_term = " ".join(term.expression for term in self._indexed)
+        self._collect(self._candidates(every_term), max(limit, self._wanted - len(self._found)))
         if len(self._terms) > 1 and len(self._found) < self._wanted:
             self._collect_spread(self._spread_memories())
         return list(self._found.values())
@@ -85,9 +86,8 @@ class _Searcher:
         )
         return map(_Candidate._make, rows)
 
-    def _collect(self, candidates: Iterator[_Candidate]) -> None:
+    def _collect(self, candidates: Iterator[_Candidate], room: int) -> None:
         """Take the newest memories that hold every term within one passage."""
-        room = self._wanted
         for candidate in candidates:
             if candidate.memory_id not in self._found and self._take([candidate]):
                 room -= 1
