@@ -88,7 +88,9 @@ def _how_recorded(
     if running and running[1] == "transcript":
         return True, "as one transcript, since this shell has no working hooks"
     if running and "status" not in running[0] and "global" not in running[0]:
-        return True, "but not command by command: something has removed the hooks, so open a new shell"
+        return True, (
+            f"as part of `{running[0][:40]}`; if you are at a prompt, something has removed the hooks"
+        )
     return True, "command by command, through tmux's pipe" if _pane(environment) else "command by command"
 
 

@@ -12,7 +12,7 @@ from ..store.database import Store
 from .commandlines import destination
 from .events import End, Start
 from .farshell import Ended, FarShell, FarState, Started
-from .policy import Policy, project_in
+from .policy import Policy, project_in, reads_memory
 from .run import LiveRun
 from .screen import Carry
 
@@ -144,6 +144,9 @@ class RunStack:
         if verdict.broken:
             self.state.warning = f"{verdict.reason}; nothing is recorded there"
         modes = {verdict.mode, *(each.mode for each in outer)}
+        if reads_memory(command):
+            # Its output is a copy of other runs, which would outlive their removal.
+            modes.add("commands-only")
         level.mode = (
             "off" if hidden or "off" in modes else "commands-only" if "commands-only" in modes else "full"
         )

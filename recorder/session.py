@@ -7,7 +7,7 @@ import termios
 from collections.abc import Callable
 
 from ..core.errors import warn
-from ..core.process import rename, shell_status, signal_pipe
+from ..core.process import shell_status, signal_pipe
 from ..hooks.pausing import is_paused
 from ..ipc import frames
 from .courier import Courier

@@ -54,7 +54,7 @@ CREATE TABLE runs (
     duration_ms INTEGER,
     full_screen INTEGER NOT NULL DEFAULT 0,
     binary INTEGER NOT NULL DEFAULT 0,
-    reads_memory INTEGER NOT NULL DEFAULT 0 -- one of our own queries, whose output is not searched
+    reads_memory INTEGER NOT NULL DEFAULT 0 -- one of our own queries, which search leaves out
 ) STRICT;
 CREATE INDEX runs_by_start ON runs (started_at);
 CREATE INDEX runs_by_change ON runs (change);

@@ -134,6 +134,15 @@ def test_p5_removed_means_gone_from_every_file(box, words, filler):
     assert box.json("search", "neighbour")
 
 
+def test_p5_looking_at_a_run_leaves_no_copy_of_it(box):
+    box.remember("mint", stdout=SECRET)
+    terminal = box.shell()
+    for line in ("mw show c:1", "mw show c:1 | grep zq7"):
+        assert SECRET.encode() in terminal.run(line)
+    terminal.run("mw rm c:1")
+    assert_nowhere(box)
+
+
 def test_p5_a_running_command_that_is_removed_stays_removed(box):
     box.write("bare", SECRET)
     terminal = box.shell()
