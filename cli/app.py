@@ -12,7 +12,20 @@ from ..core.version import VERSION
 from ..ipc import fields
 from ..ipc.client import LOCAL, OK
 from ..ipc.messages import Caller, Query
-from . import always_on, capture, daemon, reading, removal, search, setup, tail, upkeep
+from . import (
+    always_on,
+    capture,
+    daemon,
+    evidence,
+    fixes,
+    notes,
+    reading,
+    removal,
+    search,
+    setup,
+    tail,
+    upkeep,
+)
 from .call import Call, ForwardedCall, TooLargeError
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -40,7 +53,10 @@ for _command in (
     reading.history,
     reading.show,
     reading.last,
-    search.search,
+    *search.COMMANDS,
+    *fixes.COMMANDS,
+    *notes.COMMANDS,
+    *evidence.COMMANDS,
     tail.tail,
     removal.rm,
     removal.discard,

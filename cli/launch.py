@@ -6,6 +6,7 @@ import time
 
 from ..core.errors import MwError, describe, warn
 from ..core.paths import DataDir
+from ..core.process import current_directory
 from ..core.queries import FORWARDED
 from ..core.settings import SESSION_VARIABLE, daemon_allowed
 from ..core.uids import is_uid
@@ -114,6 +115,7 @@ def caller_fields() -> dict[str, object]:
         "width": os.get_terminal_size(1).columns or 80 if on_terminal else 0,
         "colour": int(on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"),
         "home": os.environ.get("HOME", ""),
+        "cwd": current_directory(),
         "zone": os.environ.get("TZ"),
         "utc_offset": time.localtime().tm_gmtoff,
     }

@@ -64,3 +64,6 @@ def _print_hit(call: Call, display: Display, hit: Hit, query: str) -> None:
     if hit.snippet != hit.command:
         for line in hit.snippet.split("\n"):
             call.print(f"    {marked(harmless(line))}")
+
+
+COMMANDS = [search]

@@ -60,11 +60,18 @@ class Retention(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"a max_size of {self.max_size!r} is below the least, 1MB")
 
 
+class Fixes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    hints: bool = True
+    snapshots: bool = True
+
+
 class Config(msgspec.Struct, frozen=True):
     machine: str = ""
+    review_agent_memories: bool = True
     redact: Redaction = Redaction()
     capture: Capture = msgspec.field(default_factory=Capture)
     retention: Retention = Retention()
+    fixes: Fixes = Fixes()
 
     @property
     def machine_name(self) -> str:
@@ -72,7 +79,7 @@ class Config(msgspec.Struct, frozen=True):
 
 
 # The file may be shared with the Rust MemoryWhale, which has these keys as well.
-_FOREIGN_PREFIXES = ("review_agent_memories", "engine", "mempalace_")
+_FOREIGN_PREFIXES = ("engine", "mempalace_")
 
 
 def load_config(path: str) -> Config:

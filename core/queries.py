@@ -2,5 +2,23 @@
 
 # The daemon answers these. True where the answer should include what the caller's own terminal
 # printed a moment ago, which costs a save.
-FORWARDED = {"history": True, "last": True, "list": True, "search": False, "show": True}
-READERS = (*FORWARDED, "tail", "play", "export", "retention", "prune")
+FORWARDED = {
+    "compare": True,
+    "context": True,
+    "explain": False,
+    "git-fix": True,
+    "hint": False,
+    "history": True,
+    "last": True,
+    "links": False,
+    "list": True,
+    "search": False,
+    "show": True,
+    "timeline": True,
+}
+# What these print, or are given, is a copy of other memories.
+READERS = (
+    *FORWARDED,
+    *("agent", "ask", "case", "contradictions", "export", "feedback", "fix", "github", "handoff", "mark"),
+    *("memory", "play", "prune", "recipe", "remember", "retention", "tail"),
+)

@@ -56,6 +56,50 @@ class Session(msgspec.Struct, kw_only=True):
     run_count: int
 
 
+class Edit(msgspec.Struct, frozen=True):
+    path: str
+    # Unified. Empty if only the file's name is known.
+    diff: str
+
+
+class Fix(msgspec.Struct, kw_only=True):
+    # One line: the commands, or the files edited.
+    summary: str
+    commands: list[str]
+    edits: list[Edit]
+    # How often the error went away after it, and how often it was tried.
+    worked: int
+    tried: int
+    # `historical` is one that failed when it was last tried. It is not offered.
+    standing: Literal["confirmed", "possible", "historical"]
+    # The latest time that it worked: the failure, the commands and the retry.
+    failed_run_id: int
+    step_run_ids: list[int]
+    retry_run_id: int
+    last_worked_at: datetime
+    agent: str
+    cwd: str | None
+
+
+class Lesson(msgspec.Struct, frozen=True):
+    id: int
+    text: str
+
+
+class Advice(msgspec.Struct, kw_only=True):
+    error: str
+    # In how many runs.
+    seen: int
+    # Best first.
+    fixes: list[Fix]
+    lessons: list[Lesson]
+    # The newest other runs with this error.
+    similar_run_ids: list[int]
+    # How often it went away with nothing changed.
+    flaky: int = 0
+    muted: bool = False
+
+
 class Hit(msgspec.Struct, kw_only=True):
     id: int
     ref: str

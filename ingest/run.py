@@ -6,6 +6,7 @@ import msgspec
 
 from ..core.ids import Ref
 from ..store.database import Store
+from . import failures
 from .output import Output, OutputState
 from .policy import Policy, project_in, reads_memory
 from .repository import find_repository
@@ -126,6 +127,7 @@ class LiveRun:
             stream.output.finish()
         self._store.execute("DELETE FROM live_streams WHERE run_id = ?", self.id)
         self._update(**outcome)
+        failures.examine(self._store, self.id)
 
     def _update(self, **columns: Any) -> None:
         screens = [stream.state.screen for stream in self._streams.values()]

@@ -34,6 +34,7 @@ class Caller(msgspec.Struct):
     width: Annotated[int, msgspec.Meta(ge=0)] = 0
     colour: bool = False
     home: str = ""
+    cwd: str = ""
     # The TZ variable, and its offset now in seconds, for spellings that name no zone.
     zone: str | None = None
     utc_offset: Annotated[int, msgspec.Meta(gt=-86400, lt=86400)] = 0

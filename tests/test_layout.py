@@ -11,6 +11,7 @@ FLOORS = {
     "daemon": 3,
     "recorder": 3,
     "hooks": 2,
+    "knowledge": 2,
     "recall": 2,
     "ingest": 1,
     "store": 0,

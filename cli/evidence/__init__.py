@@ -1,0 +1,5 @@
+"""The commands that present recorded runs."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""mw fix and hint."""
+
+import click
+
+COMMANDS: list[click.Command] = []

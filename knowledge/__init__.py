@@ -1,0 +1,1 @@
+"""Notes, and what people record about other memories."""

@@ -1,0 +1,1 @@
+"""Timelines, comparisons and digests of recorded runs."""
