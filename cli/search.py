@@ -4,7 +4,6 @@ import re
 
 import click
 
-from ..core.records import Hit
 from .call import POSITIVE, Call, json_option
 from .display import Display, harmless
 
@@ -49,7 +48,7 @@ def search(call: Call, words: tuple[str, ...], limit: int, as_json: bool) -> Non
     return None
 
 
-def _print_hit(call: Call, display: Display, hit: Hit, query: str) -> None:
+def _print_hit(call: Call, display: Display, hit, query: str) -> None:
     def marked(line: str) -> str:
         if not call.caller.colour:
             return line

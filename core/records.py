@@ -98,17 +98,3 @@ class Advice(msgspec.Struct, kw_only=True):
     # How often it went away with nothing changed.
     flaky: int = 0
     muted: bool = False
-
-
-class Hit(msgspec.Struct, kw_only=True):
-    id: int
-    ref: str
-    source: str
-    score: float
-    snippet: str
-    created_at: datetime
-    command: str | None = None
-    cwd: str | None = None
-    exit_code: int | None = None
-    status: str
-    session_id: int | None = None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..core.errors import UsageError
+from ...core.errors import UsageError
 
 _MOST_TERMS = 64
 _LONGEST_QUERY = 4096

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ..core import styled
-from ..core.ids import Ref
-from ..core.records import Hit, moment
-from ..store import passages
-from ..store.database import Store
-from ..store.passages import Indexing
+from ...core import styled
+from ...core.ids import Ref
+from ...core.records import moment
+from .records import Hit
+from ...store import passages
+from ...store.database import Store
+from ...store.passages import Indexing
 from . import terms as query_terms
 from .terms import Term
 
