@@ -35,7 +35,7 @@ def discard(store: Store, session_uid: str) -> None:
     with store.writing():
         session_id = history.session_id_of(store, session_uid)
         _delete(store, set(), {session_id} if session_id else set())
-        _bury(store, session_uid)
+        deletion.bury(store, session_uid)
     _wipe(store, {session_uid: True})
 
 
@@ -52,16 +52,12 @@ def _delete(store: Store, run_ids: set[int], session_ids: set[int]) -> dict[str,
     for uid, status, session_id in deletion.delete_run_rows(store, run_ids):
         if status == "running":
             journals[store.value("SELECT uid FROM sessions WHERE id = ?", session_id) or uid] = not session_id
-        _bury(store, uid)
+        deletion.bury(store, uid)
     for session_id in session_ids:
         uid = store.value("DELETE FROM sessions WHERE id = ? RETURNING uid", session_id)
         journals[uid] = True
-        _bury(store, uid)
+        deletion.bury(store, uid)
     return journals
-
-
-def _bury(store: Store, uid: str) -> None:
-    store.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", uid, store.next_change())
 
 
 def _wipe(store: Store, journals: dict[str, bool]) -> None:

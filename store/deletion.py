@@ -42,6 +42,11 @@ def delete_run_rows(store: Store, run_ids: Iterable[int]) -> list[tuple[str, str
     return [row[:3] for row in deleted]
 
 
+def bury(store: Store, uid: str) -> None:
+    """Leave a tombstone, so that no replay or merge brings the row back."""
+    store.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", uid, store.next_change())
+
+
 def delete_runs(store: Store, run_ids: Sequence[int]) -> Steps:
     """Those still running are left."""
     for batch in _batches(store, run_ids):

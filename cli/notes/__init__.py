@@ -2,4 +2,6 @@
 
 import click
 
-COMMANDS: list[click.Command] = []
+from .remembering import mark, remember
+
+COMMANDS: list[click.Command] = [remember, mark]

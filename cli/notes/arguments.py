@@ -1,0 +1,47 @@
+"""Ids as these commands take them."""
+
+import re
+from collections.abc import Iterable
+
+from ...core.errors import UsageError
+from ...core.ids import Ref
+
+
+def memory(word: str) -> Ref:
+    """Any memory. A bare number is a note's."""
+    return Ref.parse(word, "note")
+
+
+def row(word: str, source: str) -> int:
+    ref = Ref.parse(word, source)
+    if ref.source != source:
+        raise UsageError(f"{ref} is a {ref.source}, and a {source} is needed here, like {Ref(source, 5)}")
+    return ref.row
+
+
+def rows(words: Iterable[str], source: str) -> list[int]:
+    """Ids apart or between commas, each once and in the order given."""
+    found = list(dict.fromkeys(row(word, source) for word in " ".join(words).replace(",", " ").split()))
+    if not found:
+        raise UsageError(f"the id of a {source} is needed, like {Ref(source, 5)}")
+    return found
+
+
+def number(word: str, noun: str) -> int:
+    """The id of something that is not a memory."""
+    if found := re.fullmatch(r"#?([0-9]{1,18})", word.strip()):
+        return int(found[1])
+    raise UsageError(f"{word[:20]!r} is not the number of {noun}")
+
+
+def tagged(words: Iterable[str], tag: str) -> tuple[str | None, list[str]]:
+    """The value of the one argument like `ttl:7d`, and the other arguments."""
+    values, others = [], []
+    for word in words:
+        if found := re.fullmatch(rf"{tag}:(\S*)", word.strip(), re.IGNORECASE):
+            values.append(found[1])
+        else:
+            others.append(word)
+    if len(values) > 1:
+        raise UsageError(f"{tag}: is given twice")
+    return (values[0] if values else None), others

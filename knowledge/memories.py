@@ -1,0 +1,50 @@
+"""What links, feedback and flags need to know of a memory, whatever its source."""
+
+from ..core import styled
+from ..core.errors import MwError
+from ..core.ids import Ref
+from ..recall import history
+from ..store.database import Store
+from ..store.visibility import NOTE_STATE
+
+_SUMMARY_LENGTH = 200
+_MOST_OUTPUT = 1 << 20
+# Each source's table, and the words that stand for a row of it.
+_SOURCES = {
+    "command": ("runs", "command"),
+    "session": ("sessions", "iif(notes = '', coalesce(cwd, ''), notes)"),
+    "note": ("notes", f"iif({NOTE_STATE} = 'active', '', '(' || {NOTE_STATE} || ') ') || text"),
+}
+
+
+def uid_of(store: Store, ref: Ref) -> str:
+    """Raises if there is no such memory."""
+    return _select(store, ref, "uid")
+
+
+def summary(store: Store, ref: Ref) -> str:
+    uid_of(store, ref)
+    return _select(store, ref, f"substr({_SOURCES[ref.source][1]}, 1, {_SUMMARY_LENGTH})")
+
+
+def text_of(store: Store, ref: Ref) -> str:
+    """A note's text, a command with the start of its output, or a session's notes and commands."""
+    if ref.source == "command":
+        run, output = history.run(store, ref.row), bytearray()
+        for piece in history.output(store, run.id):
+            output += styled.plain(piece)
+            if len(output) > _MOST_OUTPUT:
+                break
+        return "\n".join((run.command, run.notes, output.decode(errors="replace")))
+    if ref.source == "session":
+        commands = (run.command for run in history.runs_of(store, ref.row))
+        return "\n".join((history.session(store, ref.row).notes, *commands))
+    return _select(store, ref, "text")
+
+
+def _select(store: Store, ref: Ref, column: str) -> str:
+    if ref.source in _SOURCES:
+        table = _SOURCES[ref.source][0]
+        if row := store.row(f"SELECT {column} FROM {table} WHERE id = ?", ref.row):
+            return row[0]
+    raise MwError(f"there is no {ref.source} {ref}; `mw search` shows ids")

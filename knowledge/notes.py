@@ -1,0 +1,75 @@
+"""Reading notes of every kind."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+
+from ..core.errors import MwError
+from ..core.ids import Ref
+from ..core.records import moment
+from ..store.database import Store
+from ..store.visibility import NOTE_STATE, PENDING_NOTE, VISIBLE_NOTE
+
+
+class Note(msgspec.Struct, kw_only=True):
+    id: int
+    memory_id: int
+    kind: str
+    text: str
+    details: dict[str, Any]
+    # Only an active note is retrieved.
+    state: Literal["active", "pending", "stale", "superseded", "expired"]
+    review: Literal["pending", "approved"]
+    author_kind: Literal["human", "agent"]
+    author_name: str | None
+    cwd: str | None
+    project: str | None
+    repository: str | None
+    machine: str
+    run_id: int | None
+    session_id: int | None
+    superseded_by: int | None
+    created_at: datetime
+    superseded_at: datetime | None
+    valid_from: datetime | None
+    valid_to: datetime | None
+    expires_at: datetime | None
+
+
+_COMPUTED = {"memory_id": f"id + {Ref('note', 0).memory_id}", "state": NOTE_STATE}
+_COLUMNS = ", ".join(_COMPUTED.get(name, name) for name in Note.__struct_fields__)
+_TIMES = ("created_at", "superseded_at", "valid_from", "valid_to", "expires_at")
+
+
+def note(store: Store, note_id: int) -> Note:
+    for found in notes_where(store, "WHERE id = ?", note_id):
+        return found
+    raise MwError(f"there is no note n:{note_id}; `mw memory list --all` lists them")
+
+
+def newest(store: Store, *, limit: int, project: str | None = None, hidden_too: bool = False) -> list[Note]:
+    return notes_where(
+        store,
+        f"WHERE (?1 OR {VISIBLE_NOTE}) AND (?2 IS NULL OR project = ?2)"
+        " ORDER BY created_at DESC, id DESC LIMIT ?3",
+        hidden_too,
+        project and project.removeprefix("project:"),
+        limit,
+    )
+
+
+def pending(store: Store) -> list[Note]:
+    """The review queue, oldest first."""
+    return notes_where(store, f"WHERE {PENDING_NOTE} ORDER BY created_at, id")
+
+
+def notes_where(store: Store, clause: str, *values: Any) -> list[Note]:
+    return [_note(row) for row in store.rows(f"SELECT {_COLUMNS} FROM notes {clause}", *values)]
+
+
+def _note(row: tuple[Any, ...]) -> Note:
+    fields = dict(zip(Note.__struct_fields__, row, strict=True))
+    fields.update((name, moment(fields[name])) for name in _TIMES if fields[name] is not None)
+    fields["details"] = msgspec.json.decode(fields["details"])
+    return Note(**fields)

@@ -1,0 +1,66 @@
+"""The way into the store for what people and agents write down."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+
+from ..core import styled
+from ..core.errors import MwError, UsageError
+from ..core.settings import FIELD_BYTES, CaptureSettings
+from ..core.uids import new_uid
+from ..ingest.events import Settings
+from ..ingest.policy import Policy
+from ..store.database import Store
+
+# One passage of the index.
+LONGEST_TEXT = 32 << 10
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
+
+
+class Writer:
+    def __init__(self, store: Store) -> None:
+        # A text is refused or kept whole, so the cap on captures does not apply.
+        settings = CaptureSettings(terminal=False).fields() | {"field_cap": FIELD_BYTES}
+        self.policy = Policy(store.data, msgspec.convert(settings, Settings, strict=False))
+        self.now = now_ms()
+        self._store = store
+
+    def require_capture(self, cwd: str) -> None:
+        if (verdict := self.policy.judge(cwd)).mode == "off":
+            raise MwError(f"nothing was saved, since capture is off here: {verdict.reason}")
+
+    def text(self, text: str, name: str, *, required: bool = False) -> str:
+        """Plain and redacted. `name` is what a complaint calls it."""
+        encoded = text.encode(errors="replace")
+        require_short(encoded, name)
+        lines = styled.plain(encoded).decode().replace("\r\n", "\n").replace("\r", "\n")
+        plain = _CONTROLS.sub("", lines).strip()
+        if required and not plain:
+            raise UsageError(f"{name} is empty")
+        return self.policy.field(plain)
+
+    def insert(self, table: str, **columns: Any) -> int:
+        """Add a row that can travel."""
+        origin = {"uid": new_uid(), "machine": self.policy.machine, "change": self._store.next_change()}
+        return self._store.insert(table, origin | {"created_at": self.now} | columns)
+
+
+@contextmanager
+def writing(store: Store) -> Iterator[Writer]:
+    """One transaction, with the settings of this process. The daemon's are no guide, so it must not call."""
+    # The rules are read inside it, so a text that is being forgotten cannot slip in.
+    with store.writing():
+        yield Writer(store)
+
+
+def require_short(text: bytes, name: str) -> None:
+    if len(text) > LONGEST_TEXT:
+        raise UsageError(f"{name} is longer than the limit of {LONGEST_TEXT:,} bytes")
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
