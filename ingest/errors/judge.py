@@ -1,0 +1,79 @@
+"""Decides what one line is: its rank, its gist, and whether it names its own cause."""
+
+from hashlib import blake2b
+from typing import NamedTuple
+
+from . import context
+from .causes import cause_in, is_vague
+from .formats import FORMATS, Format, Rank
+from .gist import SEPARATOR, gist_of
+from .lines import Line
+from .tables import compiled
+
+_LONGEST_SHOWN = 300
+_LONGEST_CONTEXT = 100
+# What an interface or a package manager puts in front of another tool's line.
+_LABEL = r"^(?:Error: +|ERROR: +|npm (?:error|ERR!) |\[ERROR\] )(?=\S)"
+
+
+class FoundError(NamedTuple):
+    # The message without what varies between occurrences: paths, positions, times, addresses.
+    # Where the message says too little, ` @ ` and its context follow.
+    gist: str
+    # As it was printed, cut to 300 characters.
+    line: str
+    # Whether it names its own cause, and so means the same in any project. `AssertionError` does not.
+    specific: bool
+    # What it is about, in lower case: the missing module, header, program, file or variable.
+    subjects: tuple[str, ...] = ()
+    # The source files that it points at, as printed.
+    files: tuple[str, ...] = ()
+
+    @property
+    def fingerprint(self) -> int:
+        return int.from_bytes(blake2b(self.gist.encode(), digest_size=8).digest(), signed=True)
+
+
+class Sighting(NamedTuple):
+    error: FoundError
+    line: Line
+    rank: Rank
+    sure: bool
+    # The line of the source file that it points at.
+    row: int
+
+
+def format_of(text: str) -> tuple[Format, dict[str, str]] | None:
+    """The format of a line, and the parts that it names."""
+    found = _first_format(text)
+    if label := compiled(_LABEL).match(text):
+        inner = format_of(text[label.end() :])
+        is_known = inner and inner[0].sure and (inner[0].rank != Rank.WRAPPER or label[0][0] == "E")
+        if is_known and (not found or found[0].rank < Rank.WRAPPER):
+            return inner
+    return found
+
+
+def _first_format(text: str) -> tuple[Format, dict[str, str]] | None:
+    for form, match in FORMATS.matches(text):
+        return form, {"message": text} | {name: part for name, part in match.groupdict().items() if part}
+    return None
+
+
+def judge(line: Line, form: Format, parts: dict[str, str]) -> Sighting:
+    around = form.reader(line, parts)
+    shown, message = around.message or (line, parts["message"])
+    gist, subjects = cause_in(gist_of(message), message)
+    gist, rank, sure = gist[:_LONGEST_SHOWN], form.rank, form.sure
+    if line.indent and form.reader in (context.stack, context.rust_excerpt) and not around.confirmed:
+        # Documentation, source code and commit messages quote errors, and are indented.
+        rank, sure = max(rank, Rank.LIKELY), False
+    local = form.local or rank == Rank.WRAPPER
+    specific = bool(subjects) or not (local or is_vague(gist))
+    if around.words and (around.subject or not specific):
+        gist += SEPARATOR + gist_of(around.words)[:_LONGEST_CONTEXT]
+    if around.subject:
+        subjects, specific = (around.subject,), True
+    files = (parts["file"],) if "file" in parts else around.files
+    error = FoundError(gist, shown.printed.strip()[:_LONGEST_SHOWN], specific, subjects, files)
+    return Sighting(error, line, rank, sure, int(parts.get("row", "0")[:9]))
