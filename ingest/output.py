@@ -1,6 +1,7 @@
 """Saves one stream of one run as passages, within its size cap.
 
 The first half of the cap is kept for good. The second half rolls: it always holds the newest text.
+The lines around errors stay as it rolls past them, and take their room from it.
 """
 
 import msgspec
@@ -9,8 +10,10 @@ from ..core import styled
 from ..store import passages
 from ..store.database import Store
 from ..store.passages import Indexing, Passage
+from .excerpts import LOOK_AHEAD, Excerpts
 
 _PASSAGE_BYTES = 32 << 10
+_PASSAGES_SEARCHED_AT_ONCE = 8
 
 
 class OutputState(msgspec.Struct, omit_defaults=True):
@@ -23,7 +26,9 @@ class OutputState(msgspec.Struct, omit_defaults=True):
     line: int = 0
     # How much of the open passage is settled. The rest of it is the live screen.
     settled_bytes: int = 0
+    # Where the text that is kept for good ends: the first half, then the excerpts.
     head_end: int | None = None
+    excerpts: Excerpts = msgspec.field(default_factory=Excerpts)
     # Lines shown so far and milliseconds since the start, for the lines not yet in a closed passage.
     times: list[tuple[int, int]] = []
 
@@ -57,12 +62,12 @@ class Output:
 
     def skip(self, size: int) -> None:
         """The recorder dropped this much in a flood. What follows is the new end."""
-        if self.state.head_end is None:
+        if self.state.head_end is None or self._text:
             self._close(len(self._text))
         if self.state.head_end is None:
             self.state.head_end = self.state.position
-        size, self._text = size + len(styled.plain(self._text)), b""
-        passages.drop(self._store, self._rolling())
+        self._drop_before(self.state.position, exactly=False)
+        self.state.excerpts.wanted = []
         self.state.position += size
 
     def save(self, live_text: bytes) -> None:
@@ -113,24 +118,49 @@ class Output:
         state = self.state
         if state.head_end is None or state.position + open_bytes <= state.cap:
             return
-        keep_from = state.position - styled.cap_shares(state.cap)[1]
-        rolling = self._rolling()
-        passages.drop(self._store, [each for each in rolling if each.end <= keep_from])
-        for passage in rolling if exactly else ():
-            if passage.position < keep_from < passage.end:
-                self._keep_end(passage, keep_from - passage.position)
+        spent = None
+        # Excerpts shorten the end, which may uncover more of them.
+        while spent != state.excerpts.spent:
+            spent = state.excerpts.spent
+            self._drop_before(state.position - styled.cap_shares(state.cap)[1] + spent, exactly=exactly)
 
-    def _keep_end(self, passage: Passage, excess: int) -> None:
-        gone, kept = styled.cut(passages.text(self._store, passage.text_id), excess, round_up=True)
-        passages.drop(self._store, [passage])
+    def _drop_before(self, keep_from: int, *, exactly: bool) -> None:
+        """Drop the rolling text up to a position, but for the lines around its errors."""
+        rolling = self._rolling()
+        count = sum(each.end <= keep_from or (exactly and each.position < keep_from) for each in rolling)
+        for first in range(0, count, _PASSAGES_SEARCHED_AT_ONCE):
+            last = min(first + _PASSAGES_SEARCHED_AT_ONCE, count)
+            self._drop(rolling[first:last], rolling[last : last + 1], keep_from)
+
+    def _drop(self, dropped: list[Passage], following: list[Passage], keep_from: int) -> None:
+        state, start, last = self.state, dropped[0].position, dropped[-1]
+        texts = [passages.text(self._store, each.text_id) for each in dropped]
+        ahead = passages.text(self._store, following[0].text_id) if following else self._text
+        gone, kept = texts[-1], b""
+        if keep_from < last.end:
+            gone, kept = styled.cut(gone, keep_from - last.position, round_up=True)
+        plain = styled.plain(b"".join([*texts[:-1], gone]))
+        passages.drop(self._store, dropped)
+        ahead = styled.plain(kept + ahead)[:LOOK_AHEAD]
+        ahead = ahead[: ahead.rfind(b"\n") + 1]
+        for begin, end in state.excerpts.choose(plain + ahead, start, len(plain), state.cap):
+            line = dropped[0].first_line + plain.count(b"\n", 0, begin)
+            times = next(each.times for each in reversed(dropped) if each.first_line <= line)
+            self._put_back(plain[begin:end], start + begin, line, times)
+            state.head_end = start + end
+        if keep_from < last.end:
+            position = max(last.position, last.end - len(styled.plain(kept)))
+            self._put_back(kept, position, last.first_line + gone.count(b"\n"), last.times)
+
+    def _put_back(self, text: bytes, position: int, first_line: int, times: bytes) -> None:
         passages.add(
             self._store,
             self._memory_id,
-            kept,
+            text,
             stream=self._stream,
-            position=max(passage.position, passage.end - len(styled.plain(kept))),
-            first_line=passage.first_line + gone.count(b"\n"),
-            times=passage.times,
+            position=position,
+            first_line=first_line,
+            times=times,
             indexing=Indexing.WAITING if self.state.searchable else Indexing.NEVER,
         )
 

@@ -15,6 +15,7 @@ from ..core.uids import new_uid
 from ..ipc import fields, frames
 from ..ipc.journal import Journal
 from .allowance import Allowance
+from .sparing import Sparing
 
 _SEGMENT_BYTES = 1 << 20
 _MOST_DELAYED_FRAMES = 4096
@@ -40,6 +41,7 @@ class JournalWriter:
         # Sealed segments that hold only output from past the cap, oldest first: the number, and
         # for each stream the bytes in it and the bytes printed up to its end.
         self._droppable: deque[tuple[int, list[int], list[int]]] = deque()
+        self._sparing = Sparing()
         self._segment_bytes = [0, 0]
         self._segment_is_droppable = False
         data.create()
@@ -195,6 +197,8 @@ class JournalWriter:
             needed = any(size and printed - end <= self._cap // 2 for size, end, printed in streams)
             path = self.journal.segment_path(number)
             if not needed or not os.path.exists(path):
-                remove_if_present(path)
-                self._allowance.removed(path)
                 self._droppable.remove(entry)
+                later = (self.journal.segment_path(each[0]) for each in self._droppable if each[0] > number)
+                if not self._sparing.spares(path, next(later, None)):
+                    remove_if_present(path)
+                    self._allowance.removed(path)

@@ -1,4 +1,4 @@
-"""Finding the errors in a command's output, and telling when two are the same. docs/errors.md has the rules."""
+"""Finding the errors in a command's output, and telling when two are the same."""
 
 from .formats import ANY_EXCEPTION, LAST_WORDS, Rank
 from .gist import SEPARATOR, gist_of
@@ -39,12 +39,12 @@ def find_errors(text: bytes, *, failed: bool) -> list[FoundError]:
 
 def sure_errors(text: bytes) -> list[Sighting]:
     """Each line that is unmistakably an error, in order."""
-    return [each for each in _sightings(text, False) if each.sure]
+    return [each for each in _sightings(text, False, sure_only=True) if each.sure]
 
 
-def _sightings(text: bytes, failed: bool) -> list[Sighting]:
+def _sightings(text: bytes, failed: bool, *, sure_only: bool = False) -> list[Sighting]:
     seen: dict[int, Sighting] = {}
-    for at in candidates(text):
+    for at in candidates(text, sure_only=sure_only):
         ends_traceback = text.startswith(b"Traceback (most", at)
         if ends_traceback and (at := end_of_traceback(text, at)) is None:
             continue

@@ -1,6 +1,6 @@
 """Reads the lines around an error for what its own line does not say.
 
-The offending source line is the best context: it survives a renamed file, and differs between two bugs in one.
+The offending source line is the best context: it survives a renamed file, and differs between two bugs.
 """
 
 import re
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .lines import Line
 from .tables import compiled
 
-_LIBRARY = r"site-packages|dist-packages|/lib/python\d|node_modules|^node:|^<frozen|/rustc/|/src/runtime/|^java\.base"
+_LIBRARY = r"site-packages|dist-packages|/lib/python\d|node_modules|^node:|^<frozen|java\.base/|jdk\."
 _FRAME = r'^File "(?P<file>[^"]+)", line \d+(?:, in (?P<function>\S+))?'
 _CARETS = r"^[\^~][\^~ ]*$"
 _LONGEST_TRACEBACK = 16 << 10

@@ -24,17 +24,17 @@ def _pattern(signs: str) -> Any:
     return compile_pattern(signs)
 
 
-def candidates(output: bytes) -> Iterator[int]:
+def candidates(output: bytes, *, sure_only: bool = False) -> Iterator[int]:
     """An offset in each such line, in order.
 
-    When the allowance for lines that merely sound like errors is spent, there is another for those with a sure
-    sign, and one for the end of the output, where a program gives its last words.
+    When the allowance for lines that merely sound like errors is spent, there is another for those with
+    a sure sign, and one for the end of the output, where a program gives its last words.
     """
     at, seen = 0, Counter[bytes]()
     end = output.rfind(b"\n", 0, max(len(output) - _END_BYTES, 0)) + 1
-    for signs, least in ((SIGNS, 0), (SURE_SIGNS, 0), (SIGNS, end)):
+    passes = [(SIGNS, 0, len(output)), (SURE_SIGNS, 0, end), (SIGNS, end, len(output))]
+    for signs, least, stop in [(SURE_SIGNS, 0, len(output))] if sure_only else passes:
         at, lines = max(at, least), 0
-        stop = end if signs is SURE_SIGNS else len(output)
         for _ in range(_MOST_LOOKS):
             if lines == _MOST_LINES or at >= stop:
                 break
