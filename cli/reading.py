@@ -13,6 +13,7 @@ from ..core.records import Run
 from ..ipc.messages import Caller
 from .call import POSITIVE, Call, json_option
 from .display import Display, duration, harmless
+from .notes.printing import show_note
 
 if TYPE_CHECKING:
     from ..store.database import Store
@@ -80,12 +81,12 @@ def history(call: Call, failed: bool, limit: int, as_json: bool) -> None:
     return None
 
 
-@click.command(epilog="Examples: mw show 3 (a session), mw show c:12 (a command)")
+@click.command(epilog="Examples: mw show 3 (a session), mw show c:12 (a command), mw show n:5 (a note)")
 @click.argument("words", nargs=-1, required=True, metavar="ID")
 @json_option
 @click.pass_obj
 def show(call: Call, words: tuple[str, ...], as_json: bool) -> None:
-    """Print a session's transcript, or one command with its output."""
+    """Print a session's transcript, one command with its output, or a note."""
     from ..recall import history as memory
 
     ref, *others = parse_refs(words)
@@ -96,6 +97,8 @@ def show(call: Call, words: tuple[str, ...], as_json: bool) -> None:
         _show_session(call, store, ref.row, as_json)
     elif ref.source == "command":
         _show_run(call, store, memory.run(store, ref.row), as_json)
+    elif ref.source == "note":
+        show_note(call, store, ref.row, as_json)
     else:
         raise MwError(f"there is no {ref.source} {ref}")
 
@@ -119,8 +122,8 @@ def last(call: Call, failed: bool, as_json: bool) -> None:
 
 
 def parse_refs(words: tuple[str, ...]) -> list[Ref]:
-    """Ids, perhaps after the word `session` or `command`. A bare number is a session's."""
-    source = words[0].lower() if words[0].lower() in ("session", "command") else None
+    """Ids, perhaps after the word `session`, `command` or `note`. A bare number is a session's."""
+    source = words[0].lower() if words[0].lower() in ("session", "command", "note") else None
     if source and len(words) == 1:
         raise UsageError(f"an id must follow `{source}`")
     return [Ref.parse(word, source or "session") for word in words[bool(source) :]]

@@ -12,12 +12,12 @@ from .consent import counted, dry_run_option, require_consent, some_of, yes_opti
 from .reading import parse_refs
 
 
-@click.command(epilog="Examples: mw rm 5 (a session and its commands), mw rm c:12, mw rm command 12")
+@click.command(epilog="Examples: mw rm 5 (a session and its commands), mw rm c:12, mw rm n:5")
 @click.argument("words", nargs=-1, required=True, metavar="ID...")
 @json_option
 @click.pass_obj
 def rm(call: Call, words: tuple[str, ...], as_json: bool) -> None:
-    """Remove sessions or commands from every file. Backups are out of our reach."""
+    """Remove sessions, commands or notes from every file. Backups are out of our reach."""
     from ..recall.removal import remove
 
     refs = list(dict.fromkeys(parse_refs(words)))

@@ -21,11 +21,12 @@ _SHORTEST, _LONGEST = 4, 4096
 # A recorder lets go of its open segment a quarter of a second after writing to it.
 _JOURNAL_WAIT = 3.0
 _STREAMS_AT_ONCE = 200
-_SOURCES = {"runs": "command", "sessions": "session"}
+_SOURCES = {"runs": "command", "sessions": "session", "notes": "note"}
+_NOUNS = {"cases": "case", "recipes": "recipe", "feedback": "feedback", "links": "link"}
 
 
 class Findings(msgspec.Struct):
-    # The commands and sessions that hold the text, or held it.
+    # The commands, sessions, notes, cases and recipes that hold the text, or held it.
     memories: list[str]
     # Files that hold it still, or may, and that are not ours to change.
     out_of_reach: list[str]
@@ -48,7 +49,7 @@ def spellings(text: str) -> list[bytes]:
 def find(store: Store, texts: list[bytes]) -> Findings:
     forgotten = Forgotten().including(texts)
     scrubber = Scrubber(store, forgotten)
-    return Findings(_named(scrubber.rows(), scrubber.streams()), _out_of_reach(store.data, forgotten))
+    return Findings(_named(store, scrubber.rows(), scrubber.streams()), _out_of_reach(store.data, forgotten))
 
 
 def forget(store: Store, texts: list[bytes]) -> Findings:
@@ -77,7 +78,7 @@ def forget(store: Store, texts: list[bytes]) -> Findings:
         Path(log).write_bytes(scrubber.field(Path(log).read_bytes()))
     with suppress(OSError):  # on a full disk it can wait
         saving.index_all(store)
-    return Findings(_named(rows, streams), unsaved + _out_of_reach(data, forgotten))
+    return Findings(_named(store, rows, streams), unsaved + _out_of_reach(data, forgotten))
 
 
 def _empty_journal(store: Store, forgotten: Forgotten) -> list[str]:
@@ -115,6 +116,14 @@ def _holding(forgotten: Forgotten, paths: list[Path]) -> list[str]:
     return found
 
 
-def _named(rows: list[tuple[str, int]], streams: list[tuple[int, int]]) -> list[str]:
-    refs = {Ref(_SOURCES[table], row) for table, row in rows if table in _SOURCES}
-    return [str(ref) for ref in sorted(refs.union(Ref.of(memory_id) for memory_id, _ in streams))]
+def _named(store: Store, rows: list[tuple[str, int]], streams: list[tuple[int, int]]) -> list[str]:
+    refs, others = {Ref.of(memory_id) for memory_id, _ in streams}, []
+    for table, row in rows:
+        if table in _SOURCES:
+            refs.add(Ref(_SOURCES[table], row))
+        elif table in _NOUNS:
+            others.append(f"{_NOUNS[table]} {row}")
+        elif store.row("SELECT 1 FROM pragma_table_info(?) WHERE name = 'run_id'", table):
+            run_ids = store.rows(f"SELECT run_id FROM {table} WHERE rowid = ?", row)
+            refs.update(Ref("command", run_id) for (run_id,) in run_ids)
+    return [*map(str, sorted(refs)), *others]

@@ -8,11 +8,13 @@ import msgspec
 
 from ..core.amounts import parse_age
 from ..core.config import Retention
+from ..core.ids import Ref
 from ..core.paths import DataDir
 from ..core.records import moment
 from ..store import damage
 from ..store.database import Store
 from ..store.deletion import RUN_MEMORY_ID
+from ..store.visibility import PENDING_NOTE
 from . import pruning
 
 _LISTED = 10
@@ -47,6 +49,10 @@ class Volume(msgspec.Struct):
 
 class Report(Volume):
     limits: Retention
+    # Of any state. No limit removes them.
+    notes: int
+    # Written by agents, and waiting for review.
+    pending_notes: int
     largest: list[LargeRun]
     projects: list[Share]
     agents: list[Share]
@@ -57,8 +63,11 @@ class Report(Volume):
 def volume(store: Store) -> Volume:
     data = store.data
     sessions, output_bytes, runs, oldest, newest = store.row(
-        "SELECT (SELECT count(*) FROM sessions), (SELECT coalesce(sum(size), 0) FROM passages),"
-        " count(*), min(started_at), max(started_at) FROM runs"
+        "SELECT (SELECT count(*) FROM sessions),"
+        " (SELECT coalesce(sum(size), 0) FROM passages WHERE +memory_id NOT BETWEEN ? AND ?),"
+        " count(*), min(started_at), max(started_at) FROM runs",
+        Ref("note", 0).memory_id,
+        Ref("session", 0).memory_id,
     )
     return Volume(
         sessions=sessions,
@@ -85,6 +94,8 @@ def report(store: Store, limits: Retention) -> Report:
         return Report(
             **msgspec.structs.asdict(volume(store)),
             limits=limits,
+            notes=store.value("SELECT count(*) FROM notes"),
+            pending_notes=store.value(f"SELECT count(*) FROM notes WHERE {PENDING_NOTE}"),
             largest=[LargeRun(*row) for row in largest if row[2]],
             projects=shares(store, "project"),
             agents=shares(store, "agent"),

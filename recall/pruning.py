@@ -4,7 +4,7 @@ import msgspec
 
 from ..store import deletion, retention
 from ..store.database import Store
-from ..store.deletion import RUN_MEMORY_ID
+from ..store.deletion import RUN_MEMORY_ID, SPARED_SESSIONS
 from ..store.retention import Selection
 
 _NOISE_BYTES = 200
@@ -38,6 +38,7 @@ def select(store: Store, *, min_bytes: int | None = None, age_ms: int | None = N
     with store.reading():
         found = store.rows(
             f"SELECT id FROM sessions WHERE status != 'recording' AND notes = '' AND ({condition})"
+            f" AND id NOT IN {SPARED_SESSIONS}"
         )
         sessions = {session_id for (session_id,) in found}
         if age_ms is not None:

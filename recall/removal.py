@@ -1,6 +1,7 @@
-"""Removing runs and sessions from every file."""
+"""Removing runs, sessions and notes from every file."""
 
 import os
+from collections.abc import Collection
 
 from ..core.errors import MwError
 from ..core.ids import Ref
@@ -13,19 +14,28 @@ from . import history
 
 
 def remove(store: Store, refs: list[Ref]) -> None:
-    """All of them or, if one is unknown, none."""
+    """All of them or, if one is unknown or held by a case, none."""
     with store.writing():
-        run_ids: set[int] = set()
-        session_ids: set[int] = set()
+        rows: dict[str, set[int]] = {"command": set(), "session": set(), "note": set()}
         for ref in refs:
-            if ref.source == "session":
-                session_ids.add(history.session(store, ref.row).id)
-            elif ref.source == "command":
-                run_ids.add(history.run(store, ref.row).id)
-            else:
-                raise MwError(f"there is no {ref.source} {ref}")
-        journals = _delete(store, run_ids, session_ids)
-    _wipe(store, journals)
+            _require(store, ref)
+            rows[ref.source].add(ref.row)
+        run_ids = _runs_within(store, rows["command"], rows["session"])
+        if held := deletion.case_holding(store, run_ids):
+            run_id, case_id = held
+            raise MwError(f"c:{run_id} is evidence in case {case_id}; `mw case delete {case_id}` releases it")
+        delete_notes(store, rows["note"])
+        journals = _delete(store, run_ids, rows["session"])
+    wipe(store, journals)
+
+
+def delete_notes(store: Store, note_ids: Collection[int]) -> None:
+    """Call this inside a write transaction, and `wipe` after it."""
+    memory_ids = [Ref("note", row).memory_id for row in note_ids]
+    passages.erase(store, memory_ids)
+    deletion.detach(store, memory_ids)
+    for note_id in note_ids:
+        deletion.bury(store, store.value("DELETE FROM notes WHERE id = ? RETURNING uid", note_id))
 
 
 def discard(store: Store, session_uid: str) -> None:
@@ -34,21 +44,33 @@ def discard(store: Store, session_uid: str) -> None:
         raise MwError("this terminal is not being recorded; `mw rm ID` removes an earlier session")
     with store.writing():
         session_id = history.session_id_of(store, session_uid)
-        _delete(store, set(), {session_id} if session_id else set())
+        session_ids = {session_id} if session_id else set()
+        _delete(store, _runs_within(store, set(), session_ids), session_ids)
         deletion.bury(store, session_uid)
-    _wipe(store, {session_uid: True})
+    wipe(store, {session_uid: True})
 
 
-def _delete(store: Store, run_ids: set[int], session_ids: set[int]) -> dict[str, bool]:
+def _require(store: Store, ref: Ref) -> None:
+    if ref.source == "session":
+        history.session(store, ref.row)
+    elif ref.source == "command":
+        history.run(store, ref.row)
+    elif ref.source != "note" or not store.row("SELECT 1 FROM notes WHERE id = ?", ref.row):
+        raise MwError(f"there is no {ref.source} {ref}")
+
+
+def _runs_within(store: Store, run_ids: set[int], session_ids: set[int]) -> list[int]:
+    sql = "SELECT id FROM runs WHERE session_id = ?"
+    of_sessions = (run_id for each in session_ids for (run_id,) in store.rows(sql, each))
+    return deletion.with_children(store, run_ids.union(of_sessions))
+
+
+def _delete(store: Store, run_ids: list[int], session_ids: set[int]) -> dict[str, bool]:
     """Returns the journals that may still hold some of it, each with whether all of it is to go."""
     journals: dict[str, bool] = {}
-    for session_id in session_ids:
-        run_ids.update(
-            run_id for (run_id,) in store.rows("SELECT id FROM runs WHERE session_id = ?", session_id)
-        )
-    run_ids = set(deletion.with_children(store, run_ids))
-    refs = [Ref("command", row) for row in run_ids] + [Ref("session", row) for row in session_ids]
-    passages.erase(store, [ref.memory_id for ref in refs])
+    sessions = [Ref("session", row).memory_id for row in session_ids]
+    passages.erase(store, [Ref("command", row).memory_id for row in run_ids] + sessions)
+    deletion.detach(store, sessions)
     for uid, status, session_id in deletion.delete_run_rows(store, run_ids):
         if status == "running":
             journals[store.value("SELECT uid FROM sessions WHERE id = ?", session_id) or uid] = not session_id
@@ -60,7 +82,8 @@ def _delete(store: Store, run_ids: set[int], session_ids: set[int]) -> dict[str,
     return journals
 
 
-def _wipe(store: Store, journals: dict[str, bool]) -> None:
+def wipe(store: Store, journals: dict[str, bool]) -> None:
+    """Clear the other files of what a committed transaction has deleted."""
     for uid, whole in journals.items():
         journal = journal_of(store.data, uid)
         if whole and os.path.isdir(journal.directory):

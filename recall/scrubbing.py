@@ -16,8 +16,15 @@ from ..store.database import Store
 from ..store.passages import Passage
 
 # Our own words, which the code relies on. Every other text column is searched, those of later tables too.
-_OWN_COLUMNS = ("uid", "status", "agent", "stage_exit_codes")
+_OWN_COLUMNS = ("uid", "status", "agent", "stage_exit_codes", "kind", "author_kind", "review", "outcome")
 _OWN_TABLES = ("passages", "migrated_by")
+# Columns that hold one of our words, or else one of the user's.
+_OWN_WORDS = {
+    "relation": ("related", "fixed-by"),
+    "capture_kind": ("full", "hook", "inferred", "commands-only"),
+}
+# Only the strings among their values are the user's.
+_JSON_COLUMNS = ("argv", "details")
 
 
 class Scrubber:
@@ -102,7 +109,7 @@ class Scrubber:
             case list():
                 return list(map(self._within, value))
             case dict():
-                if "above" in value and "visible" in value:
+                if "above" in value and isinstance(value.get("visible"), bytes):
                     above, visible = self._redactor.pieces([value["above"], value["visible"]])
                     value = value | {"above": above, "visible": visible}
                 return {key: self._within(each) for key, each in value.items()}
@@ -125,13 +132,13 @@ class Scrubber:
         return self.field(text.encode()).decode()
 
     def _column(self, column: str, value: str) -> str:
-        if column == "argv":
+        if column in _JSON_COLUMNS:
             return msgspec.json.encode(self._within(msgspec.json.decode(value))).decode()
-        return self._text(value)
+        return self._text(value) if _readable(column, value) else value
 
     def _write(self, table: str, row: int, column: str, value: str) -> None:
         if self._store.row("SELECT 1 FROM pragma_table_info(?) WHERE name = 'change'", table):
-            return self._store.update(table, row, **{column: value})
+            self._store.update(table, row)
         sql = f"UPDATE {table} SET {column} = ? WHERE rowid = ?"
         try:
             return self._store.execute(sql, value, row)
@@ -153,4 +160,12 @@ class Scrubber:
 
 
 def _readable(column: str, value: str | None) -> str:
-    return "\n".join(msgspec.json.decode(value)) if value and column == "argv" else value or ""
+    if not value or value in _OWN_WORDS.get(column, ()):
+        return ""
+    return _strings(msgspec.json.decode(value)) if column in _JSON_COLUMNS else value
+
+
+def _strings(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return "\n".join(map(_strings, value.values() if isinstance(value, dict) else value))
+    return value if isinstance(value, str) else ""

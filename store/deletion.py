@@ -1,7 +1,7 @@
 """Taking rows out, and giving the space back. Tombstones are the caller's business."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -12,6 +12,22 @@ from .database import Store
 # A run's id, as SQL, in the form that `passages` has it.
 RUN_MEMORY_ID = f"runs.id + {Ref('command', 0).memory_id}"
 _LISTED = "IN (SELECT value FROM json_each(?))"
+# The ids of the runs that a case holds, and of those that they were typed inside.
+SPARED_RUNS = """(
+    WITH RECURSIVE spared (id) AS (
+        SELECT run_id FROM case_runs
+        UNION SELECT parent_id FROM spared JOIN runs USING (id) WHERE parent_id IS NOT NULL
+    ) SELECT id FROM spared
+)"""
+SPARED_SESSIONS = f"(SELECT session_id FROM runs WHERE id IN {SPARED_RUNS} AND session_id IS NOT NULL)"
+# The columns that hold memory ids, which no foreign key can follow.
+_ATTACHED = (
+    ("links", "from_id"),
+    ("links", "to_id"),
+    ("feedback", "memory_id"),
+    ("contradictions", "left_id"),
+    ("contradictions", "right_id"),
+)
 
 # One transaction's work, which bounds both the log and how long captures wait for the store.
 _STEP_RUNS, _STEP_BYTES, _STEP_PAGES = 500, 2 << 20, 500
@@ -30,8 +46,9 @@ def with_children(store: Store, run_ids: Iterable[int]) -> list[int]:
     return [run_id for (run_id,) in found]
 
 
-def delete_run_rows(store: Store, run_ids: Iterable[int]) -> list[tuple[str, str, int | None]]:
+def delete_run_rows(store: Store, run_ids: Collection[int]) -> list[tuple[str, str, int | None]]:
     """Their passages must go separately. Returns the uid, status and session of each."""
+    detach(store, _memory_ids("command", run_ids))
     sql = f"DELETE FROM runs WHERE id {_LISTED} RETURNING uid, status, session_id, repository_id"
     deleted = store.rows(sql, _json(run_ids))
     store.execute(
@@ -42,26 +59,37 @@ def delete_run_rows(store: Store, run_ids: Iterable[int]) -> list[tuple[str, str
     return [row[:3] for row in deleted]
 
 
+def detach(store: Store, memory_ids: list[int]) -> None:
+    """Delete these memories' links, feedback and flags."""
+    for table, column in _ATTACHED:
+        store.execute(f"DELETE FROM {table} WHERE {column} {_LISTED}", _json(memory_ids))
+
+
+def case_holding(store: Store, run_ids: Iterable[int]) -> tuple[int, int] | None:
+    """One of these runs and a case that holds it, if there is any."""
+    return store.row(f"SELECT run_id, case_id FROM case_runs WHERE run_id {_LISTED} LIMIT 1", _json(run_ids))
+
+
 def bury(store: Store, uid: str) -> None:
     """Leave a tombstone, so that no replay or merge brings the row back."""
     store.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", uid, store.next_change())
 
 
 def delete_runs(store: Store, run_ids: Sequence[int]) -> Steps:
-    """Those still running are left."""
+    """Those still running, or in a case, are left."""
     for batch in _batches(store, run_ids):
         with store.writing():
-            ended = _ended(store, batch)
-            passages.drop(store, passages.of_memories(store, _memory_ids("command", ended)))
-            delete_run_rows(store, ended)
+            unspared = _unspared(store, batch)
+            passages.drop(store, passages.of_memories(store, _memory_ids("command", unspared)))
+            delete_run_rows(store, unspared)
         yield
 
 
 def drop_outputs(store: Store, run_ids: Sequence[int]) -> Steps:
-    """The commands stay, and can still be found. Those still running are left whole."""
+    """The commands stay, and can still be found. Those still running, or in a case, are left whole."""
     for batch in _batches(store, run_ids):
         with store.writing():
-            passages.expire(store, _memory_ids("command", _ended(store, batch)))
+            passages.expire(store, _memory_ids("command", _unspared(store, batch)))
         yield
 
 
@@ -74,9 +102,9 @@ def delete_sessions(store: Store, session_ids: Sequence[int]) -> Steps:
                 " AND NOT EXISTS (SELECT 1 FROM runs WHERE session_id = sessions.id) RETURNING id",
                 _json(session_ids[start : start + _STEP_RUNS]),
             )
-            passages.drop(
-                store, passages.of_memories(store, _memory_ids("session", (row[0] for row in deleted)))
-            )
+            memory_ids = _memory_ids("session", (row[0] for row in deleted))
+            passages.drop(store, passages.of_memories(store, memory_ids))
+            detach(store, memory_ids)
         yield
 
 
@@ -119,8 +147,9 @@ def _batches(store: Store, run_ids: Sequence[int]) -> Iterator[list[int]]:
         yield batch
 
 
-def _ended(store: Store, run_ids: list[int]) -> list[int]:
-    found = store.rows(f"SELECT id FROM runs WHERE id {_LISTED} AND status != 'running'", _json(run_ids))
+def _unspared(store: Store, run_ids: list[int]) -> list[int]:
+    sql = f"SELECT id FROM runs WHERE id {_LISTED} AND status != 'running' AND id NOT IN {SPARED_RUNS}"
+    found = store.rows(sql, _json(run_ids))
     return [run_id for (run_id,) in found]
 
 

@@ -9,7 +9,7 @@ from ..core.config import Retention
 from ..core.locks import locked
 from . import deletion
 from .database import Store
-from .deletion import RUN_MEMORY_ID, Steps
+from .deletion import RUN_MEMORY_ID, SPARED_RUNS, SPARED_SESSIONS, Steps
 
 # Each pass rewrites the index, so things may grow a little past the age, and are cut well below the size.
 _LONGEST_GRACE_MS = 12 * 3_600_000
@@ -17,14 +17,15 @@ _AIM, _NEAR_ENOUGH = 0.9, 0.95
 # Commands go only once output is down to this share of the limit, so that new output is always kept.
 _OUTPUT_SHARE = 0.25
 
-_OLD_RUNS = """
+_OLD_RUNS = f"""
     SELECT id FROM runs WHERE started_at < ?1 AND started_at + coalesce(duration_ms, 0) < ?1
-    AND status != 'running'
+    AND status != 'running' AND id NOT IN {SPARED_RUNS}
     AND NOT EXISTS (SELECT 1 FROM runs AS child WHERE child.parent_id = runs.id AND child.started_at >= ?1)
     ORDER BY started_at
 """
-_OLD_SESSIONS = """
+_OLD_SESSIONS = f"""
     SELECT id FROM sessions WHERE started_at < ?1 AND coalesce(ended_at, 0) < ?1 AND status != 'recording'
+    AND id NOT IN {SPARED_SESSIONS}
 """
 
 
@@ -102,7 +103,7 @@ def _output_sizes(store: Store) -> tuple[dict[int, float], float]:
         rows = store.rows(
             "SELECT id, status = 'running', (SELECT total(length(body) + size * ?) FROM passages"
             f" JOIN texts ON texts.id = text_id WHERE memory_id = {RUN_MEMORY_ID} AND size > 0)"
-            " FROM runs ORDER BY started_at",
+            f" FROM runs WHERE id NOT IN {SPARED_RUNS} ORDER BY started_at",
             index_bytes / max(indexed_bytes, 1),
         )
     ended = {run_id: size for run_id, is_running, size in rows if size and not is_running}

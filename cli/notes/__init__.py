@@ -2,6 +2,17 @@
 
 import click
 
-from .remembering import mark, remember
+from . import cases, contradictions, feedback, links, memory, recipes, remembering
 
-COMMANDS: list[click.Command] = [remember, mark]
+COMMANDS: list[click.Command] = [
+    remembering.remember,
+    remembering.mark,
+    memory.memory,
+    feedback.feedback,
+    links.link,
+    links.list_links,
+    links.unlink,
+    contradictions.contradictions,
+    recipes.recipe,
+    cases.case,
+]

@@ -1,7 +1,9 @@
-"""Ids as these commands take them."""
+"""Ids and other arguments, as these commands take them."""
 
 import re
 from collections.abc import Iterable
+
+import click
 
 from ...core.errors import UsageError
 from ...core.ids import Ref
@@ -45,3 +47,11 @@ def tagged(words: Iterable[str], tag: str) -> tuple[str | None, list[str]]:
     if len(values) > 1:
         raise UsageError(f"{tag}: is given twice")
     return (values[0] if values else None), others
+
+
+def list_by_default(context: click.Context, listing: click.Command, as_json: bool) -> None:
+    """A group with no subcommand lists. Its --json also holds for a subcommand that follows."""
+    if context.invoked_subcommand is None:
+        context.invoke(listing, as_json=as_json)
+    elif as_json:
+        context.default_map = {context.invoked_subcommand: {"as_json": True}}

@@ -11,6 +11,7 @@ from ...core.errors import MwError, UsageError
 from ..call import Call, json_option
 from ..display import Display
 from . import arguments
+from .printing import confirm
 
 if TYPE_CHECKING:
     from ...knowledge.notes import Note
@@ -84,9 +85,5 @@ def _origin(call: Call) -> "Origin":
 
 
 def _confirm(call: Call, line: str, note: "Note", as_json: bool) -> None:
-    if as_json:
-        call.print_json(note)
-    else:
-        call.print(
-            line + (f", until {Display(call.caller).time(note.expires_at)}" if note.expires_at else "")
-        )
+    until = f", until {Display(call.caller).time(note.expires_at)}" if note.expires_at else ""
+    confirm(call, note, line + until, as_json)

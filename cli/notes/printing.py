@@ -1,0 +1,55 @@
+"""How notes and their like look on a terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..call import Call
+from ..display import Display, harmless
+
+if TYPE_CHECKING:
+    from ...knowledge.notes import Note
+    from ...store.database import Store
+
+
+def show_note(call: Call, store: "Store", note_id: int, as_json: bool) -> None:
+    from ...knowledge import notes
+
+    note = notes.note(store, note_id)
+    if as_json:
+        call.print_json(note)
+    else:
+        print_note(call, note)
+
+
+def print_note(call: Call, note: "Note") -> None:
+    display = Display(call.caller)
+    state = f"{note.state} by n:{note.superseded_by}" if note.superseded_by else note.state
+    facts = [f"n:{note.id}", note.kind, state, display.time(note.created_at), display.path(note.cwd)]
+    facts += [note.author_kind == "agent" and f"by {harmless(note.author_name or 'an agent')}"]
+    facts += [note.expires_at and f"until {display.time(note.expires_at)}"]
+    facts += [note.run_id and f"c:{note.run_id}", note.session_id and f"s:{note.session_id}"]
+    call.print(display.paint(" · ".join(filter(None, facts)), "dim"))
+    call.print(indented(note.text))
+
+
+def indented(text: str) -> str:
+    """So that no line of a text can pass for one of ours."""
+    return "  " + harmless(text, newline="\n  ")
+
+
+def print_rows(call: Call, rows: Sequence[Sequence[str]], when_empty: str) -> None:
+    """Aligned columns. The last is cut to fit the terminal."""
+    if not rows:
+        call.warn(when_empty)
+    cells = [[harmless(cell) for cell in row[:-1]] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for start, row in zip(cells, rows, strict=True):
+        line = "".join(f"{cell:<{width}}  " for cell, width in zip(start, widths, strict=True) if width)
+        call.print((line + Display(call.caller).fit(row[-1], len(line))).rstrip())
+
+
+def confirm(call: Call, value: object, line: str, as_json: bool) -> None:
+    if as_json:
+        call.print_json(value)
+    else:
+        call.print(line)

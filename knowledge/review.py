@@ -1,0 +1,54 @@
+"""Moving a note on: approved or rejected, then stale or superseded."""
+
+from ..core.errors import MwError, UsageError
+from ..recall import removal
+from ..store.database import Store
+from .notes import Note, note
+from .writing import now_ms
+
+
+def approve(store: Store, note_ids: list[int]) -> list[Note]:
+    """All of them or, if one is unknown, none. The same goes for `reject` and `retire`."""
+    with store.writing():
+        for note_id in note_ids:
+            if note(store, note_id).review == "pending":
+                store.update("notes", note_id, review="approved")
+        return [note(store, note_id) for note_id in note_ids]
+
+
+def reject(store: Store, note_ids: list[int]) -> None:
+    """Removes them from every file."""
+    with store.writing():
+        for note_id in note_ids:
+            if note(store, note_id).review != "pending":
+                raise MwError(f"n:{note_id} is not pending; `mw rm n:{note_id}` removes it")
+        removal.delete_notes(store, set(note_ids))
+    removal.wipe(store, {})
+
+
+def retire(store: Store, note_ids: list[int]) -> list[Note]:
+    """Mark them stale. The rows stay."""
+    with store.writing():
+        for note_id in note_ids:
+            if note(store, note_id).state not in ("stale", "superseded"):
+                store.update("notes", note_id, status="stale", valid_to=now_ms())
+        return [note(store, note_id) for note_id in note_ids]
+
+
+def supersede(store: Store, old_id: int, new_id: int) -> Note:
+    """Returns the old note. The new one must be active, which also rules out circles."""
+    if old_id == new_id:
+        raise UsageError(f"n:{old_id} cannot supersede itself")
+    with store.writing():
+        old, new = note(store, old_id), note(store, new_id)
+        if old.superseded_by == new_id:
+            return old
+        if old.superseded_by:
+            raise MwError(f"n:{old_id} has been superseded already, by n:{old.superseded_by}")
+        if new.state != "active":
+            raise MwError(f"n:{new_id} is {new.state}, so it cannot take the place of n:{old_id}")
+        ending = {} if old.valid_to else {"valid_to": now_ms()}
+        store.update(
+            "notes", old_id, status="superseded", superseded_by=new_id, superseded_at=now_ms(), **ending
+        )
+        return note(store, old_id)
