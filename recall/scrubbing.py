@@ -21,7 +21,7 @@ _OWN_TABLES = ("passages", "migrated_by")
 # Columns that hold one of our words, or else one of the user's.
 _OWN_WORDS = {
     "relation": ("related", "fixed-by"),
-    "capture_kind": ("full", "hook", "inferred", "commands-only"),
+    "capture_kind": ("full", "hook", "transcript", "inferred", "commands-only"),
 }
 # Only the strings among their values are the user's.
 _JSON_COLUMNS = ("argv", "details")

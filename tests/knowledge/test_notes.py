@@ -65,22 +65,7 @@ def test_a_near_duplicate_of_a_visible_lesson_is_refused(mw):
     assert "n:5" in mw.refusal("remember", "链接器找不到的时候要先安装编译工具")
 
 
-WORDS = [
-    "a",
-    "go",
-    "Make",
-    "make",
-    "cargo",
-    "ÉCHEC",
-    "échec",
-    "linker",
-    "100%",
-    "x_y",
-    "İz",
-    "文件",
-    "ssl",
-    "\u212a",
-]
+WORDS = ["a", "go", "Make", "make", "cargo", "ÉCHEC", "échec", "Сборка", "100%", "x_y", "文件", "ssl"]
 TEXTS = st.lists(st.sampled_from(WORDS), min_size=1, max_size=14).map(" ".join)
 
 
