@@ -35,10 +35,10 @@ def report(call: Call, as_json: bool) -> None:
     found, display = inventory.report(call.current_store(), limits), Display(call.caller)
     if as_json:
         return call.print_json(found)
-    waiting = f"{found.pending_notes:,} from agents pending" + " (mw memory pending)" * bool(
+    waiting = f"{found.pending_notes:,} from agents pending review" + " (mw memory pending)" * bool(
         found.pending_notes
     )
-    _print_facts(call, _volume_facts(found, limits, display) | {"notes": f"{found.notes:,}, {waiting}"})
+    _print_facts(call, _volume_facts(found, limits, display) | {"notes": f"{found.notes:,}, with {waiting}"})
     largest = [(run.output_bytes, f"c:{run.id}", run.command) for run in found.largest]
     _print_table(call, "Largest outputs", largest)
     _print_shares(call, "Projects", found.projects)

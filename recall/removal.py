@@ -20,7 +20,7 @@ def remove(store: Store, refs: list[Ref]) -> None:
         for ref in refs:
             _require(store, ref)
             rows[ref.source].add(ref.row)
-        run_ids = _runs_within(store, rows["command"], rows["session"])
+        run_ids = _runs_within(store, rows["command"] | _typed_lines(store, rows["note"]), rows["session"])
         if held := deletion.case_holding(store, run_ids):
             run_id, case_id = held
             raise MwError(f"c:{run_id} is evidence in case {case_id}; `mw case delete {case_id}` releases it")
@@ -57,6 +57,16 @@ def _require(store: Store, ref: Ref) -> None:
         history.run(store, ref.row)
     elif ref.source != "note" or not store.row("SELECT 1 FROM notes WHERE id = ?", ref.row):
         raise MwError(f"there is no {ref.source} {ref}")
+
+
+def _typed_lines(store: Store, note_ids: set[int]) -> set[int]:
+    """The recorded `mw remember` or `mw mark` that made each note, which is a copy of its text."""
+    sql = (
+        "SELECT runs.id, command FROM notes JOIN runs USING (session_id) WHERE notes.id = ? AND reads_memory"
+        " AND started_at <= created_at AND coalesce(started_at + duration_ms + 1 >= created_at, 1)"
+    )
+    during = (run for note_id in note_ids for run in store.rows(sql, note_id))
+    return {run_id for run_id, command in during if command.split()[1] in ("remember", "mark")}
 
 
 def _runs_within(store: Store, run_ids: set[int], session_ids: set[int]) -> list[int]:

@@ -14,6 +14,7 @@ from .printing import confirm, print_note, print_rows
 
 _ids_argument = click.argument("words", nargs=-1, required=True, metavar="ID...")
 _LISTED_CUTS = 20
+_BEYOND_ANY_STORE = 10**11
 
 
 @click.group(invoke_without_command=True, epilog="Example: mw memory pending")
@@ -113,23 +114,24 @@ def supersede(call: Call, old: str, new: str, as_json: bool) -> None:
     confirm(call, note, f"n:{note.id} is superseded by n:{note.superseded_by}", as_json)
 
 
-def _threshold(name: str, least: int, most: int, default: int, text: str) -> Callable[[Any], Any]:
-    kind = click.IntRange(least, most)
+def _threshold(name: str, least: int, default: int, text: str) -> Callable[[Any], Any]:
+    kind = click.IntRange(least)
     return click.option(name, type=kind, default=default, metavar="N", show_default=True, help=text)
 
 
 @memory.command(epilog="Example: mw memory compact --stale-days 90 --apply")
 @click.option("--apply", is_flag=True, help="Make the cuts. They cannot be undone.")
-@_threshold("--max-output-bytes", 256, 1 << 50, 65536, "What a command keeps.")
-@_threshold("--min-session-bytes", 0, 1 << 50, 262144, "A session with more output than this is large.")
-@_threshold("--stale-days", 1, 1 << 20, 180, "In a large session this old, a command keeps 1,024 bytes.")
+@_threshold("--max-output-bytes", 256, 65536, "What a command keeps.")
+@_threshold("--min-session-bytes", 0, 262144, "A session with more output than this is large.")
+@_threshold("--stale-days", 1, 180, "In a large session this old, a command keeps 1,024 bytes.")
 @json_option
 @click.pass_obj
 def compact(call: Call, apply: bool, as_json: bool, **rules: int) -> None:
     """Cut the middle out of long output that passed and that nothing relies on. By default, only preview."""
     from ...knowledge import compaction
 
-    cuts = (compaction.compact if apply else compaction.plan)(call.current_store(), compaction.Rules(**rules))
+    chosen = compaction.Rules(**{name: min(value, _BEYOND_ANY_STORE) for name, value in rules.items()})
+    cuts = (compaction.compact if apply else compaction.plan)(call.current_store(), chosen)
     if as_json:
         return call.print_json({"applied": apply, "runs": cuts})
     if not cuts:

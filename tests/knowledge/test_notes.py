@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from memorywhale.knowledge import duplicates
 from memorywhale.knowledge.remembering import Origin, add_note
+from sandbox import eventually
 
 AGENT = Origin(agent="cursor")
 
@@ -159,3 +160,14 @@ def test_through_real_processes_and_the_daemon(box):
     assert box.json("links", "n:1") == []
     box.text("mw", "rm", "n:1")
     assert not box.files_holding("wombats")
+
+
+def test_a_mark_follows_the_previous_command_and_goes_with_the_line_that_made_it(box):
+    terminal = box.shell()
+    terminal.run("ls /nowhere")
+    assert b"marked n:1 after c:1" in terminal.run("mw mark quokka")
+    terminal.run("mw show n:1")
+    terminal.run("mw rm n:1")
+    terminal.exit()
+    assert [run["command"] for run in box.runs(4)] == ["ls /nowhere", "mw show n:1", "mw rm n:1", "exit"]
+    eventually(lambda: not box.files_holding("quokka"))
