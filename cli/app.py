@@ -85,6 +85,7 @@ class Answerer:
     def __init__(self, data: DataDir) -> None:
         # Loaded now, or an upgrade could mix two versions in one process.
         from ..ingest import policy, saving  # noqa: F401
+        from ..knowledge import links, notes  # noqa: F401
         from ..recall import history, search  # noqa: F401
 
         self._data = data
