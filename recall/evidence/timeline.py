@@ -1,0 +1,59 @@
+"""What happened, in order."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+import msgspec
+
+from ...core.ids import Ref
+from ...core.records import moment
+from ...store.database import Store
+from ...store.visibility import VISIBLE_NOTE
+from .failures import Scope
+
+# Table, time, the columns from `detail` on, and which rows count. A session comes before its first command.
+_KINDS = {
+    "session": ("sessions", "started_at", "notes, cwd, project, status, NULL", "1"),
+    "command": ("runs", "started_at", "command, cwd, project, status, exit_code", "NOT reads_memory"),
+    "note": ("notes", "created_at", "text, cwd, project, status, NULL", VISIBLE_NOTE),
+}
+_FOR_EVER = 1 << 62
+
+
+class Event(msgspec.Struct):
+    id: int
+    ref: str
+    kind: str
+    time: datetime
+    # The command, the session's notes or the note's text.
+    detail: str
+    cwd: str | None
+    project: str | None
+    status: str
+    exit_code: int | None
+
+
+def timeline(
+    store: Store,
+    *,
+    project: str | None = None,
+    start_ms: int | None = None,
+    end_ms: int | None = None,
+    kinds: Collection[str] = tuple(_KINDS),
+    limit: int = 100,
+    latest: bool = False,
+) -> tuple[list[Event], bool]:
+    """The first events from the start until before the end, or the `latest`, and whether there are more."""
+    events, order = [], "DESC" if latest else "ASC"
+    span = (-_FOR_EVER if start_ms is None else start_ms, _FOR_EVER if end_ms is None else end_ms)
+    with store.reading():
+        for kind, (table, time, columns, counts) in _KINDS.items():
+            in_project, values = Scope(project).sql(table)
+            sql = f"SELECT id, {time}, {columns} FROM {table} WHERE {counts} AND {in_project}"
+            sql += f" AND {time} >= ? AND {time} < ? ORDER BY {time} {order}, id {order} LIMIT ?"
+            rows = store.rows(sql, *values, *span, limit + 1) if kind in kinds else []
+            for row, at, *rest in sorted(rows):
+                ref = Ref(kind, row)
+                events.append(Event(ref.memory_id, str(ref), kind, moment(at), *rest))
+    events.sort(key=lambda event: event.time)
+    return events[-limit:] if latest else events[:limit], len(events) > limit
