@@ -2,4 +2,16 @@
 
 import click
 
-COMMANDS: list[click.Command] = []
+from . import ask, compare, digests, git_fix, replay, timeline
+
+COMMANDS: list[click.Command] = [
+    timeline.timeline,
+    compare.compare,
+    replay.replay,
+    git_fix.git_fix,
+    digests.context,
+    digests.agent,
+    ask.ask,
+    digests.handoff,
+    digests.github,
+]

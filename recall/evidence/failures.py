@@ -1,6 +1,8 @@
 """Finding failed runs, with what is known of their errors."""
 
 import heapq
+import re
+from collections import deque
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from itertools import islice
@@ -9,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from ...core.records import Advice, Fix, Run
+from ...ingest.commandlines import simple_commands
 from ...ingest.errors import find_errors, gist_of
 from ...store.database import Store
 from .. import history
@@ -16,8 +19,13 @@ from ..fixes import advice_for_run
 
 # How far back a look for different errors goes, so that a failing loop cannot make it slow.
 MOST_FAILURES_READ = 5000
-# With no error in the output these mean "no", Ctrl-C, a closed pipe and Ctrl-Z.
-_NOT_FAILURES = (1, 130, 141, 148)
+# Ctrl-C, a closed pipe and Ctrl-Z.
+_STOPPED = (130, 141, 148)
+# Their exit code 1 only means "no".
+_QUESTIONS = re.compile(
+    r"(?:[efz]?grep|rg|ag|ack|pgrep|pkill|pidof|diff|cmp|test|\[\[?|which|type"
+    r"|git (?:diff|grep|config))(?: |$)"
+)
 _SHORTEST_FRAGMENT = 4
 
 
@@ -56,7 +64,14 @@ class Candidate(NamedTuple):
 
     @property
     def has_failed(self) -> bool:
-        return self.fingerprint is not None or self.exit_code not in _NOT_FAILURES
+        """An error that nobody recognises, or whose output was not kept, is a failure too."""
+        if self.fingerprint is not None:
+            return True
+        if self.exit_code == 1:
+            return not any(
+                _QUESTIONS.match(" ".join(last)) for last in deque(simple_commands(self.command), 1)
+            )
+        return self.exit_code not in _STOPPED
 
 
 def project_name(text: str) -> str:

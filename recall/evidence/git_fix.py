@@ -22,7 +22,9 @@ MOST_EARLIER_FAILURES = 200
 _MOST_LESSONS = 3
 # Git says why it failed near the end.
 _LAST_BYTES = 16 << 10
-_OPERATION = re.compile(r'git (rebase|cherry-pick|revert|am) --(?:continue|abort)|^Automatic (merge) failed', re.M)
+_OPERATION = re.compile(
+    r"git (rebase|cherry-pick|revert|am) --(?:continue|abort)|^Automatic (merge) failed", re.M
+)
 
 
 class Diagnosis(msgspec.Struct, kw_only=True):
@@ -91,7 +93,7 @@ def _last_failure(store: Store, terminal: str | None) -> int | None:
     for scope in nearest_first(store, EVERYWHERE, terminal):
         with closing(_git_failures(store, scope)) as failures:
             for each in islice(failures, MOST_EARLIER_FAILURES):
-                if each.has_failed or recognise(_end_of_output(store, each.run_id)):
+                if each.has_failed:
                     return each.run_id
     return None
 

@@ -218,7 +218,10 @@ SHAPES = (
         r"branch '.*' is not fully merged",
         "The branch was not deleted.",
         "It has commits that are not merged. A squashed or rebased merge looks the same.",
-        ("git log HEAD..BRANCH  # what would be lost", "git branch -D BRANCH  # only if none of it is needed"),
+        (
+            "git log HEAD..BRANCH  # what would be lost",
+            "git branch -D BRANCH  # only if none of it is needed",
+        ),
         ("not fully merged",),
     ),
 )

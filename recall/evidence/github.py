@@ -86,7 +86,9 @@ def pull_request_digest(
         raise UsageError(f"{selector[:40]!r} is not a pull request's number, URL or branch")
     draft = Draft(data, budget)
     options = [f"--repo={repository}"] if repository else []
-    status, reply, complaint = _gh(["pr", "view", "--json", ",".join(FIELDS), *options, "--", selector], seconds)
+    status, reply, complaint = _gh(
+        ["pr", "view", "--json", ",".join(FIELDS), *options, "--", selector], seconds
+    )
     if status:
         reason = " ".join(draft.redacted(complaint.decode(errors="replace")).split())[:300]
         raise MwError(f"gh failed: {reason or f'exit {status}'}")
@@ -100,7 +102,9 @@ def pull_request_digest(
     _add_remarks(draft, "Comment", request.comments or [], 6)
     if request.files:
         files = "\n".join(f"{each.path} +{each.additions} -{each.deletions}" for each in request.files)
-        draft.quote(draft.section(f"Changed files: {request.changed_files or len(request.files)}"), "", files, 5)
+        draft.quote(
+            draft.section(f"Changed files: {request.changed_files or len(request.files)}"), "", files, 5
+        )
     return draft.finish(f"Pull request {request.number}", more="`gh pr view` prints the rest.")
 
 
@@ -125,7 +129,9 @@ def _add_checks(draft: Draft, checks: list[_Check]) -> None:
         link = (check.details_url or check.target_url or "") if group == "failed" else ""
         groups[group].append(f"{name}: {outcome or check.status} {link}")
     if checks:
-        section = draft.section(f"Checks: {', '.join(f'{len(rows)} {name}' for name, rows in groups.items())}")
+        section = draft.section(
+            f"Checks: {', '.join(f'{len(rows)} {name}' for name, rows in groups.items())}"
+        )
         for (name, rows), rank in zip(groups.items(), (0.5, 2, 8), strict=True):
             draft.quote(section, name, "\n".join(rows), rank)
 
@@ -136,7 +142,9 @@ def _add_remarks(draft: Draft, kind: str, remarks: list[_Remark], rank: float) -
     for number, remark in enumerate(remarks, 1):
         own_rank = rank + (len(remarks) - number) / 2 + 2 * (remark.state != "CHANGES_REQUESTED")
         section = draft.section(f"{kind} {number} of {len(remarks)}")
-        draft.quote(section, "by", f"{remark.author.login if remark.author else 'ghost'} {remark.state}", own_rank)
+        draft.quote(
+            section, "by", f"{remark.author.login if remark.author else 'ghost'} {remark.state}", own_rank
+        )
         draft.quote(section, "", remark.body, own_rank)
 
 

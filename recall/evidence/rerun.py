@@ -40,7 +40,9 @@ def plan_rerun(store: Store, run_id: int) -> Rerun:
     for mark, reason in _ALTERATIONS.items():
         if any(mark in text for text in (run.command, run.cwd or "", *(run.argv or ()))):
             raise _refusal(run, reason)
-    this_machine = CaptureSettings(terminal=False).fields()["machine"] or configured(store.data)[0].machine_name
+    this_machine = (
+        CaptureSettings(terminal=False).fields()["machine"] or configured(store.data)[0].machine_name
+    )
     if run.host or run.machine != this_machine:
         raise _refusal(run, f"it ran on {run.host or run.machine}, and this is {this_machine}")
     if run.capture_kind in ("inferred", "transcript"):

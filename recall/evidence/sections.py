@@ -1,6 +1,7 @@
 """How runs, their fixes and sessions are drafted into a digest, and what of them matters most."""
 
 from datetime import datetime
+from itertools import pairwise
 
 from ...core.ids import Ref
 from ...core.records import Advice, Run, Session
@@ -29,7 +30,7 @@ def add_run(
     *,
     rank: float = 0,
     reach: int | None = None,
-    brief: bool = False,
+    known_cwd: str | None = None,
 ) -> Section:
     """The command and its error come first, then the fix and lessons, then output within `reach` lines."""
     ref = Ref("command", run.id)
@@ -43,7 +44,7 @@ def add_run(
         facts.append("output not kept")
     section = draft.section(", ".join(facts), ref)
     draft.quote(section, "command", run.command, rank, command=True)
-    if not brief:
+    if run.cwd != known_cwd:
         draft.quote(section, "directory", run.cwd, rank + 1)
     draft.quote(section, "host", run.host, rank)
     draft.quote(section, "agent", None if run.agent == "terminal" else run.agent, rank + 1)
@@ -91,12 +92,10 @@ def add_session(draft: Draft, store: Store, session: Session, *, rank: float = 0
     draft.skipped += total - len(ranks)
     runs = [history.run(store, run_id) for run_id in sorted(ranks)]
     may_all_fit = sum(run.stored_bytes for run in runs) <= draft.budget * MOST_BYTES_PER_TOKEN
-    directory = session.cwd
     for run in runs:
         reach = draft.budget if may_all_fit else max(int(draft.budget / (2 + 4 * ranks[run.id])), 4)
         run_rank = rank + 0.5 + ranks[run.id] / 4
-        add_run(draft, store, run, rank=run_rank, reach=reach, brief=run.cwd == directory)
-        directory = run.cwd
+        add_run(draft, store, run, rank=run_rank, reach=reach, known_cwd=session.cwd)
 
 
 def _ranked_runs(store: Store, session_id: int, most: int) -> tuple[dict[int, float], int]:
@@ -110,7 +109,7 @@ def _ranked_runs(store: Store, session_id: int, most: int) -> tuple[dict[int, fl
     for each in candidates(store, Scope(session_id=session_id)):
         if each.has_failed:
             latest.setdefault(each.fingerprint or each.command, each.run_id)
-    following = {earlier: later for (later,), (earlier,) in zip(rows, rows[1:], strict=False)}
+    following = {earlier: later for (later,), (earlier,) in pairwise(rows)}
     for age, run_id in enumerate(latest.values()):
         for each, place in ((run_id, age / 2), (following.get(run_id, run_id), age / 2 + 4)):
             places[each] = min(places.get(each, place), place)

@@ -1,0 +1,119 @@
+"""mw ask."""
+
+import os
+import re
+import sys
+
+import click
+import msgspec
+
+from ...core.errors import MwError, UsageError
+from ..call import Call, json_option
+from ..notes.arguments import row
+from .options import budget_option, current_session
+
+_CHATS: dict[str, str] = dict.fromkeys(("chatgpt", "gpt", "openai"), "https://chatgpt.com/")
+_CHATS |= {"claude": "https://claude.ai/new", "gemini": "https://gemini.google.com/app"}
+_CLIPBOARD_SECONDS = 5
+
+
+@click.command(epilog='Example: mw ask "why does this keep breaking" --chat claude')
+@click.argument("question", nargs=-1)
+@click.option(
+    "--chat",
+    envvar="MEMORYWHALE_CHAT",
+    default="chatgpt",
+    metavar="NAME|URL",
+    help="chatgpt, claude, gemini or a URL. The default is MEMORYWHALE_CHAT, or else chatgpt.",
+)
+@click.option("--run", "run_id", metavar="ID", help="Ask about this command, not the last failure.")
+@click.option("--session", "with_session", is_flag=True, help="Add the end of the current session.")
+@click.option("--no-open", is_flag=True, help="Open no browser.")
+@budget_option(8000)
+@json_option
+@click.pass_obj
+def ask(
+    call: Call,
+    question: tuple[str, ...],
+    chat: str,
+    run_id: str | None,
+    with_session: bool,
+    no_open: bool,
+    budget: int,
+    as_json: bool,
+) -> None:
+    """Copy a prompt about the last failure, and open a chat to paste it into. Nothing is sent."""
+    from ...recall.evidence import briefs, failures
+
+    url, store = _address(chat), call.current_store()
+    if run_id is None:
+        failure = failures.last_failure(store, terminal=call.caller.session)
+    else:
+        failure = failures.failure_of(store, row(run_id, "command"))
+    if not failure and not with_session:
+        raise MwError("no failures are recorded; --session asks about the session, and --run about a command")
+    session_id = current_session(call, store) if with_session else None
+    digest = briefs.prompt(store, " ".join(question), failure, session_id, budget=budget)
+    copied = _copy(digest.text)
+    if not as_json:
+        # A pipe or a file is there to receive it.
+        if not copied or not call.caller.width:
+            call.write(digest.text.encode())
+            sys.stdout.flush()
+        about = f"about c:{failure.run.id}" if failure else f"about s:{session_id}"
+        where = "is on the clipboard" if copied else "was printed, since there is no clipboard"
+        call.warn(f"the prompt {about} {where}; paste it into {url}")
+    opened = not no_open and _open(url)
+    if as_json:
+        call.print_json(msgspec.structs.asdict(digest) | {"url": url, "copied": copied, "opened": opened})
+
+
+def _address(chat: str) -> str:
+    """Opened as it is: the prompt never goes into a URL."""
+    chat = chat.strip()
+    if chat.isprintable() and re.fullmatch(r"(?i)https?://[^\s/]\S*", chat):
+        return chat
+    if known := _CHATS.get(chat.lower()):
+        return known
+    raise UsageError(
+        f"{chat[:40]!r} is no chat; --chat and MEMORYWHALE_CHAT take chatgpt, claude, gemini or a URL"
+    )
+
+
+def _copy(text: str) -> bool:
+    import subprocess
+    from contextlib import suppress
+
+    tools = [
+        (sys.platform == "darwin", ["env", "LC_ALL=en_US.UTF-8", "pbcopy"], "utf-8"),
+        (os.environ.get("WSL_DISTRO_NAME"), ["clip.exe"], "utf-16-le"),
+        (os.environ.get("WAYLAND_DISPLAY"), ["wl-copy"], "utf-8"),
+        (os.environ.get("DISPLAY"), ["xclip", "-selection", "clipboard"], "utf-8"),
+        (os.environ.get("DISPLAY"), ["xsel", "--clipboard", "--input"], "utf-8"),
+    ]
+    for argv, encoding in ((argv, encoding) for applies, argv, encoding in tools if applies):
+        with suppress(OSError, subprocess.SubprocessError):
+            # These stay behind to serve the selection, and would hold our pipes open.
+            silent = subprocess.DEVNULL
+            payload = text.encode(encoding)
+            subprocess.run(
+                argv, input=payload, stdout=silent, stderr=silent, timeout=_CLIPBOARD_SECONDS, check=True
+            )
+            return True
+    return False
+
+
+def _open(url: str) -> bool:
+    import webbrowser
+
+    # Over SSH it would fall back on a text browser, which takes the terminal and can run no chat.
+    if sys.platform != "darwin" and not any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))):
+        return False
+    # A browser's chatter must not end up in the prompt or the JSON.
+    ours = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        return webbrowser.open(url)
+    finally:
+        os.dup2(ours, 1)
+        os.close(ours)
