@@ -56,7 +56,7 @@ def search(workshop, records, runs, verbose):
 
     def bm25(words, operator):
         match = f" {operator} ".join('"' + word.replace('"', '""') + '"' for word in words)
-        best = "SELECT rowid FROM runs WHERE runs MATCH ? ORDER BY rank, rowid DESC LIMIT 1"
+        best = "SELECT rowid FROM runs WHERE runs MATCH ? ORDER BY rank LIMIT 1"
         return [number for (number,) in plain.execute(best, (match,))]
 
     def mw(words):
