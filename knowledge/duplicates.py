@@ -26,8 +26,8 @@ def near_duplicate(store: Store, text: str) -> int | None:
     # It lacks `spare` of the words at most. Long ones are rare, so the first test is the quick one.
     holds_enough = f"({' OR '.join(holds[: spare + 1])}) AND {' + '.join(holds)} >= {len(holds) - spare}"
     candidates = store.stream(
-        f"SELECT id, text FROM notes WHERE octet_length(text) >= ?1 AND ({holds_enough} OR {spare >= len(holds)})"
-        f" AND kind != 'mark' AND {VISIBLE_NOTE}",
+        "SELECT id, text FROM notes WHERE octet_length(text) >= ?1"
+        f" AND ({holds_enough} OR {spare >= len(holds)}) AND kind != 'mark' AND {VISIBLE_NOTE}",
         sum(map(len, longest_first[spare:])),
         *patterns,
     )

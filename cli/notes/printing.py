@@ -28,7 +28,7 @@ def print_note(call: Call, note: "Note") -> None:
     facts += [note.author_kind == "agent" and f"by {harmless(note.author_name or 'an agent')}"]
     facts += [note.expires_at and f"until {display.time(note.expires_at)}"]
     facts += [note.run_id and f"c:{note.run_id}", note.session_id and f"s:{note.session_id}"]
-    call.print(display.paint(" · ".join(filter(None, facts)), "dim"))
+    call.print(display.paint(" · ".join(str(fact) for fact in facts if fact), "dim"))
     call.print(indented(note.text))
 
 
