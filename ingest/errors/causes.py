@@ -2,7 +2,7 @@
 
 from .tables import Table, compiled
 
-_NAME = r"(?P<subject>[^\s,;:()]+)"
+_NAME = r"(?<![^\s,;:()])(?P<subject>[^\s,;:()]+)"
 _ERRNO = r"(?:no such file or directory|permission denied|is a directory|not a directory|file exists|read-only file system)"
 
 # Cues and pattern. `subject` is what the error is about. Where a row has a `core`, the rest of the message is
@@ -12,15 +12,15 @@ _CAUSES = Table(
     ("unbound variable", rf"(?P<core>{_NAME}: unbound variable)"),
     ("no module named", rf"(?P<core>no module named {_NAME})"),
     ("cannot import name", r"(?P<core>cannot import name \w+ from (?:partially initialized module )?(?P<subject>[\w.]+))"),
-    ("has no attribute", rf"(?P<core>.*module {_NAME} has no attribute \w+)"),
-    ("is not defined", rf"(?P<core>.*?{_NAME} is not defined)"),
+    ("has no attribute", rf"^(?P<core>.*module {_NAME} has no attribute \w+)"),
+    ("is not defined", rf"^(?P<core>.*?{_NAME} is not defined)"),
     ("no matching distribution", r"(?P<core>no matching distribution found for (?P<subject>[\w.-]+)\S*)"),
     ("cannot find module|cannot find package", rf"(?P<core>cannot find (?:module|package) {_NAME})"),
     ("cannot find name", rf"(?P<core>cannot find name {_NAME}(?<!\.))"),
     ("declaration file", rf"(?P<core>could not find a declaration file for module {_NAME}(?<!\.))"),
     ("missing script", r"missing script: (?P<subject>\S+)"),
     ("enoent|eacces", rf"(?P<core>e(?:noent|acces): [a-z ]+, \w+ {_NAME})"),
-    ("eaddrinuse|econnrefused|enotfound", r"(?P<core>\w+ e(?:addrinuse|connrefused|notfound)[a-z: ]*? \S*?(?P<subject>[\w.-]+)(?!\S))"),
+    ("eaddrinuse|econnrefused|enotfound", r"\b(?P<core>\w+ e(?:addrinuse(?:: address already in use)?|connrefused|notfound) \S*?(?P<subject>[\w.-]+)(?!\S))"),
     ("undefined reference", r"(?P<core>undefined reference to (?P<subject>[^\s(]+).*)"),
     ("multiple definition", rf"(?P<core>multiple definition of {_NAME})"),
     ("cannot find -l", r"(?P<core>cannot find -l(?P<subject>[^\s:]+))"),
@@ -33,6 +33,8 @@ _CAUSES = Table(
     ("could not find", rf"(?P<core>could not find {_NAME}) \(missing"),
     ("could not find", rf"(?P<core>could not find {_NAME}: found unsuitable version .*?)(?: \(found|$)"),
     ("cmakelists.txt", r"(?P<core>does not appear to contain (?P<subject>cmakelists\.txt))"),
+    ("cmakecache", r"(?P<core>the current (?P<subject>cmakecache\.txt) directory) \S+ is different"),
+    ("to generate cache", r"(?P<core>does not match the source \S+ used to generate cache)"),
     ("cargo.toml", r"(?P<core>could not find (?P<subject>cargo\.toml)) in"),
     ("unresolved import|crate |package named", rf"(?:unresolved imports?|(?:find|undeclared|unlinked) (?:module or )?crate(?: for| or module)?|no matching package named) {_NAME}"),
     ("in this scope", rf"cannot find [a-z ,]+ {_NAME} in this scope"),
@@ -57,21 +59,26 @@ _CAUSES = Table(
     ("docker daemon", r"(?P<core>(?:cannot|permission denied while trying to) connect to the (?P<subject>docker) daemon)"),
     ("directory: |denied: |exists: |system: ", rf"{_ERRNO}: {_NAME}"),
     ("directory|denied|exists|read-only", rf"{_NAME}: {_ERRNO}"),
-    (" port ", r"(?:host|to) (?P<subject>\S+) port \d+"),
+    (" port ", r"(?:host|to) (?P<subject>[\w.-]+) port \d+"),
+    ("checksum of ref|cache key", rf"(?:of ref \S+|cache key:) (?P<core>{_NAME}: not found)"),
+    ("not found - get", r"(?P<core>not found - get \S+?/(?P<subject>[^/\s]+))(?!\S)"),
+    ("no matching version", r"no matching version found for (?P<subject>@?[^\s@]+)"),
+    ("not found", rf"package {_NAME}(?:, required by \S+)? (?:was )?not found"),
 )  # fmt: skip
-_ADVICE = r"[;.,]? \(?(?:did you mean|do you need to|perhaps you|maybe you meant|see \S+ --help)\b.*| \[-[wf][\w=,+-]+\]$|\. stop$"
+_ADVICE = r"[;.,]? \(?(?:did you mean|while parsing near|do you need to|perhaps you|maybe you meant|see \S+ --help)\b.*| \[-[wf][\w=,+-]+\]$|\. stop$"
 # Read in the message as it was printed, since only the capitals tell a variable from any other key.
 _VARIABLE = r"(?<![\w-])(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+(?![\w-])|(?<=KeyError: ')[A-Z]{2,}(?='))"
 _ABOUT_A_VARIABLE = r"keyerror|not set|unset|environment|env var|must be set|is required|missing"
 _VAGUE = (
     r"^(?:[\w.]*\.)?(?:assert|syntax|indentation|tab|index|key|type|value|attribute|zerodivision|recursion|range"
     r"|unboundlocal|overflow|notimplemented|stopiteration|nullpointer|arrayindex|stringindex|classcast|arithmetic"
-    r"|illegal|numberformat|stackoverflow|jsondecode|unicode|timeout|connection(?:refused|reset)error|brokenpipe)"
-    r"|^expected|\bunexpected|syntax error|parse error|mismatched types|incompatible types|segmentation fault"
-    r"|out of (?:range|bounds)|nil pointer|core dumped|missing separator|\bassertion|on a none value"
+    r"|illegal|numberformat|stackoverflow|jsondecode|unicode\w+error|timeouterror|connection(?:refused|reset)error|brokenpipe)"
+    r"|^expected|\bunexpected|syntax error|parse error|mismatched types|incompatible types|not assignable|cannot use|segmentation fault"
+    r"|out of (?:range|bounds)|nil pointer|nil map|deadlock|conver[st]|no match for|core dumped|missing separator|\bassertion|on a none value"
     r"|^(?:[\w.-]+: )?(?:permission denied|no such file or directory|connection refused|timed out|killed|aborted)$"
     r"|something went wrong|unknown error|internal (?:server )?error|(?:exit|exited with) (?:status|code)|usage:"
 )
+_IDENTIFIER = r"""['"`\u2018][A-Za-z_]|\b[A-Za-z][a-z]+[A-Z_][a-z]|not used: """
 _FEWEST_TELLING_WORDS = 3
 
 
@@ -84,6 +91,11 @@ def cause_in(gist: str, message: str) -> tuple[str, tuple[str, ...]]:
     if compiled(_ABOUT_A_VARIABLE).search(gist):
         return gist, tuple(dict.fromkeys(name.lower() for name in compiled(_VARIABLE).findall(message)))
     return gist, ()
+
+
+def names_something(message: str) -> bool:
+    """Whether a compiler's message quotes a name from the code, or has one that is plainly no English."""
+    return bool(compiled(_IDENTIFIER).search(message))
 
 
 def is_vague(gist: str) -> bool:

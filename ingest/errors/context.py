@@ -24,6 +24,8 @@ class Context(NamedTuple):
     files: tuple[str, ...] = ()
     # The cause, where the tool names it on a line of its own.
     subject: str = ""
+    # Whether the words belong to the error even if its message seems specific.
+    essential: bool = False
     # The line and text of the message, where the matched line only announces it.
     message: tuple[Line, str] | None = None
     # Whether the lines around show that this is the tool speaking, and no quotation.
@@ -37,12 +39,12 @@ def _first(pattern: str, lines: Iterable[Line]) -> re.Match[str] | None:
     return next(filter(None, (compiled(pattern).search(line.text) for line in lines)), None)
 
 
-def _base_name(path: str) -> str:
+def base_name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
 def nothing(line: Line, parts: dict[str, str]) -> Context:
-    return Context(_base_name(parts.get("file", "")))
+    return Context()
 
 
 def line_above(line: Line, parts: dict[str, str]) -> Context:
@@ -63,23 +65,27 @@ def excerpt(line: Line, parts: dict[str, str]) -> Context:
     if not words and len(below) > 1 and compiled(_CARETS).match(below[1].text):
         words = below[0].text
     if "cannot find symbol" in line.text and (symbol := _first(r"^symbol *: +(\w+ ([\w$]+).*)", below)):
-        return Context(symbol[1], subject=symbol[2].lower(), confirmed=True)
-    return Context(words or _base_name(parts["file"]), confirmed=True)
+        return Context(symbol[1], subject=symbol[2].lower(), essential=True, confirmed=True)
+    return Context(words, confirmed=True)
 
 
-def rust_excerpt(line: Line, parts: dict[str, str]) -> Context:
+def labelled(line: Line, parts: dict[str, str]) -> Context:
+    """What follows a bare `error:`: rustc's excerpt, cargo's causes, the rest of a sentence or a stack."""
     if place := _first(r"^--> (.+?):(\d+):\d+", line.below(3)):
         numbered = (each.text.partition("|") for each in line.below(14))
         source = next((text for row, _, text in numbered if row.strip() == place[2]), "")
-        return Context(source or _base_name(place[1]), (place[1],), confirmed=True)
-    if line.text.endswith(":") and (below := line.next_filled()) and below.indent > line.indent:
-        return Context(below.text, subject=_base_name(below.text).lower())
+        return Context(source, (place[1],), confirmed=True)
+    if line.text.endswith(":") and "would be" not in line.text:
+        return line_below(line, parts)._replace(essential=True)
+    if (below := line.next_filled()) and below.text == "Caused by:":
+        causes = [each.text for above, each in pairwise(line.below(12)) if above.text == "Caused by:"]
+        return Context(causes[-1] if causes else "", essential=True)
     return stack(line, parts)
 
 
 def rust_panic(line: Line, parts: dict[str, str]) -> Context:
     below = None if "said" in parts else line.next_filled()
-    words = _base_name(parts["file"]) if parts["thread"] == "main" else parts["thread"]
+    words = "" if parts.get("thread") == "main" else parts.get("thread", "")
     return Context(words, message=(below, below.text) if below else (line, parts.get("said", "panicked")))
 
 
@@ -133,7 +139,7 @@ def _frame_below(line: Line) -> Context | None:
     if len(above) > 1 and compiled(_CARETS).match(above[0]):
         words = above[1]
     else:
-        words = (own["function"] or _base_name(own["file"])) if own else ""
+        words = (own["function"] or base_name(own["file"])) if own else ""
     return Context(words, (own["file"],) if own else (), confirmed=True)
 
 
@@ -149,7 +155,12 @@ def failed_test(line: Line, parts: dict[str, str]) -> Context:
 
 
 def named_test(line: Line, parts: dict[str, str]) -> Context:
-    return Context(parts["test"].replace("::", "."))
+    return Context(parts.get("test", "").replace("::", "."))
+
+
+def peer_dependency(line: Line, parts: dict[str, str]) -> Context:
+    peer = _first(r" peer(?:Optional)? ((@?[^\s@]+)@.* from \S+)", line.below(20))
+    return Context(peer[1], subject=peer[2], essential=True) if peer else Context()
 
 
 def go_stack(line: Line, parts: dict[str, str]) -> Context:

@@ -44,7 +44,7 @@ _ERRNO = (
     "|connection refused|connection timed out|operation not permitted|address already in use|read-only file system"
     "|directory not empty|too many open files|no route to host|network is unreachable|exec format error"
 )
-_SIGNALS = "segmentation fault|bus error|illegal instruction|floating point exception|aborted|killed"
+_SIGNALS = "segmentation fault|bus error|illegal instruction|floating point exception|killed"
 _COMPLAINTS = (
     "error|fatal|fail|cannot|can't|could not|couldn't|unable to|not found|no such|denied|refused|invalid|missing"
     "|timed out|not set|must be|is required|unknown|unrecognized|unsupported|does not exist|not installed|not allowed"
@@ -64,10 +64,12 @@ FORMATS = Table(
     Format("cancel", r"Operation cancelled by user|CancelledError", NOISE),
     Format("npm ", rf"{_NPM}(?: +(?:syscall|path|errno|cwd|A complete log|Log files|To see|Run |Usage|This is|command |workspace|location|[-\[/]).*|\s*\w*)$", NOISE),
     Format("error|fail", r"(?i)^(?:-- )?(?:performing test|looking for|checking) |^(?:for more information|some errors have|see also|try )|^\W*(?:errors|failures)\W*$|(?:\.\.\.|::\S+) (?:ok|passed)\b", NOISE),
+    Format("0 error|no error", r"(?i)^(?!.*error: ).*\b(?:0|no) errors?\b", NOISE),
     # Wrappers, and summaries.
+    Format("aborted", r"^(?:\S+: line \d+: +\d+ )?(?P<message>Aborted)(?:$| +\(core dumped\))", WRAPPER, read.line_above),
     Format("***", rf"^(?P<message>{_MAKE}\*\*\* \[.*\] Error \d+)$", WRAPPER, read.line_above, sure=True),
     Format("***|(ignored)|not remade", rf"^{_MAKE}(?:\*\*\* (?:Waiting|Deleting)|.*\(ignored\)$|Target .* not remade)", NOISE),
-    Format("failed |error ", r"^(?:FAILED|ERROR) (?P<file>[^\s:]+)::(?P<test>.+?) - (?P<message>.+)", LIKELY, read.named_test, sure=True),
+    Format("failed |error ", r"^(?:FAILED|ERROR) (?P<file>[^\s:]+(?=::)|\S+\.py)(?:::(?P<test>.+?))? - (?P<message>.+)", LIKELY, read.named_test, sure=True),
     Format("failed |error ", r"^(?:FAILED|ERROR) (?P<file>\S+\.py)(?:::\S+)?$", WRAPPER, sure=True),
     Format("ld returned|linker command|linking with|symbol(s) not", r"ld returned \d+ exit status|linker command failed|linking with .* failed|symbol\(s\) not found", WRAPPER, sure=True),
     Format("error: ", r"^error: (?:could not compile|aborting due to|test failed, to rerun|failed to run custom build|\d+ targets? failed|failed to push some refs|could not apply|process didn't exit)", WRAPPER, sure=True),
@@ -77,9 +79,9 @@ FORMATS = Table(
     Format("e: ", r"^E: (?:Sub-process|Unable to (?:fetch some|correct problems|acquire the dpkg|lock dir)|Some index files|Couldn't find any package by)", WRAPPER, sure=True),
     Format("npm |gyp err", rf"{_NPM} (?:code \S+$|Lifecycle script|Failed at|Exit status|gyp (?!ERR! stack Error))|^gyp ERR! (?!stack Error)", WRAPPER, sure=True),
     Format("error|fail", r"(?i)^\W*(?:found )?\d+ (?:errors?|failed)\b|^\W*(?:\d+ \w+(?:,| and) )+\d+ (?:errors?|failed)|^test result:|^tests?(?: suites)?: +\d|^failed \(\w+=|\.\.\. (?:failed|fail|error)$|^_+ .* _+$|^\S+\.py:\d+: \w+$|^(?:error|fail): \w+ \([\w.]+\)$|^fail(?:\s+\S+\s+(?:\[.*\]|[\d.]+s))?$|interrupted: \d+ error", NOISE),
-    Format("error|fail|stopped", r"(?i)configuring incomplete|^\W*(?:build|compilation) fail|ninja: build stopped|^failed: |automatic merge failed|exiting (?:with failure|now)|error is not recoverable|did not run successfully|finished with status|encountered error while|^failed to build |while importing test module|too many errors emitted|^error: exit code \d+$|^error command failed", WRAPPER),
+    Format("error|fail|stopped|terminating", r"(?i)configuring incomplete|^\W*(?:build|compilation) fail|ninja: build stopped|^failed: |automatic merge failed|exiting (?:with failure|now)|error is not recoverable|did not run successfully|finished with status|encountered error while|^failed to build |while importing test module|too many errors emitted|no input files$|terminating, \d+ bad conf|^error: exit code \d+$|^error command failed", WRAPPER),
     # Compilers, linkers and build tools.
-    Format("undefined reference|multiple definition", r"^(?:\S*ld\S*: |= note: )*(?:(?P<file>[^\s:]+):\S*:? )*(?P<message>(?:undefined reference to|multiple definition of) .*)", CAUSE, sure=True),
+    Format("undefined reference|multiple definition", r"^(?:= note: +)?(?:\S*\bld[.\w]*: )?(?:(?P<file>[^\s:]+):(?:\S* |.*?: )){0,2}?(?P<message>(?:undefined reference to|multiple definition of) .*)", CAUSE, sure=True),
     Format("referenced from", r'^"_?(?P<message>.+)", referenced from:', CAUSE, sure=True),
     Format("ld: |lld: |gold: ", r"^(?:= note: +)?\S*\b(?:ld|lld|gold)(?:\.\w+)?: (?!.*in function|.*warning)(?P<message>.*)", CAUSE, sure=True),
     Format("error", rf"^{_PLACE}:(?P<row>\d+)(?::\d+)?(?::| -) (?P<message>(?:fatal )?(?:[Ee]rror)(?: TS\d+|\[\w+\])?: .+)", CAUSE, read.excerpt, sure=True, local=True),
@@ -89,11 +91,13 @@ FORMATS = Table(
     Format("--- fail", r"^--- (?P<message>FAIL: \S+)", LIKELY, read.line_below, sure=True, local=True),
     Format("panic: |fatal error: ", r"^(?P<message>panic: .+?|fatal error: (?:all goroutines|concurrent map).+?)(?: \[recovered.*\])?$", CAUSE, read.go_stack, sure=True),
     Format("go: ", r"^go: (?!downloading|finding|found|added|upgraded|creating|to add|extracting)(?P<message>.+)", LIKELY),
-    Format("error[e", r"^error\[E\d+\]: .+", CAUSE, read.rust_excerpt, sure=True, local=True),
+    Format("error[e", r"^error\[E\d+\]: .+", CAUSE, read.labelled, sure=True, local=True),
     Format("panicked at", r"^thread '(?P<thread>.*?)' (?:\(\d+\) )?panicked at (?:'(?P<said>.*)', )?(?P<file>[^:]+):\d+", CAUSE, read.rust_panic, sure=True),
     Format("***", rf"^(?:{_MAKE}|(?P<file>[^\s:]+):\d+: )\*\*\* (?:\[.*?\] )?(?P<message>.+)", CAUSE, sure=True),
     Format("cmake error", r"^CMake Error(?: (?:at|in) (?P<file>.+?)(?::\d+)?(?: \((?P<command>\w+)\))?)?:\s*(?P<said>.+)?$", CAUSE, read.paragraph, sure=True),
     # Exceptions.
+    Format("assertion", r"^\S+: (?P<file>[^\s:]+):\d+: .*?: (?P<message>Assertion .* failed)", CAUSE, sure=True, local=True),
+    Format("terminate called", r"^terminate called after throwing", CAUSE, read.line_below, sure=True, local=True),
     Format("error|exception|e   ", rf"^E {{3,}}(?P<message>{_EXCEPTION}|assert .+|fixture .* not found|Failed: .+|Exception\b.*|(?:\w+\.)+[A-Z]\w+: .+)", CAUSE, read.failed_test, sure=True),
     Format("error|exception", rf'^(?:Exception in thread ".*?" |Caused by: |Uncaught |\w+Warning: )?(?P<message>{_EXCEPTION})', CAUSE, read.stack, sure=True),
     Format("no module named|can't open file", r"^\S*python[\d.]*: (?P<message>.+)", CAUSE, sure=True),
@@ -107,15 +111,16 @@ FORMATS = Table(
     Format("conflict (", r"^CONFLICT \(.+?\): .*?(?P<file>\S+)$", CAUSE, sure=True),
     Format("rejected]", r"^! (?P<message>\[(?:remote )?rejected\] .+)", CAUSE, sure=True),
     Format("not a git command", r"^git: .* is not a git command", CAUSE, sure=True),
-    Format("ssh: |permission denied (|bad |load key|negotiate|kex_|has changed", r"^(?:ssh: \S|\S+: Permission denied \(|Bad owner or permissions|Load key |Unable to negotiate|kex_exchange|Host key for \S+ has changed)|^\S+:? line \d+: (?P<message>Bad configuration option.*)", CAUSE, sure=True),
-    Format("key verification|too open", r"^(?:Host key verification failed|Permissions \d+ for .* are too open)", LIKELY, sure=True),
+    Format("ssh: |bad |load key|negotiate|kex_|has changed", r"^(?:ssh: \S|Bad owner or permissions|Load key |Unable to negotiate|kex_exchange|Host key for \S+ has changed)|^\S+:? line \d+: (?P<message>Bad .*)", CAUSE, sure=True),
+    Format("key verification|too open|permission denied (", r"^(?:\S+: Permission denied \(|Host key verification failed|Permissions \d+ for .* are too open)", LIKELY, sure=True),
     Format("e: ", r"^E: (?P<message>[A-Z].+)", CAUSE, sure=True),
     Format("depends: ", r"^(?:\S+ : )(?:Pre)?Depends: .+ but .+", CAUSE, sure=True),
     Format("daemon|docker api", r"^(?:docker: |ERROR: )?(?:Error response from daemon: |(?=(?:Got p|Cannot|p|failed to).* [Dd]ocker (?:daemon|API)))(?P<message>.+)", CAUSE, sure=True),
     Format("failed to solve", r"^(?:ERROR: )?(?:failed to build: )?failed to solve: (?P<message>.+)", CAUSE, sure=True),
+    Format("eresolve", rf"{_NPM} (?P<message>ERESOLVE .+)", LIKELY, read.peer_dependency, sure=True, local=True),
     Format("npm ", rf"{_NPM} (?:(?:enoent|notarget|network|404|engine|notsup|JSON\.parse|gyp ERR! stack) +)?(?P<message>.+)", GUESS, sure=True),
     # Any program.
-    Format("error|fatal", r"^(?:Uncaught )?(?P<message>(?:[\w./+-]+: )?(?:fatal error|error(?: TS\d+)?|fatal|Error(?: \[\w+\])?): .+)", CAUSE, read.rust_excerpt, sure=True),
+    Format("error|fatal", r"^(?:Uncaught )?(?P<message>(?:[\w./+-]+: )?(?:fatal error|error(?: TS\d+)?|fatal|Error(?: \[\w+\])?): .+)", CAUSE, read.labelled, sure=True),
     Format("error: ", r"^ERROR: (?:Could not|No matching|Cannot (?:un)?install|Invalid requirement|Package .* requires|file or directory|.* is not a (?:valid|supported)).+", CAUSE, sure=True),
     Format(_ERRNO, rf"^(?:\S*/)?(?P<message>[\w.+\[\]-]+: .*(?i:{_ERRNO})(?: \(os error \d+\))?)$", LIKELY, sure=True),
     Format("error|fatal|critical|severe", r"^(?:\[\d+\] |[\w.]+ - )?\[?(?:ERROR|FATAL|CRITICAL|SEVERE|Fatal|error)\]?(?::[\w.]+:(?! )|[: -]+)(?P<message>.+)", LIKELY, read.stack),
@@ -124,13 +129,13 @@ FORMATS = Table(
 
 # Where Python has to look. The first pattern must hold every cue of a row that is not noise.
 SIGNS = (
-    rf"(?i:{_COMPLAINTS}|{_ERRNO}|{_SIGNALS}|exception|panic|undefined reference|multiple definition|referenced from"
-    r"|no module named|unbound variable|parameter n|bad (?:subst|interp|owner|config)|no matches found|rejected\]|too open"
+    rf"(?i:{_COMPLAINTS}|{_ERRNO}|{_SIGNALS}|aborted|terminate called|exception|panic|undefined reference|multiple definition|referenced from"
+    r"|no module named|unbound variable|parameter n|bad (?:subst|interp|owner|config|ssh|key|port)|no matches found|rejected\]|too open"
     r"|not a git command|has changed|load key|kex_exchange|build stopped|did not run succ|non-zero code)"
     r"|\*\*\* |Traceback \(most|\.go:\d+:\d+: |CONFLICT \(|Depends: .* but |npm ERR!|gyp ERR!|\bE(?::|  ) |\b(?:go|ssh|ld): "
 )
 # For an output with too many such lines.
 SURE_SIGNS = (
-    r"(?:\berror|Error|Exception|ERROR|fatal|panic)(?:\[E\d+\]| TS\d+)?: |undefined reference to|: command not found"
+    r"(?:\berror|Error|Exception|ERROR|fatal|panic)(?:\[E\d+\]| TS\d+)?: |undefined reference to|command not found|: not found|--- FAIL"
     r"|CMake Error|Traceback \(most|panicked at|\*\*\* |\bE   +assert|\.go:\d+:\d+: |\bld: |npm error"
 )

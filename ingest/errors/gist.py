@@ -10,7 +10,7 @@ from .tables import Table, compiled
 
 SEPARATOR = " @ "
 _WITHOUT_QUOTES = str.maketrans("", "", "'\"`\u2018\u2019\u201c\u201d\u00ab\u00bb")
-_WORD = r"(?<![^\s(\[<=,])"
+_WORD = r"(?<![^\s(\[<=,])(?![<=,])"
 _NAME = rf"{_WORD}([^\s:(]+)"
 _PATH = rf"{_WORD}([^\s:(]*/[^\s:]*[^\s:.,])"
 _ZSH = rf"{_WORD}(?:zsh|[^\s:]+(?::\w+)?:\d+): "
@@ -54,6 +54,10 @@ _REWRITES = Table(
     ("could not find a version", r"could not find a version that satisfies the requirement", "no matching distribution found for"),
     ("not providing", r"by not providing find(\S+)\.cmake", r"could not find a package configuration file provided by \1"),
     ("sh:|: line ", rf"{_WORD}(?:\S+(?=: line \d+: )|\S+\.sh(?=: \d+: )|(?:-|\S*/)?(?:ba|z|da|k|fi)?sh)(?::\d+)?:(?: -c:| eval:)?(?: (?:line )?\d+:)? ?", ""),
+    # Names that do not bear on the cause.
+    ("current branch", r"current branch \S+ (?=has no upstream|does not have any)", "current branch "),
+    ("rejected]", r"rejected\] \S+ -> \S+", "rejected]"),
+    ("create|touch", rf"\b(create(?: regular file| directory)?|touch) (\S*\w)/[^\s/]+(?=: {_MISSING})", r"\1 in ./\2"),
     # Times.
     (":", rf"\b(?:(?:mon|tue|wed|thu|fri|sat|sun),? )?(?:{_MONTH} +\d+|\d+[ /]{_MONTH}[ /]\d{{4}})[ :](?=\d\d:\d\d)", ""),
     ("-|/", r"(?<![\w.-])\d{4}[-/]\d\d[-/]\d\d(?:[t _]\d\d[:_-]\d\d[\d:_.,]*(?:z| ?[+-]\d\d:?\d\d| utc)?)?", "<time>"),
@@ -61,7 +65,7 @@ _REWRITES = Table(
     ("", r"(?<![\w.-])(?:\d+h)?(?:\d+m)?\d+(?:\.\d+)?(?: ?(?:[mn\u00b5]s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?)|s)\b", "<time>"),
     ("ib|bytes|kb|mb|gb", r"(?<![\w.-])\d+(?:\.\d+)? ?(?:[kmg]i?b|bytes)\b", "<size>"),
     # Places in files.
-    (":", rf"{_WORD}[^\s:(]+(?:{_SOURCE}|makefile)(?::\d+){{1,2}}(?::|\b)", ""),
+    (":", rf"(?<=\*\*\* \[)[^\s:]+:\d+: |{_WORD}[^\s:(\[]+(?:{_SOURCE}|makefile)(?::\d+){{1,2}}(?::|\b)", ""),
     ("):", rf"{_WORD}[^\s(]+\(\d+,\d+\):", ""),
     ("line|col|char|position|offset", r"\b(line|column|col|char|position|offset):? \d+", r"\1 <n>"),
     ("://", r"\b(?:file|unix)://(?=/)|(?<=://)[^\s/]*@", ""),
@@ -81,7 +85,7 @@ _REWRITES = Table(
     ("with length", r"\[-?\d+\] with length \d+", "[<n>] with length <n>"),
     ("for length", r"index -?\d+ out of bounds for length \d+", "index <n> out of bounds for length <n>"),
     # Labels, which tools and interfaces put in front of a message.
-    ("error|fatal", r"(?<!\S)(?<!syntax )(?<!parse )(?:fatal error|error|fatal)(?:: |\[e\d+\]: | ts\d+: | \[\w+\]: )", ""),
+    ("error|fatal", r"(?<!\S)(?<!syntax )(?<!runtime )(?<!parse )(?:fatal error|error|fatal)(?:: |\[e\d+\]: | ts\d+: | \[\w+\]: )", ""),
     ("[errno", r"\[errno -?\d+\] ", ""),
 )  # fmt: skip
 

@@ -4,7 +4,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from . import context
-from .causes import cause_in, is_vague
+from .causes import cause_in, is_vague, names_something
 from .formats import FORMATS, Format, Rank
 from .gist import SEPARATOR, gist_of
 from .lines import Line
@@ -65,15 +65,21 @@ def judge(line: Line, form: Format, parts: dict[str, str]) -> Sighting:
     shown, message = around.message or (line, parts["message"])
     gist, subjects = cause_in(gist_of(message), message)
     gist, rank, sure = gist[:_LONGEST_SHOWN], form.rank, form.sure
-    if line.indent and form.reader in (context.stack, context.rust_excerpt) and not around.confirmed:
+    if line.indent and form.reader in (context.stack, context.labelled) and not around.confirmed:
         # Documentation, source code and commit messages quote errors, and are indented.
         rank, sure = max(rank, Rank.LIKELY), False
     local = form.local or rank == Rank.WRAPPER
     specific = bool(subjects) or not (local or is_vague(gist))
-    if around.words and (around.subject or not specific):
-        gist += SEPARATOR + gist_of(around.words)[:_LONGEST_CONTEXT]
+    files = (parts["file"],) if "file" in parts else around.files
+    is_distinct = (
+        specific or (("row" in parts or around.confirmed) and names_something(message) and not is_vague(gist))
+    )
+    words = around.words if around.essential or not is_distinct else ""
+    if not words and not specific and files and is_vague(gist):
+        words = context.base_name(files[0])
+    if words := gist_of(words)[:_LONGEST_CONTEXT].rstrip():
+        gist += SEPARATOR + words
     if around.subject:
         subjects, specific = (around.subject,), True
-    files = (parts["file"],) if "file" in parts else around.files
     error = FoundError(gist, shown.printed.strip()[:_LONGEST_SHOWN], specific, subjects, files)
     return Sighting(error, line, rank, sure, int(parts.get("row", "0")[:9]))

@@ -9,7 +9,8 @@ from typing import Any
 from .formats import SIGNS, SURE_SIGNS
 from .lines import LONGEST_LINE
 
-_MOST_LINES = 100
+# A line counts once for each 100 bytes that Python has to read.
+_MOST_LINES = 80
 _MOST_LOOKS = 1000
 # The same words may come from several places, which only their context tells apart.
 _MOST_REPEATS = 10
@@ -36,18 +37,19 @@ def candidates(output: bytes, *, sure_only: bool = False) -> Iterator[int]:
     for signs, least, stop in [(SURE_SIGNS, 0, len(output))] if sure_only else passes:
         at, lines = max(at, least), 0
         for _ in range(_MOST_LOOKS):
-            if lines == _MOST_LINES or at >= stop:
+            if lines >= _MOST_LINES or at >= stop:
                 break
             if not (sign := _pattern(signs).search(output, at, stop)):
                 at = stop
                 break
             place = sign.start()
             at = output.find(b"\n", place) + 1 or len(output)
-            start = max(output.rfind(b"\n", max(place - 80, 0), place), place - 80, 0)
-            shape = output[start : min(at, place + LONGEST_LINE)].translate(None, _DIGITS)
+            reach = max(place - LONGEST_LINE // 2, 0)
+            before = max(output.rfind(b"\n", reach, place), reach)
+            shape = output[before : min(at, place + LONGEST_LINE)].translate(None, _DIGITS)
             seen[shape] += 1
             if seen[shape] <= _MOST_REPEATS:
-                lines += 1
+                lines += 1 + min(at - before, LONGEST_LINE) // 100
                 yield place
 
 
