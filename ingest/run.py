@@ -6,7 +6,7 @@ import msgspec
 
 from ..core.ids import Ref
 from ..store.database import Store
-from . import failures
+from .attempts import failures
 from .output import Output, OutputState
 from .policy import Policy, project_in, reads_memory
 from .repository import find_repository
@@ -17,6 +17,8 @@ _TIME_STEP_MS = 100
 # A pipe has no size. Wrapped rows are joined again, so this matters only to cursor movements.
 _PIPE_SIZE = (200, 24)
 _LONGEST_HALF_LINE = 4096
+# Of each save. All that is stored is read for errors when the run ends.
+_MOST_BYTES_EXAMINED_LIVE = 64 << 10
 
 
 class _StreamState(msgspec.Struct):
@@ -36,6 +38,8 @@ class _Stream:
         self.output = Output(store, Ref("command", run_id).memory_id, number, state.output)
         self._waiting: list[bytes] = []
         self._waiting_since = 0
+        # The end of what has settled in this turn.
+        self.fresh = b""
 
     def write(self, data: bytes, elapsed_ms: int) -> None:
         if elapsed_ms - self._waiting_since >= _TIME_STEP_MS:
@@ -64,7 +68,9 @@ class _Stream:
 
     def flush(self, *, last: bool = False) -> None:
         if self._waiting or last:
-            self.output.append(self.screen.write(b"".join(self._waiting), last=last))
+            settled = self.screen.write(b"".join(self._waiting), last=last)
+            self.output.append(settled)
+            self.fresh = (self.fresh + settled)[-_MOST_BYTES_EXAMINED_LIVE:]
             self.output.note_time(self.screen.live_text, self._waiting_since)
             self._waiting = []
 
@@ -113,7 +119,9 @@ class LiveRun:
     def save(self) -> None:
         for number, stream in self._streams.items():
             stream.flush()
-            stream.output.save(stream.screen.live_text)
+            stream.output.save(live_text := stream.screen.live_text)
+            if whole_lines := stream.fresh + live_text[: live_text.rfind(b"\n") + 1]:
+                failures.examine_running(self._store, self.id, whole_lines)
             state = msgspec.msgpack.encode(stream.state)
             self._store.execute(
                 "INSERT OR REPLACE INTO live_streams VALUES (?, ?, ?)", self.id, number, state

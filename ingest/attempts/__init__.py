@@ -1,0 +1,1 @@
+"""Failures, the attempts that followed them, and the files edited in between."""

@@ -1,0 +1,106 @@
+"""A run, as much of it as the learning of fixes needs."""
+
+import os
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ...store.database import Store
+from ..errors import FoundError, find_errors
+from .roles import Role, main_step, role_of
+from .steps import Step, steps_of
+
+# What a shell reports for Ctrl-C and Ctrl-Z, and for a stage whose reader had seen enough.
+_NO_FAULT = (0, 130, 141, 146, 148)
+_SELECT = """
+    SELECT runs.id, command, coalesce(cwd, ''), exit_code, stage_exit_codes, status, started_at,
+           coalesce(duration_ms, 0), session_id, agent, machine, coalesce(host, ''), capture_kind,
+           coalesce(identity, ''), coalesce(worktree_root, '')
+    FROM runs LEFT JOIN repositories ON repositories.id = repository_id
+"""
+
+
+class Attempt(NamedTuple):
+    id: int = 0
+    command: str = ""
+    cwd: str = ""
+    exit_code: int | None = None
+    stage_exit_codes: str | None = None
+    status: str = "finished"
+    started_at: int = 0
+    duration_ms: int = 0
+    session_id: int | None = None
+    agent: str = "terminal"
+    machine: str = ""
+    host: str = ""
+    capture_kind: str = "full"
+    repository: str = ""
+    worktree_root: str = ""
+
+    @property
+    def ended_at(self) -> int:
+        return self.started_at + self.duration_ms
+
+    @property
+    def root(self) -> str:
+        return self.worktree_root or self.cwd
+
+    @property
+    def place(self) -> int:
+        """The same in every checkout of a repository."""
+        return _hash(self.repository or f"{self.host}:{self.cwd}")
+
+    @property
+    def task(self) -> int:
+        return _hash(f"{self.machine}:{self.host}:{self.root}:{self.step and self.step.program}")
+
+    @property
+    def step(self) -> Step | None:
+        return main_step(self.command)
+
+    @property
+    def directory(self) -> str:
+        """Where the main step ran, after any `cd` before it."""
+        directory = self.cwd
+        for step in steps_of(self.command):
+            if step == self.step:
+                break
+            # Some agents report the directory that the command ended in.
+            if step.program == "cd" and step.operands and not directory.endswith(f"/{step.operands[0]}"):
+                directory = os.path.normpath(os.path.join(directory, step.operands[0]))
+        return directory
+
+    @property
+    def has_failed(self) -> bool:
+        """By its exit code, or by that of the first stage of a pipeline such as `make | tail`."""
+        stages = msgspec.json.decode(self.stage_exit_codes) if self.stage_exit_codes else []
+        if stages and self.step and self.step.program != "grep" and self.exit_code == 1 and not stages[0]:
+            return "grep" not in self.command
+        return any(code not in _NO_FAULT for code in (self.exit_code or 0, *stages[:1]))
+
+    @property
+    def was_stopped(self) -> bool:
+        return self.status == "interrupted" or (self.exit_code or 0) in _NO_FAULT[1:]
+
+    @property
+    def can_have_errors(self) -> bool:
+        """What `cat` or `git log` shows are other commands' errors."""
+        shows = all(role_of(step) in (Role.LOOKS, Role.MOVES, Role.OPENS) for step in steps_of(self.command))
+        compares = bool(self.step) and self.exit_code == 1 and ("diff" in self.command or "cmp" in self.command)
+        return not shows or (self.has_failed and not compares)
+
+    def errors_in(self, text: bytes) -> list[FoundError]:
+        return find_errors(text, failed=self.has_failed) if text and self.can_have_errors else []
+
+
+def attempts_where(store: Store, clause: str, *values: Any) -> list[Attempt]:
+    return list(map(Attempt._make, store.rows(f"{_SELECT} {clause}", *values)))
+
+
+def attempt(store: Store, run_id: int) -> Attempt:
+    return attempts_where(store, "WHERE runs.id = ?", run_id)[0]
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)

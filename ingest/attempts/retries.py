@@ -1,0 +1,86 @@
+"""Whether a later command is another attempt at what an earlier one failed to do."""
+
+import re
+from collections import Counter
+from difflib import SequenceMatcher
+from enum import Enum
+
+from .roles import INTERPRETERS, Role, role_of, subcommand
+from .steps import Step
+
+# These change how a result is shown or how soon it comes, and not the result.
+_COSMETIC = re.compile(
+    r"-(?:[qsxv]+|j\d*|g|Wall|Wextra)|--(?:verbose|quiet|silent|(?:no-)?colou?r.*|tb=.*|jobs=.*|pretty)"
+    r"|-fdiagnostics-color.*|-fcolor-diagnostics|\w*COLOU?R\w*=.*|RUST_BACKTRACE=.*|VERBOSE=.*|LC_ALL=.*|LANG=.*"
+)
+# With these a command passes by doing less, or something else.
+_NARROWING = re.compile(
+    r"-(?:[CEShknt]|fsyntax-only|run)|--(?:collect-only|co|deselect|ignore|lf|last-failed|list|no-run|grep"
+    r"|filter|skip|only|exclude|check|abort|package|test|bin|simulate)(?:=.*)?"
+)
+_COMPILERS = {"c++", "cc", "clang", "clang++", "g++", "gcc"}
+
+
+class Retry(Enum):
+    REPEATED = "the same command"
+    AMENDED = "the command with a change that may be the fix"
+
+
+def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
+    if failed.program != later.program or subcommand(failed) != subcommand(later):
+        return None
+    # Leaving an interpreter's prompt without an error proves nothing about the earlier one.
+    if failed.program in INTERPRETERS and not failed.arguments:
+        return None
+    if role_of(later) == Role.LOOKS and role_of(failed) != Role.LOOKS:
+        return None
+    before, after = _telling(failed.arguments), _telling(later.arguments)
+    removed, added = list(before - after), list(after - before)
+    if role_of(failed) == Role.CHECKS and _runs_more_tests(failed, removed, added):
+        removed = added = []
+    if not removed and not added:
+        return Retry.REPEATED if _telling(failed.launch) == _telling(later.launch) else Retry.AMENDED
+    if any(map(_NARROWING.fullmatch, added)) or (failed.program in _COMPILERS and "-c" in added):
+        return None
+    lost, gained = ([word for word in words if _is_operand(word)] for words in (removed, added))
+    if lost:
+        return Retry.AMENDED if _is_corrected(failed, lost, gained, error_line) else None
+    if gained and (role_of(failed) in (Role.CHECKS, Role.LOOKS) or not failed.operands):
+        follows_a_flag = all(_previous(later.arguments, word) in added for word in gained)
+        return Retry.AMENDED if follows_a_flag or _asks_for_more(error_line) else None
+    return Retry.AMENDED
+
+
+def _telling(words: tuple[str, ...]) -> Counter[str]:
+    return Counter(word.removeprefix("./") for word in words if not _COSMETIC.fullmatch(word))
+
+
+def _is_operand(word: str) -> bool:
+    return not word.startswith("-") and not re.match(r"\w+=", word)
+
+
+def _previous(words: tuple[str, ...], word: str) -> str:
+    at = [each.removeprefix("./") for each in words].index(word)
+    return words[at - 1] if at else ""
+
+
+def _asks_for_more(error_line: str) -> bool:
+    return bool(re.search(r"(?i)usage|required|missing", error_line))
+
+
+def _runs_more_tests(failed: Step, removed: list[str], added: list[str]) -> bool:
+    """`pytest` passing says that `pytest tests/a.py::one` would."""
+    if not removed or failed.program in INTERPRETERS:
+        return False
+    only_selections = all(_is_operand(word) or _NARROWING.fullmatch(word) for word in removed)
+    return only_selections and all(any(old.startswith(new) for old in removed) for new in added)
+
+
+def _is_corrected(failed: Step, lost: list[str], gained: list[str], error_line: str) -> bool:
+    """One word that the error names was replaced by one like it, as in `pip install yaml` and `pyyaml`."""
+    if len(lost) != 1 or len(gained) != 1 or role_of(failed) in (Role.LOOKS, Role.CHECKS):
+        return False
+    if lost[0].isdecimal() and gained[0].isdecimal():
+        return lost[0] in error_line or "in use" in error_line
+    is_target = lost[0] == failed.operands[0].removeprefix("./")
+    return not is_target and lost[0] in error_line and SequenceMatcher(None, lost[0], gained[0]).ratio() >= 0.7

@@ -1,0 +1,127 @@
+"""Splits a shell line into its steps, each as it was typed and as a program with arguments."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+_LONGEST_LINE = 16384
+_HERE_DOCUMENT = re.compile(r"""(?sm)(?<!<)<<-?[ \t]*["'\\]?(\w+)["']?([^\n]*)\n.*?(?:^\t*\1$|\Z)""")
+_QUOTED = r""""(?:\\.|[^"\\])*+"|'[^']*+'"""
+_TOKEN = re.compile(
+    r"(?s)(?P<comment>(?<!\S)\#[^\n]*)|\\\n"
+    r"|(?P<redirection>\d?[<>]&[\d-]|(?:\d|&)?>[>|]?|\d?<+(?!\())"
+    r"|(?P<operator>&&|\|\||\|&?|[;&\n()])"
+    rf"|(?P<word>(?:{_QUOTED}|[$<]\((?:[^()]|\([^()]*+\))*+\)|`[^`]*+`|\\.|[^\s;&|<>()])++)"
+)
+_QUOTING = re.compile(rf"(?s){_QUOTED}|\\.")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_CONTROL_WORDS = {"!", "{", "}", "and", "begin", "do", "done", "elif", "else", "end", "esac", "fi", "if"}
+_CONTROL_WORDS |= {"or", "then", "until", "while"}
+_SHELLS = {"bash", "dash", "fish", "ksh", "sh", "zsh"}
+# These leave the outcome as it is. The next ones can make the difference between failing and passing.
+_NEUTRAL_WRAPPERS = {"builtin", "command", "env", "exec", "mw-run", "nice", "nohup", "stdbuf", "time", "timeout"}
+_WRAPPERS = {"bunx", "doas", "npx", "sudo", "uvx", "xargs", "xvfb-run"}
+_RUNNERS = {"bundle exec", "hatch run", "pdm run", "pipenv run", "pnpm exec", "poetry run", "uv run"}
+_OPTIONS_WITH_VALUE = {"--cwd", "--notes", "--with", "-u"}
+_VERSIONED = re.compile(r"(python|pip|gcc|g\+\+|clang|clang\+\+|node)(?:js|-?[\d.]+)")
+# What a pipeline ends with to shorten or keep its output.
+_FILTERS = {"awk", "bat", "cat", "cut", "egrep", "grep", "head", "jq", "less", "more", "rg", "sed", "sort"}
+_FILTERS |= {"tail", "tee", "tr", "uniq", "wc"}
+_FEEDERS = {"cat", "curl", "echo", "printf", "wget", "yes"}
+
+
+class Step(NamedTuple):
+    # As typed, less the filters after it.
+    text: str
+    # Its plain name, whatever path, version or wrapper it was started by.
+    program: str
+    arguments: tuple[str, ...]
+    # How it was started: variables, wrappers such as `sudo`, and the program as spelt.
+    launch: tuple[str, ...]
+    # The files that its output was sent to.
+    writes: tuple[str, ...]
+
+    @property
+    def operands(self) -> list[str]:
+        return [word for word in self.arguments if not word.startswith("-")]
+
+
+class _Stage:
+    def __init__(self, start: int) -> None:
+        self.start = self.end = start
+        self.words: list[str] = []
+        self.writes: list[str] = []
+
+
+@lru_cache(4096)
+def steps_of(line: str) -> tuple[Step, ...]:
+    """In a loop, a condition or a here-document, each step's text is the whole line."""
+    bare = _HERE_DOCUMENT.sub(r"\2", line[:_LONGEST_LINE])
+    pipelines, is_plain, redirection = [[_Stage(0)]], bare == line, ""
+    for token in _TOKEN.finditer(bare):
+        stage = pipelines[-1][-1]
+        if token.lastgroup == "operator":
+            is_plain &= token[0] not in ("||", "(", ")")
+            stage.end = token.end() if token[0] == "&" else stage.end
+            if token[0] in ("|", "|&"):
+                pipelines[-1].append(_Stage(token.end()))
+            else:
+                pipelines.append([_Stage(token.end())])
+        elif token.lastgroup == "redirection":
+            redirection = "" if "&" in token[0][1:] else token[0]
+        elif token.lastgroup == "word":
+            word = _QUOTING.sub(lambda part: part[0][1:] if part[0][0] == "\\" else part[0][1:-1], token[0])
+            if ">" in redirection and not word.startswith("/dev/") and redirection[0] != "2":
+                stage.writes.append(word)
+            elif not stage.words and word in _CONTROL_WORDS:
+                is_plain = False
+            elif not redirection:
+                stage.words.append(word)
+            stage.end, redirection = token.end(), ""
+    steps = [step for stages in pipelines for step in _steps_in(bare, stages)]
+    return tuple(steps if is_plain else (step._replace(text=line) for step in steps))
+
+
+def _steps_in(line: str, stages: list[_Stage]) -> tuple[Step, ...]:
+    parts = [(stage, *_unwrapped(stage.words)) for stage in stages if stage.words or stage.writes]
+    if not parts:
+        return ()
+    writes = [path for stage, *_ in parts for path in stage.writes]
+    for _, program, arguments, _ in parts:
+        writes += (word for word in arguments if program == "tee" and not word.startswith("-"))
+    end = parts[-1][0].end
+    while len(parts) > 1 and parts[-1][1] in _FILTERS:
+        parts.pop()
+    # `curl … | sh` and `yes | apt install` are about their second half.
+    _, program, arguments, launch = parts[-1] if parts[0][1] in _FEEDERS else parts[0]
+    if program in _SHELLS and arguments[1:] and re.fullmatch("-[a-z]*c", arguments[0]):
+        return steps_of(arguments[1])
+    text = line[parts[0][0].start : end if writes else parts[-1][0].end].strip()
+    text = re.sub(r"^(?:\S*/)?mw-run\s+(?:(?:--notes|--cwd)\b.*?\s)?(?:--\s+)?", "", text)
+    return (Step(text, program, tuple(arguments), tuple(launch), tuple(writes)),)
+
+
+def _unwrapped(words: list[str]) -> tuple[str, list[str], list[str]]:
+    """The program's plain name, its arguments, and how it was started."""
+    at, launch = 0, []
+    while at < len(words):
+        word, following = words[at], words[at + 1 :]
+        name = word.rpartition("/")[2]
+        name = versioned[1] if (versioned := _VERSIONED.fullmatch(name)) else name
+        if name in _NEUTRAL_WRAPPERS and following[:1] != ["-v"]:
+            at += 1
+        elif at and (word.startswith("-") or re.fullmatch(r"[\d.]+[smh]?", word)):
+            at += 1 + (word in _OPTIONS_WITH_VALUE)
+        elif _ASSIGNMENT.match(word) or name in _WRAPPERS:
+            launch.append(word)
+            at += 1
+        elif following[1:] and (f"{name} {following[0]}" in _RUNNERS or (name, following[0]) == ("python", "-m")):
+            launch.append(word)
+            at += 2
+        elif name in _SHELLS and following and not following[0].startswith("-"):
+            launch.append(word)
+            at += 1
+        else:
+            return name, following, [*launch, word]
+    # Nothing but assignments is a change to the shell, like `export`.
+    return ("export", launch, []) if launch and all(map(_ASSIGNMENT.match, launch)) else ("", [], launch)
