@@ -2,6 +2,8 @@
 
 import os
 import sys
+import threading
+from contextlib import suppress
 
 import click
 import msgspec
@@ -11,7 +13,7 @@ from ..core.paths import DataDir
 from ..core.version import VERSION
 from ..ipc import fields
 from ..ipc.client import LOCAL, OK
-from ..ipc.messages import Caller, Query
+from ..ipc.messages import Caller, Failure, Query
 from . import (
     always_on,
     capture,
@@ -27,6 +29,7 @@ from . import (
     upkeep,
 )
 from .call import Call, ForwardedCall, TooLargeError
+from .hints import answer_failure
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
@@ -89,8 +92,16 @@ class Answerer:
         from ..recall import history, search  # noqa: F401
 
         self._data = data
+        threading.Thread(target=self._rehearse, daemon=True).start()
 
-    def __call__(self, query: Query, problem: str) -> list[bytes]:
+    def _rehearse(self) -> None:
+        """Loading the emulator and compiling the patterns takes longer than a prompt may wait."""
+        with suppress(MwError, OSError):
+            self(Failure("make", "/", 1, output=b"make: cc: No such file or directory\r\n"), "")
+
+    def __call__(self, query: Query | Failure, problem: str) -> list[bytes]:
+        if isinstance(query, Failure):
+            return [OK, answer_failure(ForwardedCall(self._data, Caller(), "").store(), query)]
         call = ForwardedCall(self._data, query.caller, problem)
         try:
             status = _run(call, query.arguments)

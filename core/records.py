@@ -79,6 +79,9 @@ class Fix(msgspec.Struct, kw_only=True):
     last_worked_at: datetime
     agent: str
     cwd: str | None
+    # Whether it is edits alone, and whether it has only ever worked in other projects.
+    by_edits: bool
+    elsewhere: bool
 
 
 class Lesson(msgspec.Struct, frozen=True):
@@ -88,6 +91,7 @@ class Lesson(msgspec.Struct, frozen=True):
 
 class Advice(msgspec.Struct, kw_only=True):
     error: str
+    fingerprint: str
     # In how many runs.
     seen: int
     # Best first.

@@ -18,20 +18,20 @@ from ..core.version import build_order, installed_build
 from ..ipc import fields, messages
 from ..ipc.address import event_socket, request_socket, socket_directory
 from ..ipc.client import ERROR, LOCAL, OK
-from ..ipc.messages import Ping, Query, Receipt, Stop
+from ..ipc.messages import Failure, Ping, Query, Receipt, Stop
 from . import lifetime
 from .jobs import WorkerHandle
 from .log import log, rotate_log
 from .watcher import Watcher
 
 # Answers a query, given what keeps captures from being saved. Returns the frames of the reply.
-Dispatcher = Callable[[Query, str], list[bytes]]
+Dispatcher = Callable[[Query | Failure, str], list[bytes]]
 
 _TICK = 1.0
 _QUERY_THREADS = 3
 _MOST_WAITING = 1000
 # How long a request waits for captures to be saved before it is answered without them.
-_LONGEST_WAIT = 5.0
+_LONGEST_WAIT, _LONGEST_WAIT_FOR_A_HINT = 5.0, 0.015
 _LONGEST_FLUSH = 1.0
 _LINGER_MS = 100
 
@@ -40,7 +40,7 @@ class _Waiting(NamedTuple):
     tickets: set[int]
     deadline: float
     route: list[bytes]
-    request: Query | Receipt
+    request: Query | Receipt | Failure
 
 
 class Server:
@@ -70,7 +70,8 @@ class Server:
         while self._running:
             reports = self._worker.reports
             sources = [self._requests, self._signals, self._woken, *([] if reports is None else [reports])]
-            ready = dict(zmq.zmq_poll([(source, zmq.POLLIN) for source in sources], int(_TICK * 1000)))
+            pause = min([_TICK, *(max(0, each.deadline - time.monotonic()) for each in self._waiting)])
+            ready = dict(zmq.zmq_poll([(source, zmq.POLLIN) for source in sources], int(pause * 1000) + 1))
             if self._signals in ready:
                 self._running = False
             if reports in ready:
@@ -104,6 +105,8 @@ class Server:
                 self._on_receipt(route, request)
             case Query():
                 self._on_query(route, request)
+            case Failure():
+                self._wait(route, request, set(self._ended), _LONGEST_WAIT_FOR_A_HINT)
         return None
 
     def _on_receipt(self, route: list[bytes], receipt: Receipt) -> None:
@@ -129,11 +132,17 @@ class Server:
             tickets.add(self._worker.submit(caller.session, tracked=True))
         return self._wait(route, query, tickets)
 
-    def _wait(self, route: list[bytes], request: Query | Receipt, tickets: set[int]) -> None:
+    def _wait(
+        self,
+        route: list[bytes],
+        request: Query | Receipt | Failure,
+        tickets: set[int],
+        seconds: float = _LONGEST_WAIT,
+    ) -> None:
         if len(self._waiting) + self._queries.qsize() >= _MOST_WAITING:
             self._reply(route, ERROR, b"too many requests are waiting")
         else:
-            self._waiting.append(_Waiting(tickets, time.monotonic() + _LONGEST_WAIT, route, request))
+            self._waiting.append(_Waiting(tickets, time.monotonic() + seconds, route, request))
 
     def _release_waiting(self) -> None:
         waiting, self._waiting = self._waiting, []
@@ -148,9 +157,9 @@ class Server:
     def _answer_queries(self) -> None:
         while True:
             _, _, route, query = self._queries.get()
-            assert isinstance(query, Query)
+            assert not isinstance(query, Receipt)
             try:
-                reply = self._dispatch(query, self._worker.take_news())
+                reply = self._dispatch(query, self._worker.take_news() if isinstance(query, Query) else "")
             except Exception as error:
                 log.error("a query failed: %s", safe_description(error))
                 reply = [LOCAL, b""]

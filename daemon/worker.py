@@ -17,6 +17,7 @@ from ..core.errors import MwError, safe_description
 from ..core.paths import DataDir
 from ..core.process import rename
 from ..ingest import recording, saving  # noqa: F401  loaded now, or an upgrade could mix two versions
+from ..ingest.attempts import edits, failures
 from ..ipc.journal import journal_of
 from ..store import passages, retention  # noqa: F401
 from ..store.database import Store, StoreReplacedError
@@ -28,6 +29,7 @@ _SWEEP_EVERY = 2.0
 # Indexing waits for a pause in the output, but no longer than the second figure.
 _INDEX_AFTER_QUIET, _INDEX_AT_LATEST = 0.05, 1.0
 _INDEX_BYTES = 256 << 10
+_EXAMINING_SECONDS = 0.02
 # Lets another process that waits for the store have it.
 _BREATH = 0.002
 # After a pass of retention, which may have found nothing that it is allowed to remove.
@@ -66,6 +68,7 @@ class Worker:
             if self._queue:
                 self._save_next()
                 quiet = False
+                self._look()
             self._index(quiet)
             if self._retention and not self._urgent:
                 self._step_retention(self._retention)
@@ -129,10 +132,19 @@ class Worker:
             waiting.discard(uid)
         self._report(uid, warning)
 
+    def _look(self) -> None:
+        """At once, since the user is about to edit the files."""
+        try:
+            while edits.look_at_waiting(self._open_store()) and not self._queue:
+                pass
+        except Exception as error:
+            self._log_once(f"edits were not learned: {safe_description(error)}")
+
     def _index(self, quiet: bool) -> None:
         if self._unindexed_since and (quiet or time.monotonic() - self._unindexed_since > _INDEX_AT_LATEST):
             try:
                 more = passages.index_waiting(self._open_store(), _INDEX_BYTES)
+                more |= failures.examine_waiting(self._open_store(), _EXAMINING_SECONDS)
             except Exception as error:
                 self._note("store", error)
                 more = False

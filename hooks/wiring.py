@@ -176,6 +176,7 @@ def _settings(data: DataDir, shell: str) -> str:
         "python": sys.executable,
         "package": version.__file__,
         "scripts": data.shell,
+        "journal": data.journal,
         "failure": _FAILURE,
     }
     if shell == "fish":

@@ -80,6 +80,14 @@ class Leave(msgspec.Struct):
     pass
 
 
+class Hint(msgspec.Struct):
+    """It was shown after the command that has just ended."""
+
+    fingerprint: Annotated[int, msgspec.Meta(ge=-(1 << 63), le=(1 << 63) - 1)]
+    evidence: _Positive | None = None
+    note: _Positive | None = None
+
+
 class Gap(msgspec.Struct):
     pass
 
@@ -88,7 +96,7 @@ class Damage(msgspec.Struct):
     pass
 
 
-Event = Open | Start | End | Close | Enter | Leave | Resize | Gap | Damage
+Event = Open | Start | End | Close | Enter | Leave | Resize | Hint | Gap | Damage
 _TYPES: dict[int, type[Event]] = {
     frames.OPEN: Open,
     frames.START: Start,
@@ -98,6 +106,7 @@ _TYPES: dict[int, type[Event]] = {
     frames.GAP: Gap,
     frames.ENTER: Enter,
     frames.LEAVE: Leave,
+    frames.HINT: Hint,
 }
 
 

@@ -11,7 +11,7 @@ from ..ipc.journal import Position
 from ..store import passages
 from ..store.database import Store
 from .echo import is_repeat
-from .events import Close, Damage, End, Enter, Gap, Leave, Open, Resize, Settings, Start, decode
+from .events import Close, Damage, End, Enter, Gap, Hint, Leave, Open, Resize, Settings, Start, decode
 from .policy import Policy
 from .run import project_of
 from .runstack import Moment, RunStack, StackState
@@ -80,6 +80,8 @@ class Recording:
                 runs.leave()
             case Resize():
                 runs.resize(event.size)
+            case Hint():
+                self._note_hint(event)
             case Gap():
                 runs.gap()
             case Damage():
@@ -113,6 +115,13 @@ class Recording:
             start.command, start.prompt.encode(), start.typing.encode(), start.nth, state.size
         )
         self._runs.start(start, hidden=hidden)
+
+    def _note_hint(self, hint: Hint) -> None:
+        if self.state.last_ended_id:
+            self._store.execute(
+                "INSERT OR IGNORE INTO hints SELECT id, ?, (SELECT id FROM runs WHERE id = ?), ? FROM runs WHERE id = ?",
+                *(hint.fingerprint, hint.evidence, hint.note, self.state.last_ended_id),
+            )
 
     def _new_run_uid(self) -> str | None:
         """It follows from the place in the journal, so a replay finds its runs known."""

@@ -38,6 +38,7 @@ class StackState(msgspec.Struct):
     size: tuple[int, int] = (80, 24)
     session_id: int | None = None
     far: FarState | None = None
+    last_ended_id: int | None = None
     # What the user should hear of, once this turn is over.
     warning: str = ""
 
@@ -223,6 +224,7 @@ class RunStack:
     def _finish(self, **outcome: Any) -> None:
         if self._run:
             self._run.finish(**outcome)
+        self.state.last_ended_id = self._run and self._run.id
         self._run, self.state.levels[-1] = None, Level()
 
     def _push(self, level: Level) -> None:

@@ -24,6 +24,8 @@ from ..store.database import Store, StoreReplacedError
 _TURN_BYTES = 1 << 20
 _BYTES_PER_COMMAND = 4096
 INDEX_BYTES = 1 << 20
+# What one command with no daemon spends on runs that were stored under older rules.
+_EXAMINING_SECONDS = 0.5
 
 
 class Turn(NamedTuple):
@@ -85,7 +87,7 @@ def catch_up(store: Store) -> list[str]:
         return [problem]
     problems = save_all(store).problems
     # Retention is tried even when indexing fails, since it may be what frees the disk.
-    for chore in (index_all, _apply_retention):
+    for chore in (_learn, index_all, _apply_retention):
         try:
             chore(store)
         except (MwError, OSError) as error:
@@ -102,6 +104,15 @@ def retention_steps(store: Store) -> Iterator[None] | None:
 
     limits = configured(store.data)[0].retention
     return retention.apply(store, limits) if retention.is_due(store, limits) else None
+
+
+def _learn(store: Store) -> None:
+    if store.row("SELECT 1 FROM awaited_looks UNION ALL SELECT 1 FROM unexamined LIMIT 1"):
+        from .attempts import edits, failures
+
+        failures.examine_waiting(store, _EXAMINING_SECONDS)
+        while edits.look_at_waiting(store):
+            pass
 
 
 def _apply_retention(store: Store) -> None:

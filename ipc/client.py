@@ -1,5 +1,7 @@
 """The thin client. docs/protocol.md defines the messages."""
 
+import time
+
 from ..core.paths import DataDir
 from . import fields
 from .address import request_socket
@@ -40,6 +42,25 @@ def ping(data: DataDir) -> dict[str, str] | None:
         return fields.unpack(request(data, b"ping", {})[1])
     except OSError:
         return None
+
+
+def ask_for_hint(data: DataDir, failure: dict[str, object], output: bytes, seconds: float) -> dict[str, str]:
+    """Empty if there is none, or if the daemon has not said so within `seconds`."""
+    deadline = time.monotonic() + seconds
+    try:
+        connection = Connection(request_socket(data), b"DEALER", seconds / 2)
+    except OSError:
+        return {}
+    try:
+        connection.wait_at_most(deadline - time.monotonic())
+        connection.send([b"", PROTOCOL, b"failure", fields.pack(failure), output])
+        connection.wait_at_most(deadline - time.monotonic())
+        _, status, answer = connection.receive()
+        return fields.unpack(answer) if status == OK else {}
+    except OSError:
+        return {}
+    finally:
+        connection.close()
 
 
 def send_receipt(data: DataDir, recording: str, *, closed: bool = False, wait: bool = False) -> str:

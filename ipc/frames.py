@@ -11,7 +11,7 @@ HEADER_SIZE = _PREFIX_SIZE + _CHECKED.size
 
 # The two kinds of output double as stream numbers.
 OUTPUT, ERROR_OUTPUT = 0, 1
-OPEN, START, END, RESIZE, GAP, CLOSE, SEAL, ENTER, LEAVE = range(2, 11)
+OPEN, START, END, RESIZE, GAP, CLOSE, SEAL, ENTER, LEAVE, HINT = range(2, 12)
 # Never written: the reader reports unreadable bytes with it.
 DAMAGE = 255
 

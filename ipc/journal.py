@@ -53,6 +53,7 @@ class Journal:
         self.discard_flag = f"{self.directory}/discarded"
         self.purge_flag = f"{self.directory}/purged"
         self.pause_flag = f"{self.directory}/paused"
+        self.hint_fifo = f"{self.directory}/hints"
         self.spool = f"{self.directory}/spool"
 
     def is_alive(self) -> bool:

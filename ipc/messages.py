@@ -45,8 +45,22 @@ class Query(msgspec.Struct):
     arguments: list[str]
 
 
-Request = Ping | Stop | Receipt | Query
-_TYPES = {b"ping": Ping, b"stop": Stop, b"receipt": Receipt, b"query": Caller}
+class Failure(msgspec.Struct):
+    """A recorder asks for the hint."""
+
+    command: str
+    cwd: str
+    status: int
+    stages: str = ""
+    duration_ms: int = 0
+    redact: bool = True
+    # The fingerprints that this terminal has had a hint for.
+    shown: Annotated[str, msgspec.Meta(pattern=r"\A(?:-?[0-9]{1,19} ?)*+\Z")] = ""
+    output: bytes = b""
+
+
+Request = Ping | Stop | Receipt | Query | Failure
+_TYPES = {b"ping": Ping, b"stop": Stop, b"receipt": Receipt, b"query": Caller, b"failure": Failure}
 
 
 def decode(frames: list[bytes]) -> Request:
@@ -63,4 +77,6 @@ def decode(frames: list[bytes]) -> Request:
         raise ValueError(str(error)) from error
     if isinstance(request, Caller):
         return Query(request, [argument.decode(errors="replace") for argument in frames[3:]])
+    if isinstance(request, Failure):
+        request.output = b"".join(frames[3:])
     return request

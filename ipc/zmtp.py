@@ -37,6 +37,9 @@ class Connection:
             self._read()
         return frames
 
+    def wait_at_most(self, seconds: float) -> None:
+        self._socket.settimeout(max(seconds, 1e-4))
+
     def close(self) -> None:
         self._socket.close()
 

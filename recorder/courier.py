@@ -29,6 +29,7 @@ class Courier:
         self._writer = writer
         self._wanted = daemon_allowed()
         self._work = threading.Event()
+        self._has_ended = threading.Event()
         self._synced = 0
         self._next_start, self._start_pause = 0.0, 1.0
         self._daemon_problem = ""
@@ -41,6 +42,11 @@ class Courier:
         self._writer.on_new_segment = self._work.set
         self._work.set()
         threading.Thread(target=self._run, args=(after_output,), daemon=True).start()
+
+    def hurry(self) -> None:
+        """A command has ended whose save should not wait for more output."""
+        self._has_ended.set()
+        self._work.set()
 
     def news(self) -> list[str]:
         """Problems that the user has not been told of yet."""
@@ -71,20 +77,21 @@ class Courier:
         pause = None
         while True:
             self._work.wait(pause)
-            time.sleep(_SEAL_AFTER / 2)
+            self._has_ended.wait(_SEAL_AFTER / 2)
             before = self._writer.printed
-            time.sleep(_SEAL_AFTER / 2)
-            if self._writer.printed != before:
+            if not self._has_ended.wait(_SEAL_AFTER / 2) and self._writer.printed != before:
                 # Output is still flowing. Saving it in larger pieces costs less work and less disk.
                 self._sync(time.monotonic_ns() - _SYNC_AFTER_NS)
-                time.sleep(_SEAL_AFTER)
+                self._has_ended.wait(_SEAL_AFTER)
+            has_ended = self._has_ended.is_set()
+            self._has_ended.clear()
             self._work.clear()
             self._writer.seal()
             if after_output:
                 after_output()
             segments = self._writer.journal.segments()
             self._sync(time.monotonic_ns() - _SYNC_AFTER_NS)
-            if segments and self._wanted and not self._send_receipt():
+            if segments and self._wanted and not self._send_receipt(closed=has_ended):
                 self._find_daemon()
             if segments and segments[-1] > self._synced:
                 pause = 0

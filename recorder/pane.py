@@ -10,6 +10,7 @@ from ..core.paths import DataDir
 from ..core.process import rename
 from ..core.settings import CaptureSettings
 from ..ipc import frames
+from .adviser import PaneAdviser
 from .courier import Courier
 from .tap import Tap
 from .terminal import size_fields
@@ -51,7 +52,7 @@ class _PaneReader:
     ) -> None:
         self._writer, self._terminal, self._pane, self._progress = writer, terminal, pane, progress
         self._courier = Courier(writer)
-        self._tap = Tap(writer, token, shell, self._on_prompt)
+        self._tap = Tap(writer, token, shell, PaneAdviser(writer, self._courier.hurry), self._on_prompt)
         self._tap.resume(progress[1], lost_bytes=bool(progress[0]))
 
     def run(self) -> None:

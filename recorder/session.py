@@ -10,6 +10,7 @@ from ..core.errors import warn
 from ..core.process import shell_status, signal_pipe
 from ..hooks.pausing import is_paused
 from ..ipc import frames
+from .adviser import Adviser
 from .courier import Courier
 from .relay import HangupError, Relay, notice
 from .tap import STARTING, Tap
@@ -50,7 +51,12 @@ class RelayProcess:
         self._directory = b""
         self._window = b""
         self._has_prompted = False
-        tap = Tap(session.writer, session.token, session.shell_run, self._on_prompt) if record else None
+        self._adviser = Adviser(session.writer, self._courier.hurry)
+        tap = (
+            Tap(session.writer, session.token, session.shell_run, self._adviser, self._on_prompt)
+            if record
+            else None
+        )
         self._relay = Relay(session.master, tap, progress)
         self._relay.on_tap_failure = self._stop_recording
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ..hooks import marks
 from ..hooks.marks import Mark, MarkScanner
 from ..ipc import frames
+from .adviser import Adviser
 from .writer import JournalWriter
 
 # Where the shell is. Only RUNNING output is journalled: not the prompt, nor the typing at it.
@@ -21,9 +22,15 @@ _HOOK_WAIT = 1.0
 
 class Tap:
     def __init__(
-        self, writer: JournalWriter, token: str, shell: dict[str, object], on_prompt: Callable[[bytes], bytes]
+        self,
+        writer: JournalWriter,
+        token: str,
+        shell: dict[str, object],
+        adviser: Adviser,
+        on_prompt: Callable[[bytes], bytes],
     ) -> None:
         """`shell` describes a transcript's run. `on_prompt` gets the directory, and returns text to show."""
+        self._adviser = adviser
         self.place = STARTING
         self._writer, self._shell, self._on_prompt = writer, shell, on_prompt
         self._scanner = MarkScanner(token)
@@ -87,6 +94,7 @@ class Tap:
                 self._writer.event(frames.GAP, {})
             elif data and not paused:
                 self._writer.output(data)
+                self._adviser.see(data)
             self._was_paused = paused
         elif self.place != UNRECORDED:
             self._shown += data
@@ -103,6 +111,7 @@ class Tap:
 
     def _change_shell(self, shell: bytes) -> None:
         shells = self._shells
+        self._adviser.begin(None)
         if shell in shells:
             while shells[-1] != shell:
                 shells.pop()
@@ -136,12 +145,14 @@ class Tap:
     def _done(self, mark: Mark) -> bytes:
         if self.place == AT_PROMPT and mark.history_number == self._history_number:
             # An empty line or a redrawn prompt. The redrawing builds on what is on screen, so that stays.
-            return b""
+            return self._adviser.end(mark, at_line_start=True)
         self._end(mark)
+        # zsh has ended the line by now.
+        hint = self._adviser.end(mark, at_line_start=self.place == UNRECORDED)
         self.place, self._hooks_due, self._history_number = AT_PROMPT, None, mark.history_number
         self._shown.clear()
         self._typing_from, self._commands_since_prompt = None, 0
-        return self._on_prompt(mark.cwd)
+        return hint + self._on_prompt(mark.cwd)
 
     def _end(self, mark: Mark) -> None:
         if self.place in (RUNNING, UNRECORDED):
@@ -167,5 +178,6 @@ class Tap:
         self._commands_since_prompt += 1
         self._was_paused = False
         self.place = UNRECORDED if hidden else RUNNING
+        self._adviser.begin(None if hidden else mark)
         if not hidden:
             self._writer.event(frames.START, values)

@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 from hypothesis import settings
-from sandbox import PATH, SHELLS, Sandbox
+from sandbox import PATH, SHELLS, Sandbox, eventually, is_gone, pane_readers
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")
@@ -41,6 +41,25 @@ def need():
                 pytest.skip(f"{program} is not installed")
 
     return skip_without
+
+
+@pytest.fixture
+def tmux(box, need):
+    need("tmux")
+    box.env["MEMORYWHALE_DATA_DIR"] += " #1 50%"
+    box.text("mw", "global", "on")
+    box.write(".bash_profile", ". ~/.bashrc\n")
+    box.text("mw", "global", "on")
+
+    def command(*arguments):
+        return box.text("tmux", "-S", str(box.home / "tmux"), "-f", os.devnull, *arguments).strip()
+
+    yield command
+    if box.call("tmux", "-S", str(box.home / "tmux"), "has-session").returncode == 0:
+        recorders = pane_readers(command)
+        command("kill-server")
+        # One that outlived the sandbox would start a daemon for it.
+        eventually(lambda: all(map(is_gone, recorders)))
 
 
 @pytest.hookimpl(wrapper=True)

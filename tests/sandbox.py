@@ -50,6 +50,11 @@ def is_gone(process):
         return True
 
 
+def pane_readers(tmux):
+    server = psutil.Process(int(tmux("display", "-p", "#{pid}")))
+    return [process for process in server.children(recursive=True) if process.name() == "mw-pane"]
+
+
 class Terminal:
     def __init__(self, argv, env, cwd, size=(24, 80), **options):
         self.child = pexpect.spawn(

@@ -33,10 +33,20 @@ if [[ -z ${_mw_token-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)
         PS0=$before PS1=$prompt
     }
 
-    _mw_prompt() {
-        local IFS=' ' slot
+    _mw_report() {
         builtin printf '\e]7770;%s;D\037%s\037%s\037%s\037%s\037%s\a' \
             "$_mw_token" "$_mw_shell" "$1" "${*:2}" "${PWD@Q}" "${HISTCMD-}" >/dev/tty || :
+    }
+
+    _mw_prompt() {
+        local IFS=' ' slot hint= hints=${_mw_journal-}/${MW_SESSION-}/hints
+        # Only the recorder of a tmux pane has this FIFO: it cannot print the hint itself.
+        if [[ $1${2-} == *[1-9]* && -p $hints ]]; then
+            { _mw_report "$@" && builtin read -r -t 0.045 hint || hint=; } <>"$hints" || :
+            [[ -z $hint ]] || builtin printf '%s\n' "$hint" >/dev/tty || :
+        else
+            _mw_report "$@"
+        fi
         if [[ ${PROMPT_COMMAND[_mw_slot]-} != *_mw_prompt* ]]; then
             # Another tool has renumbered the array. A second copy at its end would upset bash-preexec.
             for slot in "${!PROMPT_COMMAND[@]}"; do
@@ -66,5 +76,5 @@ if [[ -z ${_mw_token-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)
     fi
     # Undoes `set -a`.
     export -n "${!_mw_@}"
-    export -fn _mw_arm _mw_prompt
+    export -fn _mw_arm _mw_prompt _mw_report
 fi

@@ -5,12 +5,23 @@
 # After `exec zsh` the pid is the same and the second half is not.
 typeset -g +x _mw_token=$MW_TOKEN _mw_shell=$$.$RANDOM
 
+_mw_report() {
+    builtin printf '\e]7770;%s;D\037%s\037%s\037%s\037%s\a' \
+        $_mw_token $_mw_shell $1 "$2" "${(qqqq)PWD}" >/dev/tty
+}
+
 # The inner braces keep `set -x` quiet.
 _mw_precmd() { {
     local code=$? stages="${(j: :)pipestatus[@]}"
     emulate -L zsh -o no_xtrace
-    builtin printf '\e]7770;%s;D\037%s\037%s\037%s\037%s\a' \
-        $_mw_token $_mw_shell $code "$stages" "${(qqqq)PWD}" >/dev/tty
+    local hint hints=$_mw_journal/$MW_SESSION/hints
+    # Only the recorder of a tmux pane has this FIFO: it cannot print the hint itself.
+    if [[ $code${stages%% *} == *[1-9]* && -p $hints ]]; then
+        { _mw_report $code "$stages" && builtin read -r -t 0.045 hint } <>$hints
+        [[ -z $hint ]] || builtin print -r -- $hint >/dev/tty
+    else
+        _mw_report $code "$stages"
+    fi
     # Last, so that what other hooks print does not count as the command's output.
     preexec_functions=(${preexec_functions:#_mw_preexec} _mw_preexec)
 } 2>/dev/null }

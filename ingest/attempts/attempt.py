@@ -87,7 +87,9 @@ class Attempt(NamedTuple):
     def can_have_errors(self) -> bool:
         """What `cat` or `git log` shows are other commands' errors."""
         shows = all(role_of(step) in (Role.LOOKS, Role.MOVES, Role.OPENS) for step in steps_of(self.command))
-        compares = bool(self.step) and self.exit_code == 1 and ("diff" in self.command or "cmp" in self.command)
+        compares = (
+            bool(self.step) and self.exit_code == 1 and ("diff" in self.command or "cmp" in self.command)
+        )
         return not shows or (self.has_failed and not compares)
 
     def errors_in(self, text: bytes) -> list[FoundError]:

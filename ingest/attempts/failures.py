@@ -21,7 +21,9 @@ _MOST_ERRORS_WHILE_RUNNING = 64
 # Files say little about a run that ended longer ago than this.
 _LOOK_WITHIN_MS = 3_600_000
 # Reached before the code runs, these hide an error rather than follow it.
-_HIDES_OTHERS = re.compile(r"syntax|indentation|taberror|(?:^|: )expected |unexpected (?:token|end|eof)|unclosed")
+_HIDES_OTHERS = re.compile(
+    r"syntax|indentation|taberror|(?:^|: )expected |unexpected (?:token|end|eof)|unclosed"
+)
 _CANNOT_START = (126, 127)
 _WRAPPED = re.compile(r"(?:\S*/)?mw-run\s")
 

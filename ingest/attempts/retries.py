@@ -83,4 +83,6 @@ def _is_corrected(failed: Step, lost: list[str], gained: list[str], error_line: 
     if lost[0].isdecimal() and gained[0].isdecimal():
         return lost[0] in error_line or "in use" in error_line
     is_target = lost[0] == failed.operands[0].removeprefix("./")
-    return not is_target and lost[0] in error_line and SequenceMatcher(None, lost[0], gained[0]).ratio() >= 0.7
+    return (
+        not is_target and lost[0] in error_line and SequenceMatcher(None, lost[0], gained[0]).ratio() >= 0.7
+    )

@@ -42,7 +42,9 @@ _PROGRAMS = {
     ),
     Role.OPENS: _words("code cursor emacs emacsclient gedit hx kak micro nano nvim subl sudoedit vi vim zed"),
     Role.WRITES: _words("dos2unix patch tee truncate"),
-    Role.SETS: _words(". alias deactivate declare eval export hash nvm rehash set source ulimit umask unalias unset"),
+    Role.SETS: _words(
+        ". alias deactivate declare eval export hash nvm rehash set source ulimit umask unalias unset"
+    ),
     Role.INSTALLS: _words(
         "apk apt apt-get asdf brew conda corepack dnf dpkg gem kill killall fuser launchctl ldconfig mamba"
         " micromamba mise modprobe mount pacman pip pipx pkill port pyenv rustup service snap ssh-add"
@@ -92,7 +94,9 @@ def subcommand(step: Step) -> str:
         if word in ("-C", "-c", "-f", "-o", "--prefix"):
             next(words, None)
         elif not word.startswith(("-", "+")) and "=" not in word and not word.isdecimal():
-            is_group = word in ("compose", "pip") or (word == "run" and step.program in ("npm", "pnpm", "yarn"))
+            is_group = word in ("compose", "pip") or (
+                word == "run" and step.program in ("npm", "pnpm", "yarn")
+            )
             if not is_group:
                 return word
     return ""

@@ -19,7 +19,18 @@ _CONTROL_WORDS = {"!", "{", "}", "and", "begin", "do", "done", "elif", "else", "
 _CONTROL_WORDS |= {"or", "then", "until", "while"}
 _SHELLS = {"bash", "dash", "fish", "ksh", "sh", "zsh"}
 # These leave the outcome as it is. The next ones can make the difference between failing and passing.
-_NEUTRAL_WRAPPERS = {"builtin", "command", "env", "exec", "mw-run", "nice", "nohup", "stdbuf", "time", "timeout"}
+_NEUTRAL_WRAPPERS = {
+    "builtin",
+    "command",
+    "env",
+    "exec",
+    "mw-run",
+    "nice",
+    "nohup",
+    "stdbuf",
+    "time",
+    "timeout",
+}
 _WRAPPERS = {"bunx", "doas", "npx", "sudo", "uvx", "xargs", "xvfb-run"}
 _RUNNERS = {"bundle exec", "hatch run", "pdm run", "pipenv run", "pnpm exec", "poetry run", "uv run"}
 _OPTIONS_WITH_VALUE = {"--cwd", "--notes", "--with", "-u"}
@@ -115,7 +126,9 @@ def _unwrapped(words: list[str]) -> tuple[str, list[str], list[str]]:
         elif _ASSIGNMENT.match(word) or name in _WRAPPERS:
             launch.append(word)
             at += 1
-        elif following[1:] and (f"{name} {following[0]}" in _RUNNERS or (name, following[0]) == ("python", "-m")):
+        elif following[1:] and (
+            f"{name} {following[0]}" in _RUNNERS or (name, following[0]) == ("python", "-m")
+        ):
             launch.append(word)
             at += 2
         elif name in _SHELLS and following and not following[0].startswith("-"):

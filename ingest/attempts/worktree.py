@@ -44,7 +44,9 @@ class Worktree:
         if not self._is_git and self.root != os.path.expanduser("~"):
             for parent, directories, names in islice(os.walk(self.root), 20):
                 directories[:] = sorted(name for name in directories if name[0] not in "._")
-                found.update(os.path.relpath(f"{parent}/{name}", self.root) for name in names if name[0] != ".")
+                found.update(
+                    os.path.relpath(f"{parent}/{name}", self.root) for name in names if name[0] != "."
+                )
         return found if len(found) <= _MOST_FILES_OUTSIDE_GIT else set()
 
     def changed_since(self, commit: str | None) -> set[str]:
@@ -61,7 +63,11 @@ class Worktree:
         left_out = set(self._names("check-ignore", "-z", "--stdin", "--no-index", given=listed))
         if self._has_filters:
             answers = self._names("check-attr", "-z", "--stdin", "filter", given=listed)
-            left_out.update(path for path, value in zip(answers[::3], answers[2::3], strict=True) if value != "unspecified")
+            left_out.update(
+                path
+                for path, value in zip(answers[::3], answers[2::3], strict=True)
+                if value != "unspecified"
+            )
         return [path for path in kept if f"./{path}" not in left_out]
 
     def changed_at(self, path: str) -> int | None:
@@ -88,7 +94,10 @@ class Worktree:
         """The content of those paths that the commit has."""
         if not commit or not paths:
             return {}
-        entries = (entry.partition("\t") for entry in self._names("--literal-pathspecs", "ls-tree", "-z", "-l", commit, "--", *paths))
+        entries = (
+            entry.partition("\t")
+            for entry in self._names("--literal-pathspecs", "ls-tree", "-z", "-l", commit, "--", *paths)
+        )
         found: dict[str, bytes | None] = {}
         for details, _, path in entries:
             _, kind, name, size = details.split()

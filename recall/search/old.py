@@ -12,11 +12,11 @@ from typing import NamedTuple
 from ...core import styled
 from ...core.ids import Ref
 from ...core.records import moment
-from .records import Hit
 from ...store import passages
 from ...store.database import Store
 from ...store.passages import Indexing
 from . import terms as query_terms
+from .records import Hit
 from .terms import Term
 
 # Ranking every match of a common word takes seconds in a large store. This many of the newest are ranked.

@@ -33,7 +33,8 @@ CREATE TABLE awaited_looks (
 -- The changed files at a failure. They are kept until its retry has turned them into `edits`.
 CREATE TABLE snapshots (
     run_id INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
-    head TEXT -- the commit that the other files were at
+    head TEXT, -- the commit that the other files were at
+    named_files TEXT NOT NULL
 ) STRICT;
 CREATE TABLE snapshot_files (
     id INTEGER PRIMARY KEY,
@@ -49,6 +50,7 @@ CREATE TABLE edits (
     run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     retry_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     path TEXT NOT NULL,
+    is_named INTEGER NOT NULL, -- by the command or its errors
     changed_at INTEGER NOT NULL,
     diff TEXT NOT NULL
 ) STRICT;

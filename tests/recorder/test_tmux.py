@@ -1,36 +1,9 @@
-import os
 
-import psutil
-import pytest
-from sandbox import eventually, is_gone
-
-
-@pytest.fixture
-def tmux(box, need):
-    need("tmux")
-    box.env["MEMORYWHALE_DATA_DIR"] += " #1 50%"
-    box.text("mw", "global", "on")
-    box.write(".bash_profile", ". ~/.bashrc\n")
-    box.text("mw", "global", "on")
-
-    def command(*arguments):
-        return box.text("tmux", "-S", str(box.home / "tmux"), "-f", os.devnull, *arguments).strip()
-
-    yield command
-    if box.call("tmux", "-S", str(box.home / "tmux"), "has-session").returncode == 0:
-        recorders = readers(command)
-        command("kill-server")
-        # One that outlived the sandbox would start a daemon for it.
-        eventually(lambda: all(map(is_gone, recorders)))
+from sandbox import eventually, pane_readers
 
 
 def type_in(tmux, line):
     tmux("send-keys", line, "Enter")
-
-
-def readers(tmux):
-    server = psutil.Process(int(tmux("display", "-p", "#{pid}")))
-    return [process for process in server.children(recursive=True) if process.name() == "mw-pane"]
 
 
 def test_t4_s4_a_pane_is_recorded_without_a_second_pty(box, tmux, shell):
@@ -76,6 +49,6 @@ def test_a_killed_reader_is_replaced(box, tmux):
     tmux("new", "-d", "bash", "-i")
     type_in(tmux, "echo one; read -s; echo two")
     eventually(lambda: box.runs() and box.output(1) == "one\n")
-    readers(tmux)[1].kill()
+    pane_readers(tmux)[1].kill()
     type_in(tmux, "")
     assert box.output(box.runs(1)[0]) == "one\ntwo\n"

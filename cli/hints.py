@@ -1,0 +1,90 @@
+"""The one-line hints: at the prompt, and from `mw hint`."""
+
+from typing import TYPE_CHECKING
+
+from ..core.records import Advice, Fix
+from ..ipc import fields
+from ..ipc.messages import Failure
+from .display import harmless
+
+if TYPE_CHECKING:
+    from ..recall.fixes.hints import Hint
+    from ..store.database import Store
+
+_LONGEST_COMMAND, _LONGEST_LESSON, _LONGEST_ERROR = 120, 160, 60
+
+
+def answer_failure(store: "Store", failure: Failure) -> bytes:
+    """The fields of the daemon's reply to a recorder."""
+    from ..ingest.attempts.attempt import Attempt
+    from ..ingest.commandlines import destination
+    from ..ingest.events import End, Settings
+    from ..ingest.policy import Policy
+    from ..ingest.screen import rendered
+    from ..recall.fixes.hints import hint_for
+
+    # What a long stay on another host printed has nothing to do with how it ended.
+    leads_to = destination(failure.command)
+    if leads_to and leads_to.interactive and failure.duration_ms > 30_000:
+        return b""
+    policy, stages = Policy(store.data, Settings(redact=failure.redact)), End(failure.status, failure.stages)
+    text = rendered(failure.output, policy.redactor)
+    run = Attempt(command=failure.command, cwd=failure.cwd, exit_code=failure.status)
+    run = run._replace(stage_exit_codes=(stages.stage_exit_codes and str(stages.stage_exit_codes)) or None)
+    hint = hint_for(store, run, text, policy, [int(each) for each in failure.shown.split()])
+    if hint is None:
+        return b""
+    evidence = {"evidence": hint.fix and hint.fix.failed_run_id, "note": hint.lesson and hint.lesson.id}
+    line = {"text": prompt_line(hint), "mid_line": int(not text.endswith(b"\n"))}
+    return fields.pack({"fingerprint": hint.fingerprint} | evidence | line)
+
+
+def prompt_line(hint: "Hint") -> str:
+    fix, lesson = hint.fix, hint.lesson
+    about = "this" if hint.is_for_main_error else f"“{_cut(hint.advice.error, _LONGEST_ERROR)}”"
+    if fix is None:
+        assert lesson
+        return f"lesson n:{lesson.id} on {about}: {_cut(lesson.text, _LONGEST_LESSON)}"
+    opening = f"{about} was fixed {how_often(fix)} by"
+    also = f" (lesson n:{lesson.id}: {_cut(lesson.text, _LONGEST_LESSON // 2)})" if lesson else ""
+    if fix.by_edits:
+        place = f" in {harmless(fix.cwd.rpartition('/')[2])}" if fix.elsewhere and fix.cwd else ""
+        return f"{opening} {_cut(fix.summary, _LONGEST_COMMAND)}{place}; `mw fix` shows how{also}"
+    if not _fits(fix.summary):
+        return f"{opening}: {_cut(fix.summary, _LONGEST_COMMAND)} (`mw fix` shows all){also}"
+    return f"{opening}{also}: {fix.summary}"
+
+
+def contract_line(advice: Advice) -> str:
+    """Programs read what follows the last marker as a command, so it is whole, or else `mw fix`."""
+    parts = [f"seen {advice.seen} times" if advice.seen > 1 else "seen once"]
+    # A colon after `fix` would read as a marker.
+    parts += (
+        f"lesson n:{each.id}: {_cut(each.text, _LONGEST_LESSON)}".replace("fix:", "fix -")
+        for each in advice.lessons[:1]
+    )
+    if not advice.fixes:
+        return "; ".join([*parts, "no fix recorded yet"])
+    fix = advice.fixes[0]
+    marker = "historical candidate" if fix.standing == "historical" else f"{fix.standing} fix"
+    if fix.by_edits or not _fits(fix.summary):
+        done = (
+            _cut(fix.summary, _LONGEST_COMMAND).replace("fix:", "fix -") if fix.by_edits else "a long command"
+        )
+        return "; ".join(
+            [*parts, f"{done} worked {how_often(fix)}", f"{marker}: mw fix c:{fix.failed_run_id}"]
+        )
+    return "; ".join([*parts, f"worked {how_often(fix)}", f"{marker}: {fix.summary}"])
+
+
+def how_often(fix: Fix) -> str:
+    return "once" if fix.tried == 1 else f"{fix.worked} of {fix.tried} times"
+
+
+def _fits(command: str) -> bool:
+    return len(command) <= _LONGEST_COMMAND and harmless(command) == command
+
+
+def _cut(text: str, length: int) -> str:
+    line = harmless(" ".join(text[: 4 * length].split()))
+    return line if len(line) <= length else f"{line[: length - 1]}…"

@@ -1,0 +1,184 @@
+"""All that is known of an error: how often it came, what fixed it, and the lessons about it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...core.records import Advice, Fix, moment
+from ...ingest.attempts.attempt import attempt
+from ...ingest.errors import FoundError
+from ...store.database import Store
+from .credit import Credit, Episode, subjects_of
+from .lessons import lessons_about
+
+# Of the times that it went away here, of those anywhere, and of those that it stayed.
+_MOST_EPISODES = 8
+_MOST_SIMILAR = 5
+_MOST_FILES_NAMED = 3
+_EPISODES = "SELECT run_id, retry_id, line, outcome, place, started_at FROM failures WHERE fingerprint = ?"
+
+
+class Known(NamedTuple):
+    """An error to look up."""
+
+    fingerprint: int
+    gist: str
+    line: str
+    specific: bool
+
+    @classmethod
+    def of(cls, error: FoundError) -> "Known":
+        return cls(error.fingerprint, error.gist, error.line, error.specific)
+
+
+def errors_of_run(store: Store, run_id: int) -> list[Known]:
+    rows = store.rows(
+        "SELECT fingerprint, gist, line, specific FROM failures WHERE run_id = ? ORDER BY rank", run_id
+    )
+    return list(map(Known._make, rows))
+
+
+def advice_for_run(store: Store, run_id: int) -> Advice | None:
+    """What is known of the run's errors, from every occurrence. None if it printed none."""
+    with store.reading():
+        errors = errors_of_run(store, run_id)
+        return best_advice(store, errors, attempt(store, run_id).place, besides=run_id) if errors else None
+
+
+def best_advice(
+    store: Store, errors: Iterable[Known], place: int | None, *, besides: int = 0
+) -> Advice | None:
+    """For the first of the errors that has a fix or a lesson, or else for the first."""
+    first = None
+    for error in errors:
+        advice = advice_on(store, error, place, besides=besides)
+        if offered_fix(advice) or advice.lessons:
+            return advice
+        first = first or advice
+    return first
+
+
+def offered_fix(advice: Advice) -> Fix | None:
+    return next((fix for fix in advice.fixes if fix.standing != "historical"), None)
+
+
+def advice_on(store: Store, error: Known, place: int | None, *, besides: int = 0) -> Advice:
+    """`place` is where it has come up now, if that is known."""
+    fixes, flaky = _fixes(store, error, place)
+    similar = store.rows(
+        "SELECT run_id FROM failures WHERE fingerprint = ? AND run_id != ? ORDER BY started_at DESC LIMIT ?",
+        *(error.fingerprint, besides, _MOST_SIMILAR),
+    )
+    return Advice(
+        error=error.line,
+        fingerprint=f"{error.fingerprint % (1 << 64):016x}",
+        seen=store.value("SELECT count(*) FROM failures WHERE fingerprint = ?", error.fingerprint),
+        fixes=fixes,
+        lessons=lessons_about(store, error.fingerprint, error.gist, error.line),
+        similar_run_ids=[run_id for (run_id,) in similar],
+        flaky=flaky,
+        muted=bool(store.row("SELECT 1 FROM muted_errors WHERE fingerprint = ?", error.fingerprint)),
+    )
+
+
+def _fixes(store: Store, error: Known, place: int | None) -> tuple[list[Fix], int]:
+    """Best first, and how often the error went away with nothing done."""
+    newest = f"ORDER BY started_at DESC LIMIT {_MOST_EPISODES}"
+    rows = set(
+        store.rows(f"{_EPISODES} AND outcome != 'same' AND place = ? {newest}", error.fingerprint, place)
+    )
+    # `AssertionError` in another project is another bug.
+    if error.specific or place is None:
+        rows.update(store.rows(f"{_EPISODES} AND outcome != 'same' {newest}", error.fingerprint))
+    successes: dict[object, list[tuple[Episode, Credit]]] = {}
+    flaky = 0
+    for run_id, retry_id, line, outcome, *_ in sorted(rows, key=lambda row: (-row[5], -row[0])):
+        episode = retry_id and Episode(store, run_id, retry_id, line)
+        if not episode or (credit := episode.credit()) is None:
+            continue
+        if credit == Credit():
+            flaky += outcome == "passed"
+        elif outcome == "passed" or not _broke_something(store, retry_id, credit):
+            successes.setdefault(credit.key or frozenset(edit.path for edit in credit.edits), []).append(
+                (episode, credit)
+            )
+    if not successes:
+        return [], flaky
+    _narrow(successes)
+    recent = store.rows(f"{_EPISODES} ORDER BY started_at DESC LIMIT 200", error.fingerprint)
+    stayed = [
+        Episode(store, *row[:3])
+        for row in [row for row in recent if row[3] == "same" and row[1]][: 2 * _MOST_EPISODES]
+    ]
+    ranked = [_fix(times, stayed, flaky, place) for times in successes.values()]
+    return [fix for _, fix in sorted(ranked, key=lambda each: each[0], reverse=True)], flaky
+
+
+def _broke_something(store: Store, retry_id: int, credit: Credit) -> bool:
+    """The error only gave way to one that the edit itself brought in."""
+    added = [
+        line
+        for edit in credit.edits
+        for line in edit.diff.splitlines()
+        if line[:1] == "+" and line[:3] != "+++"
+    ]
+    removed = [line for edit in credit.edits for line in edit.diff.splitlines() if line[:1] in "- "]
+    new, old = ("\n".join(lines).lower().replace("_", "-") for lines in (added, removed))
+    subjects = {
+        subject for error in errors_of_run(store, retry_id)[:1] for subject in subjects_of(error.line)
+    }
+    return any(subject in new and subject not in old for subject in subjects)
+
+
+def _narrow(successes: dict[object, list[tuple[Episode, Credit]]]) -> None:
+    """If `a` worked by itself once, and `a` with `b` another time, then `a` worked twice."""
+    for key, times in list(successes.items()):
+        for other in successes if isinstance(key, tuple) else ():
+            if isinstance(other, tuple) and set(other) < set(key):
+                successes[other] += times
+                del successes[key]
+                break
+
+
+def _fix(
+    times: list[tuple[Episode, Credit]], stayed: list[Episode], flaky: int, place: int | None
+) -> tuple[tuple[object, ...], Fix]:
+    """With what to rank it by."""
+    episode, credit = times[0]
+    last_worked = max(each.retry.started_at for each, _ in times)
+    failed_at = [each.retry.started_at for each in stayed if each.has_tried(credit.key)]
+    is_doubtful = max(failed_at, default=0) > last_worked or (credit.is_guess and flaky >= len(times))
+    fix = Fix(
+        summary=_summary(credit),
+        commands=list(credit.commands),
+        edits=list(credit.edits),
+        worked=len(times),
+        tried=len(times) + len(failed_at),
+        standing="historical" if is_doubtful else "confirmed" if len(times) > 1 else "possible",
+        failed_run_id=episode.failed.id,
+        step_run_ids=list(credit.run_ids),
+        retry_run_id=episode.retry.id,
+        last_worked_at=moment(last_worked),
+        agent=episode.retry.agent,
+        cwd=episode.failed.root or None,
+        by_edits=not credit.key,
+        elsewhere=place is not None and all(each.failed.place != place for each, _ in times),
+    )
+    applies_here = not fix.elsewhere or not credit.edits
+    return (
+        not is_doubtful,
+        applies_here,
+        not credit.is_guess,
+        not fix.elsewhere,
+        fix.worked,
+        last_worked,
+    ), fix
+
+
+def _summary(credit: Credit) -> str:
+    commands = " && ".join(credit.key)
+    paths = [edit.path for edit in credit.edits if edit.path.rpartition("/")[2] not in commands]
+    more = len(paths) - _MOST_FILES_NAMED
+    files = ", ".join(paths[:_MOST_FILES_NAMED]) + (f" and {more} more" if more > 0 else "")
+    if commands and files:
+        return f"{commands}  # and edits to {files}"
+    return commands or f"editing {files}"

@@ -1,0 +1,216 @@
+"""Which of the things done between a failure and its retry gets the credit."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ...core.records import Edit
+from ...ingest.attempts.attempt import Attempt, attempt, attempts_where
+from ...ingest.attempts.retries import Retry, retry_of
+from ...ingest.attempts.roles import Role, role_of, subcommand
+from ...ingest.attempts.steps import Step, steps_of
+from ...ingest.errors import find_errors
+from ...store.database import Store
+
+_MOST_RUNS_BETWEEN = 1000
+# With more than this done, and none of it naming what the error is about, any guess may be wrong.
+_MOST_UNRELATED_COMMANDS = 4
+_LONGEST_WRITING_COMMAND = 100
+_PREPARES = re.compile(
+    r"(?i)setup|install|init|gen|build|config|bootstrap|migrat|deps|prepare|provision|start|serve|fetch"
+    r"|download|seed|fix|repair|reset|sync|update|compile|create|enable|login|auth"
+)
+
+
+class Action(NamedTuple):
+    step: Step
+    run: Attempt
+    role: Role
+
+
+class Credit(NamedTuple):
+    """Empty when nothing was done."""
+
+    # The commands that name the fix, and those together with the others that changed something.
+    key: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    run_ids: tuple[int, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    # Nothing in it names what the error is about.
+    is_guess: bool = False
+
+
+class Episode:
+    """One failure, its retry, and all that was done in between."""
+
+    def __init__(self, store: Store, failed_id: int, retry_id: int, error_line: str) -> None:
+        self._store, self._line = store, error_line
+        self.failed, self.retry = attempt(store, failed_id), attempt(store, retry_id)
+        self._subjects = subjects_of(error_line)
+        self.actions = [*self._actions_between(), *self._actions_in_retry()]
+
+    def credit(self) -> Credit | None:
+        """None when what was done does not tell."""
+        amended, (edits, generators) = self._amendment(), self._edits()
+        changes = self._having(Role.INSTALLS, Role.SETS, Role.CHANGES, Role.RECORDS)
+        if related := [each for each in changes if self._is_related(each.step)] or generators:
+            kinds = {_kind(each.step) for each in related}
+            return _credit(
+                related[-2:], [*(each for each in changes if _kind(each.step) not in kinds), *amended]
+            )
+        if amended and self._names_a_subject(self._added_by(amended[0].step)):
+            return _credit(amended, changes)
+        is_aimed = any(is_named or self._names_a_subject(edit.diff) for edit, is_named in edits.items())
+        rivals = self._having(Role.INSTALLS, Role.SETS) if is_aimed else changes
+        if edits and not rivals and not amended:
+            return _credit(self._writing_commands(edits), [], tuple(edits))
+        chosen = [*changes, *self._scripts(alone=not changes and not amended), *amended]
+        chosen += self._writing_commands(edits) if edits else self._having(Role.WRITES)
+        if len({each.step.text for each in chosen}) > _MOST_UNRELATED_COMMANDS:
+            return None
+        if chosen:
+            return _credit(chosen, [], tuple(edits))._replace(is_guess=True)
+        return None if self._having(Role.RUNS, Role.OPENS) else Credit()
+
+    def has_tried(self, commands: tuple[str, ...]) -> bool:
+        done = {each.step.text for each in self.actions} | {self.retry.step and self.retry.step.text}
+        return bool(commands) and done.issuperset(commands)
+
+    def _actions_between(self) -> Iterator[Action]:
+        failed, retry = self.failed, self.retry
+        between = attempts_where(
+            self._store,
+            "WHERE runs.id IN (SELECT id FROM runs WHERE started_at BETWEEN ?1 AND ?2 ORDER BY started_at DESC"
+            " LIMIT ?3) AND machine = ?4 AND coalesce(host, '') = ?5 AND NOT reads_memory"
+            " AND (coalesce(worktree_root, cwd) = ?6 OR session_id IN (?7, ?8) OR command LIKE '%install%'"
+            " OR substr(cwd, 1, length(?6) + 1) = ?6 || '/')"
+            " AND NOT EXISTS (SELECT 1 FROM failures WHERE run_id = runs.id) ORDER BY started_at, runs.id",
+            *(failed.started_at, retry.started_at, _MOST_RUNS_BETWEEN, failed.machine, failed.host),
+            *(failed.root, failed.session_id, retry.session_id),
+        )
+        for run in between:
+            # A server that was started for the retry counts, however it ended later.
+            is_serving = run.status == "running" or run.ended_at > retry.started_at
+            is_between = (
+                (failed.started_at, failed.id) < (run.started_at, run.id) < (retry.started_at, retry.id)
+            )
+            if is_between and (is_serving or not (run.has_failed or run.was_stopped)):
+                yield from filter(self._can_matter, _actions_of(run, steps_of(run.command)))
+
+    def _actions_in_retry(self) -> Iterator[Action]:
+        """`pip install pyyaml && python app.py` is both."""
+        steps, old = steps_of(self.retry.command), {step.text for step in steps_of(self.failed.command)}
+        before = steps[: steps.index(self.retry.step)] if self.retry.step else ()
+        return filter(
+            self._can_matter, _actions_of(self.retry, [step for step in before if step.text not in old])
+        )
+
+    def _can_matter(self, action: Action) -> bool:
+        run, role, failing = action.run, action.role, self.failed.step
+        is_same_shell = run.session_id == self.retry.session_id
+        if role == Role.SETS:
+            return is_same_shell
+        if role == Role.RECORDS and not (failing and failing.program in ("gh", "git")):
+            return self._is_related(action.step) or "config" in action.step.arguments
+        if (
+            failing
+            and retry_of(failing, action.step, self._line)
+            and role not in (Role.INSTALLS, Role.CHANGES)
+        ):
+            return False
+        if f"{run.cwd}/".startswith(f"{self.failed.root}/") or run.root == self.failed.root:
+            return True
+        was_typed_there = run.session_id and run.session_id in (self.failed.session_id, self.retry.session_id)
+        if was_typed_there:
+            return role == Role.INSTALLS or self._is_related(action.step)
+        return role == Role.INSTALLS and self._is_related(action.step)
+
+    def _having(self, *roles: Role) -> list[Action]:
+        return [each for each in self.actions if each.role in roles]
+
+    def _scripts(self, *, alone: bool) -> list[Action]:
+        """Of the programs whose effect is unknown, those that look like a remedy, or the only one."""
+        scripts = self._having(Role.RUNS)
+        likely = [each for each in scripts if self._is_related(each.step) or _PREPARES.search(each.step.text)]
+        return likely or (scripts if alone and len(scripts) == 1 else [])
+
+    def _amendment(self) -> list[Action]:
+        before, after = self.failed.step, self.retry.step
+        is_amended = before and after and retry_of(before, after, self._line) == Retry.AMENDED
+        return [Action(after, self.retry, Role.CHANGES)] if after and is_amended else []
+
+    def _added_by(self, step: Step) -> str:
+        before = self.failed.step or step
+        return " ".join({*step.launch, *step.arguments} - {*before.launch, *before.arguments})
+
+    def _edits(self) -> tuple[dict[Edit, bool], list[Action]]:
+        """The edits, each with whether the failure named its file, and the scripts that made a missing one."""
+        rows = self._store.rows(
+            "SELECT path, diff, is_named, changed_at FROM edits WHERE run_id = ? AND retry_id = ? ORDER BY id",
+            *(self.failed.id, self.retry.id),
+        )
+        edits, generators = {}, []
+        for path, diff, is_named, changed_at in rows:
+            at_work = [
+                each for each in self.actions if each.run.started_at <= changed_at <= each.run.ended_at
+            ]
+            roles = {each.role for each in at_work if each.run.id != self.retry.id}
+            if roles == {Role.RUNS} and self._names_a_subject(path) and "@@ -0,0 " in diff:
+                generators += at_work
+            # What `npm install` or `git pull` wrote is theirs.
+            elif not roles & {Role.INSTALLS, Role.CHANGES} or roles & {Role.OPENS, Role.WRITES}:
+                edits[Edit(path, diff)] = bool(is_named)
+        # On another host, an editor's arguments are all there is to go by.
+        for each in self._having(Role.OPENS) if self.failed.host else ():
+            edits |= {Edit(path, ""): False for path in each.step.operands if not path.startswith(("+", "."))}
+        return edits, generators
+
+    def _writing_commands(self, edits: dict[Edit, bool]) -> list[Action]:
+        """A short `sed -i` that made all the edits says more than the files' names."""
+        writes = self._having(Role.WRITES)
+        text = " && ".join(each.step.text for each in writes)
+        covers_all = all(edit.path.rpartition("/")[2] in text for edit in edits)
+        return writes if covers_all and len(text) <= _LONGEST_WRITING_COMMAND and "\n" not in text else []
+
+    def _is_related(self, step: Step) -> bool:
+        return self._names_a_subject(" ".join(step.arguments) or step.text)
+
+    def _names_a_subject(self, text: str) -> bool:
+        plain = text.lower().replace("_", "-")
+        words = set(re.split(r"[^\w+-]+", plain))
+        return any(
+            each in plain if len(each) > 3 else {each, f"-l{each}", f"lib{each}-dev"} & words
+            for each in self._subjects
+        )
+
+
+def subjects_of(error_line: str) -> set[str]:
+    """As a package or a flag might spell them: `zlib.h` is in zlib1g-dev, and `-lssl` in libssl-dev."""
+    found = find_errors(error_line.encode(), failed=True)
+    parts = (part for error in found[:1] for subject in error.subjects for part in subject.split("/")[-2:])
+    stems = {
+        re.sub(r"^(?:-l|lib(?=...)|\.+)", "", part).partition(".")[0].replace("_", "-") for part in parts
+    }
+    return stems - {"", "bin", "include", "lib", "src", "sys", "tmp"}
+
+
+def _actions_of(run: Attempt, steps: Iterable[Step]) -> Iterator[Action]:
+    move = ""
+    for step in steps:
+        if (role := role_of(step)) == Role.MOVES:
+            move = f"{step.text} && " if step.text != run.command else ""
+        elif role != Role.LOOKS:
+            yield Action(step._replace(text=move + step.text), run, role)
+
+
+def _kind(step: Step) -> tuple[str, str]:
+    return step.program, subcommand(step)
+
+
+def _credit(key: list[Action], others: list[Action], edits: tuple[Edit, ...] = ()) -> Credit:
+    def texts(actions: list[Action]) -> tuple[str, ...]:
+        in_order = sorted(actions, key=lambda each: (each.run.started_at, each.run.id))
+        return tuple(dict.fromkeys(each.step.text for each in in_order))
+
+    run_ids = tuple(sorted({each.run.id for each in (*key, *others)}))
+    return Credit(texts(key), texts([*others, *key]), run_ids, edits)

@@ -1,0 +1,41 @@
+"""What to say, unasked, about a command that has just failed."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ...core.records import Advice, Fix, Lesson
+from ...ingest.attempts.attempt import Attempt
+from ...ingest.policy import Policy, configured, reads_memory
+from ...store.database import Store
+from .advice import Known, advice_on, offered_fix
+from .lookup import located
+
+
+class Hint(NamedTuple):
+    fingerprint: int
+    advice: Advice
+    fix: Fix | None
+    lesson: Lesson | None
+    # False if it is about one of the run's lesser errors.
+    is_for_main_error: bool
+
+
+def hint_for(
+    store: Store, run: Attempt, text: bytes, policy: Policy, shown: Collection[int] = ()
+) -> Hint | None:
+    """The run need not be stored yet. `text` is its output, plain and redacted."""
+    command = policy.field(run.command, command=True)
+    if not configured(store.data)[0].fixes.hints or reads_memory(command):
+        return None
+    errors = run.errors_in(text)
+    if not errors or policy.judge(run.cwd, command).mode != "full":
+        return None
+    place = located(run, policy).place
+    with store.reading():
+        for error in errors:
+            advice = advice_on(store, Known.of(error), place)
+            fix, lesson = offered_fix(advice), next(iter(advice.lessons), None)
+            if fix or lesson:
+                is_wanted = not advice.muted and error.fingerprint not in shown
+                return Hint(error.fingerprint, advice, fix, lesson, error is errors[0]) if is_wanted else None
+    return None

@@ -1,0 +1,254 @@
+import time
+
+import pytest
+from desk import NO_TORCH, NO_YAML, Desk
+from hypothesis import given
+from hypothesis import strategies as st
+from memorywhale.cli.hints import contract_line
+from memorywhale.core.ids import Ref
+from memorywhale.ingest import saving
+from memorywhale.ingest.attempts.retries import retry_of
+from memorywhale.ingest.attempts.roles import main_step, role_of
+from memorywhale.ingest.attempts.steps import steps_of
+from memorywhale.recall import removal
+from memorywhale.recall.fixes.lookup import advice_for_text
+
+REFUSED = "ConnectionRefusedError: [Errno 111] Connection refused\n"
+NO_SQRT = "/usr/bin/ld: main.c:(.text+0x2b): undefined reference to `sqrt'\n"
+
+
+@pytest.fixture
+def desk(box):
+    return Desk(box)
+
+
+def story(desk, failing, output, between, retry):
+    failed = desk.type(failing, output)
+    for command in between:
+        desk.type(*command) if isinstance(command, tuple) else desk.type(command)
+    desk.type(retry)
+    return failed
+
+
+@pytest.mark.parametrize(
+    ("between", "retry", "fix"),
+    [
+        (["ls", "pip install pyyaml", "git status", "cat app.py"], "python app.py", "pip install pyyaml"),
+        (
+            ["pip install requests", "mkdir notes", "pip install pyyaml"],
+            "python3 app.py",
+            "pip install pyyaml",
+        ),
+        (
+            [("pip install yaml", "ERROR: No matching distribution found for yaml\n"), "pip install pyyaml"],
+            "python app.py",
+            "pip install pyyaml",
+        ),
+        (["export PYTHONPATH=vendor"], "python app.py", "export PYTHONPATH=vendor"),
+        (["source .venv/bin/activate"], "time python app.py 2>&1 | tail -3", "source .venv/bin/activate"),
+        (
+            ["sudo apt update && sudo apt install -y python3-yaml | tail -1"],
+            "python app.py",
+            "sudo apt install -y python3-yaml",
+        ),
+        (["./setup.sh", "./other"], "python app.py", "./setup.sh"),
+        ([], "pip install pyyaml && python app.py", "pip install pyyaml"),
+        ([], "PYTHONPATH=vendor python app.py", "PYTHONPATH=vendor python app.py"),
+        ([], ".venv/bin/python app.py", ".venv/bin/python app.py"),
+        (["ls", "git diff", "git add -A", "pip list", "pytest -q"], "python app.py", None),
+        (["./one", "./two"], "python app.py", None),
+        ([f"mkdir {n}" for n in range(6)], "python app.py", None),
+        (["pip install pyyaml"], "python other.py", None),
+        (["pip install pyyaml"], "python app.py --help", None),
+    ],
+)
+def test_the_credit_goes_to_what_changed_something(desk, between, retry, fix):
+    assert desk.offered(story(desk, "python app.py", NO_YAML, between, retry)) == fix
+
+
+@pytest.mark.parametrize(
+    ("failed", "later", "kind"),
+    [
+        ("pytest tests/a.py::one -x", "python -m pytest", "AMENDED"),
+        ("pytest tests/a.py::one", "pytest -q tests", "REPEATED"),
+        ("pytest", "pytest tests/b.py", None),
+        ("pytest", "pytest -k other", None),
+        ("cargo test", "cargo test parser", None),
+        ("cargo build", "cargo build --features vendored-ssl", "AMENDED"),
+        ("make", "make -j8", "REPEATED"),
+        ("make", "make clean", None),
+        ("make", "make CC=clang", "AMENDED"),
+        ("gcc main.c", "gcc main.c -lm", "AMENDED"),
+        ("gcc main.c", "gcc main.c util.c", "AMENDED"),
+        ("gcc main.c", "gcc -c main.c", None),
+        ("gcc main.c", "gcc other.c", None),
+        ("git push", "git push -u origin topic", "AMENDED"),
+        ("apt install jq", "sudo apt install jq", "AMENDED"),
+        ("./run.sh", "bash run.sh", "AMENDED"),
+        ("pip install yaml", "pip install pyyaml", "AMENDED"),
+        ("pip install yaml", "pip install flask", None),
+        ("npm run build", "npm run lint", None),
+        ("sh -c 'cd web && npm test'", "npm test 2>&1 | tail -20", "REPEATED"),
+        ("python", "python", None),
+    ],
+)
+def test_what_counts_as_another_attempt(failed, later, kind):
+    retry = retry_of(main_step(failed), main_step(later), "error: no such yaml")
+    assert (retry and retry.name) == kind
+
+
+@given(
+    st.lists(
+        st.sampled_from([*"\"'\\|&;<>()$`#\n=- ", "sh -c ", "git ", "<<E", "E", "sudo ", "cd ", "a", "2"])
+    )
+)
+def test_any_line_can_be_read(parts):
+    line = "".join(parts)
+    for step in steps_of(line):
+        assert role_of(step)
+        assert retry_of(step, step, "") is None or retry_of(step, step, "").name == "REPEATED"
+    assert (main_step(line) is None) == (not steps_of(line))
+
+
+def test_the_fix_is_for_that_error_anywhere_and_for_no_other(desk):
+    story(desk, "python app.py", NO_YAML, ["pip install pyyaml"], "python app.py")
+    elsewhere = desk.another("/blog")
+    again = elsewhere.type("pytest | tail", NO_YAML.replace("app.py", "/blog/x.py"), 0, stages="1 0")
+    assert elsewhere.offered(again) == "pip install pyyaml"
+    assert elsewhere.offered(elsewhere.type("python app.py", NO_TORCH)) is None
+
+
+def test_getting_on_to_another_error_counts_unless_that_one_hides_it(desk):
+    first = desk.type("python app.py", NO_YAML)
+    desk.type("pip install pyyaml")
+    second = desk.type("python app.py", NO_TORCH)
+    desk.type("cp broken.py app.py")
+    desk.type("python app.py", '  File "app.py", line 1\n    x = (\nSyntaxError: invalid syntax\n')
+    assert (desk.offered(first), desk.offered(second)) == ("pip install pyyaml", None)
+
+
+def test_other_terminals_count_where_they_can_have_helped(desk):
+    failed, beside, far = desk.type("python app.py", REFUSED), desk.another(), desk.another("/blog")
+    beside.type("export PORT=1")
+    far.type("npm install")
+    beside.type("docker compose up -d")
+    desk.type("python app.py")
+    assert desk.offered(failed) == "docker compose up -d"
+
+
+def test_terminals_may_be_saved_in_any_order(desk):
+    other = desk.another()
+    desk.type("python app.py", NO_YAML, save=False)
+    other.type("pip install pyyaml", save=False)
+    other.type("python app.py", save=False)
+    saving.save_turn(desk.store, other.writer.journal.uid)
+    saving.save_all(desk.store)
+    assert desk.offered(3) == "pip install pyyaml"
+
+
+def test_passing_with_nothing_done_is_flaky_and_casts_doubt_on_a_guess(desk):
+    failed = story(desk, "python app.py", REFUSED, ["ls"], "python app.py")
+    assert (desk.advice(failed).flaky, desk.advice(failed).fixes) == (1, [])
+    story(desk, "python app.py", REFUSED, ["touch notes"], "python app.py")
+    assert desk.offered(failed) is None
+
+
+def test_a_fix_is_counted_confirmed_and_demoted(desk):
+    def line():
+        return contract_line(advice_for_text(desk.store, "⎿  ModuleNotFoundError: No module named 'yaml'"))
+
+    desk.type("python app.py", NO_YAML)
+    assert line() == "seen once; no fix recorded yet"
+    desk.type("pip install pyyaml")
+    desk.type("python app.py")
+    assert line() == "seen once; worked once; possible fix: pip install pyyaml"
+    story(desk, "python app.py", NO_YAML, ["pip install pyyaml"], "python app.py")
+    assert line() == "seen 2 times; worked 2 of 2 times; confirmed fix: pip install pyyaml"
+    desk.type("python app.py", NO_YAML)
+    desk.type("pip install pyyaml")
+    last = desk.type("python app.py", NO_YAML)
+    assert line() == "seen 4 times; worked 2 of 3 times; historical candidate: pip install pyyaml"
+    assert desk.offered(last) is None
+
+
+def test_part_of_a_line_finds_the_error_only_if_it_is_unambiguous(desk):
+    story(desk, "python app.py", NO_YAML, ["pip install pyyaml"], "python app.py")
+    desk.type("python train.py", NO_TORCH)
+    assert advice_for_text(desk.store, "No module named 'yaml'").fixes
+    assert advice_for_text(desk.store, "No module named 'yaml_extras'") is None
+    assert advice_for_text(desk.store, "ModuleNotFoundError: No module named").fixes == []
+
+
+def test_an_error_that_names_no_cause_stays_in_its_project(desk):
+    vague = 'Traceback (most recent call last):\n  File "t.py", line 3, in check\nAssertionError\n'
+    story(desk, "python t.py", vague, ["rm -r cache"], "python t.py")
+    assert desk.offered(desk.type("python t.py", vague)) == "rm -r cache"
+    assert desk.offered(desk.another("/blog").type("python t.py", vague)) is None
+
+
+def test_what_is_no_error(desk):
+    runs = [
+        desk.type("grep x file", "", 1),
+        desk.type("python app.py", "^CTraceback (most recent call last):\nKeyboardInterrupt\n", 130),
+        desk.type("cat old.log", NO_YAML, 0),
+        desk.type("make | grep warning", "", 1, stages="0 1"),
+        desk.type("diff a b", "< error: one\n> error: two\n", 1),
+    ]
+    assert [desk.advice(run) for run in runs] == [None] * len(runs)
+
+
+def test_a_running_servers_error_counts_and_staying_up_is_passing(desk):
+    def look():
+        saving.save_all(desk.store)
+        assert desk.advice(1).error == "ModuleNotFoundError: No module named 'yaml'"
+
+    failed = desk.type("python server.py", NO_YAML, during=look)
+    desk.type("pip install pyyaml")
+    desk.type("python server.py", "^C", 130)
+    assert desk.offered(failed) is None
+    desk.type(
+        "python server.py",
+        "^C",
+        130,
+        during=lambda: time.sleep(1.1 + desk.store.value("SELECT duration_ms FROM runs") / 500),
+    )
+    assert desk.offered(failed) == "pip install pyyaml"
+
+
+def test_removing_a_run_removes_what_was_learned_from_it(desk):
+    failed = story(desk, "gcc main.c", NO_SQRT, [], "gcc main.c -lm -Dplanted")
+    assert desk.offered(failed) == "gcc main.c -lm -Dplanted"
+    removal.remove(desk.store, [Ref("command", failed + 1)])
+    assert (desk.offered(failed), desk.box.files_holding("Dplanted")) == (None, [])
+    removal.remove(desk.store, [Ref("command", failed)])
+    assert desk.box.files_holding("sqrt") == []
+
+
+def test_lessons_that_quote_the_error_or_are_tied_to_it(direct):
+    desk = Desk(direct)
+    yaml, torch, sqrt = (desk.type("make", output) for output in (NO_YAML, NO_TORCH, NO_SQRT))
+    direct.text("mw", "remember", "No module named yaml: the package is called pyyaml")
+    direct.text("mw", "remember", "--for", f"c:{sqrt}", "link the maths library")
+    assert [[lesson.id for lesson in desk.advice(run).lessons] for run in (yaml, torch, sqrt)] == [
+        [1],
+        [],
+        [2],
+    ]
+    direct.text("mw", "memory", "stale", "1")
+    assert desk.advice(yaml).lessons == []
+
+
+def test_the_commands(direct):
+    assert direct.text("mw", "hint", "--", "ModuleNotFoundError: No module named 'yaml'") == ""
+    assert "needs a line" in direct.refusal("mw", "hint", "--", " ")
+    assert "no error" in direct.refusal("mw", "fix")
+    direct.remember("python", "app.py", stderr=NO_YAML, exit_code=1)
+    direct.remember("pip", "install", "pyyaml", "\x1b]0;title\a", exit_code=0)
+    direct.remember("python", "app.py", exit_code=0)
+    assert direct.text("mw", "hint", "No", "module", "named", "'yaml'").endswith("possible fix: mw fix c:1\n")
+    shown = direct.text("mw", "fix")
+    assert "worked once" in shown
+    assert "$ pip install pyyaml '\\x1b]0;title\\x07'" in shown
+    assert "evidence: c:1 failed, c:2, c:3 got past it" in shown
+    assert direct.json("fix", "1")["fixes"][0]["step_run_ids"] == [2]
+    assert "no error was found in c:2" in direct.refusal("mw", "fix", "c:2")
