@@ -119,7 +119,8 @@ class Recording:
     def _note_hint(self, hint: Hint) -> None:
         if self.state.last_ended_id:
             self._store.execute(
-                "INSERT OR IGNORE INTO hints SELECT id, ?, (SELECT id FROM runs WHERE id = ?), ? FROM runs WHERE id = ?",
+                "INSERT OR IGNORE INTO hints SELECT id, ?, (SELECT id FROM runs WHERE id = ?), ?"
+                " FROM runs WHERE id = ?",
                 *(hint.fingerprint, hint.evidence, hint.note, self.state.last_ended_id),
             )
 

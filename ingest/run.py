@@ -7,6 +7,7 @@ import msgspec
 from ..core.ids import Ref
 from ..store.database import Store
 from .attempts import failures
+from .attempts.roles import directory_of
 from .output import Output, OutputState
 from .policy import Policy, project_in, reads_memory
 from .repository import find_repository
@@ -88,7 +89,8 @@ class LiveRun:
     @classmethod
     def start(cls, store: Store, policy: Policy, size: tuple[int, int], cwd: str, **row: Any) -> "LiveRun":
         """`row` holds columns of `runs`, redacted already."""
-        repository_id, repository_name = _repository_row(store, policy, "" if row["host"] else cwd)
+        directory = "" if row["host"] else directory_of(row["command"], cwd)
+        repository_id, repository_name = _repository_row(store, policy, directory)
         row["project"] = row.get("project") or project_in(row["notes"]) or repository_name
         row |= {"cwd": policy.field(cwd) or None, "repository_id": repository_id, "status": "running"}
         row |= {"machine": policy.machine, "change": store.next_change()}

@@ -1,7 +1,11 @@
 """Named values as `name=value` separated by NUL: cheap enough for processes that cannot import json."""
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
-def pack(fields: dict[str, object]) -> bytes:
+
+def pack(fields: "Mapping[str, object]") -> bytes:
     """Values of None are left out."""
     return b"\0".join(
         b"%s=%s" % (name.encode(), _as_bytes(value).replace(b"\0", b""))

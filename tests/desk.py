@@ -10,7 +10,10 @@ from memorywhale.recall.fixes.advice import offered_fix
 from memorywhale.recorder.writer import JournalWriter
 from memorywhale.store.database import Store
 
-NO_YAML = "Traceback (most recent call last):\n  File \"app.py\", line 1, in <module>\nModuleNotFoundError: No module named 'yaml'\n"
+NO_YAML = """Traceback (most recent call last):
+  File "app.py", line 1, in <module>
+ModuleNotFoundError: No module named 'yaml'
+"""
 NO_TORCH = NO_YAML.replace("yaml", "torch")
 
 
@@ -34,6 +37,7 @@ class Desk:
         self.writer.event(
             frames.END, {"status": int(bool(output)) if status is None else status, "stages": stages}
         )
+        self.writer.seal()
         time.sleep(0.002)
         if save:
             assert saving.catch_up(self.store) == []

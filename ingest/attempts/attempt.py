@@ -1,6 +1,5 @@
 """A run, as much of it as the learning of fixes needs."""
 
-import os
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import msgspec
 
 from ...store.database import Store
 from ..errors import FoundError, find_errors
-from .roles import Role, main_step, role_of
+from .roles import Role, directory_of, main_step, role_of
 from .steps import Step, steps_of
 
 # What a shell reports for Ctrl-C and Ctrl-Z, and for a stage whose reader had seen enough.
@@ -44,12 +43,12 @@ class Attempt(NamedTuple):
 
     @property
     def root(self) -> str:
-        return self.worktree_root or self.cwd
+        return self.worktree_root or self.directory
 
     @property
     def place(self) -> int:
         """The same in every checkout of a repository."""
-        return _hash(self.repository or f"{self.host}:{self.cwd}")
+        return _hash(self.repository or f"{self.host}:{self.directory}")
 
     @property
     def task(self) -> int:
@@ -61,15 +60,7 @@ class Attempt(NamedTuple):
 
     @property
     def directory(self) -> str:
-        """Where the main step ran, after any `cd` before it."""
-        directory = self.cwd
-        for step in steps_of(self.command):
-            if step == self.step:
-                break
-            # Some agents report the directory that the command ended in.
-            if step.program == "cd" and step.operands and not directory.endswith(f"/{step.operands[0]}"):
-                directory = os.path.normpath(os.path.join(directory, step.operands[0]))
-        return directory
+        return directory_of(self.command, self.cwd)
 
     @property
     def has_failed(self) -> bool:

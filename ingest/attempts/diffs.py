@@ -1,7 +1,8 @@
 """A file's change as a unified diff, bounded in time and size."""
 
-import os
 from difflib import unified_diff
+from itertools import takewhile
+from operator import eq
 
 from ...core import styled
 
@@ -12,8 +13,8 @@ def diff_of(path: str, before: str, after: str, is_certain: bool) -> str:
     """Unless it `is_certain`, `before` is the committed text, and the file may have differed from that."""
     old, new = before.splitlines(), after.splitlines()
     # difflib takes quadratic time, so it only sees the stretch that differs, and only if that is short.
-    start = max(0, len(os.path.commonprefix([old, new])) - 3)
-    end = max(0, len(os.path.commonprefix([old[start:][::-1], new[start:][::-1]])) - 3)
+    start = max(0, _lines_in_common(old, new) - 3)
+    end = max(0, _lines_in_common(old[start:][::-1], new[start:][::-1]) - 3)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if old == new:
         return "" if before == after else f"--- a/{path}\n+++ b/{path}\n\\ Only line endings changed\n"
@@ -23,6 +24,10 @@ def diff_of(path: str, before: str, after: str, is_certain: bool) -> str:
     lines = unified_diff(old, new, f"a/{path}", f"b/{path}", note, lineterm="")
     text = "".join(f"{_shifted(line, start) if line.startswith('@@') else line}\n" for line in lines)
     return styled.capped(text.encode(), _LONGEST_DIFF).decode()
+
+
+def _lines_in_common(old: list[str], new: list[str]) -> int:
+    return sum(1 for _ in takewhile(bool, map(eq, old, new)))
 
 
 def _shifted(header: str, lines: int) -> str:

@@ -49,7 +49,7 @@ class _Edit(NamedTuple):
 
 
 def look_at_waiting(store: Store) -> bool:
-    """Takes one look, outside any transaction since git may be slow. Returns whether there was one to take."""
+    """Takes one look, outside any transaction since git may be slow. Returns whether there was one."""
     with store.reading():
         waiting = store.row(
             "SELECT run_id, named_files FROM awaited_looks CROSS JOIN runs ON id = run_id ORDER BY started_at"
@@ -122,9 +122,10 @@ class _Look:
                 row = {"path": redacted(path), "state": int(state), "content": redacted(content)}
                 store.insert("snapshot_files", row | {"run_id": run.id})
         store.execute(
-            "DELETE FROM snapshots WHERE run_id NOT IN (SELECT run_id FROM snapshots WHERE EXISTS (SELECT 1 FROM"
-            " failures WHERE run_id = snapshots.run_id AND (retry_id IS NULL OR retry_id IN (SELECT run_id FROM"
-            " awaited_looks))) ORDER BY run_id DESC LIMIT ?)",
+            "DELETE FROM snapshots WHERE run_id NOT IN (SELECT run_id FROM snapshots WHERE EXISTS"
+            " (SELECT 1 FROM failures WHERE run_id = snapshots.run_id"
+            " AND (retry_id IS NULL OR retry_id IN (SELECT run_id FROM awaited_looks)))"
+            " ORDER BY run_id DESC LIMIT ?)",
             _MOST_SNAPSHOTS,
         )
 

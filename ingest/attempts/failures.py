@@ -97,7 +97,7 @@ def _find_retry(store: Store, failed: Attempt) -> None:
     later = attempts_where(
         store,
         "WHERE runs.id IN (SELECT id FROM runs WHERE started_at > ? ORDER BY started_at LIMIT ?)"
-        " AND coalesce(worktree_root, cwd) = ? AND status != 'running'"
+        " AND (coalesce(worktree_root, cwd) = ? OR instr(command, 'cd ')) AND status != 'running'"
         " AND runs.id NOT IN (SELECT run_id FROM unexamined) ORDER BY started_at",
         *(failed.started_at, _MOST_LATER_RUNS, failed.root),
     )
@@ -132,7 +132,8 @@ def _tie(store: Store, failed: Attempt, later: Attempt) -> bool:
     for fingerprint, outcome in outcomes.items():
         store.execute(
             "UPDATE failures SET retry_id = ?1, outcome = ?2 WHERE run_id = ?3 AND fingerprint = ?4"
-            " AND ?2 IS NOT NULL AND (retry_id IS NULL OR (SELECT started_at FROM runs WHERE id = retry_id) > ?5)",
+            " AND ?2 IS NOT NULL"
+            " AND (retry_id IS NULL OR (SELECT started_at FROM runs WHERE id = retry_id) > ?5)",
             *(later.id, outcome, failed.id, fingerprint, later.started_at),
         )
     return any(outcomes.values())

@@ -1,8 +1,10 @@
 """What a step does to the world, judged by its program and arguments."""
 
+import os
 import re
 from enum import Enum
 from functools import lru_cache
+from itertools import takewhile
 
 from .steps import Step, steps_of
 
@@ -65,9 +67,10 @@ _WITH_SUBCOMMANDS = _words(
 )
 _SUBCOMMANDS = {
     Role.LOOKS: _words(
-        "annotate blame cat-file check-ignore describe diff doc doctor explain freeze grep help history images"
-        " info inspect is-active list log logs ls ls-files ls-remote ls-tree metadata outdated policy ps"
-        " reflog rev-list rev-parse search shortlog show stats status top tree version versions view which why"
+        "annotate blame cat-file check-ignore describe diff doc doctor explain freeze grep help history"
+        " images info inspect is-active list log logs ls ls-files ls-remote ls-tree metadata outdated policy"
+        " ps reflog rev-list rev-parse search shortlog show stats status top tree version versions view"
+        " which why"
     ),
     Role.CHECKS: _words("audit bench check clippy lint t test tests typecheck vet"),
     Role.CHANGES: _words(
@@ -145,6 +148,7 @@ def _role_in_git(step: Step) -> Role:
     return Role.RECORDS if verb in _GIT_RECORDS else Role.CHANGES
 
 
+@lru_cache(4096)
 def main_step(line: str) -> Step | None:
     """The step that the line was typed for: the last one that does more than look."""
     steps = steps_of(line)
@@ -153,3 +157,12 @@ def main_step(line: str) -> Step | None:
             if role_of(step) not in passed_over:
                 return step
     return None
+
+
+def directory_of(line: str, cwd: str) -> str:
+    """Where the main step runs, after any `cd` before it."""
+    for step in takewhile(lambda step: step != main_step(line), steps_of(line)) if "cd " in line else ():
+        # Some agents report the directory that the command ended in.
+        if step.program == "cd" and step.operands and not cwd.endswith(f"/{step.operands[0].rstrip('/')}"):
+            cwd = os.path.normpath(os.path.join(cwd, os.path.expanduser(step.operands[0])))
+    return cwd

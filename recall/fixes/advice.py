@@ -17,6 +17,10 @@ _MOST_FILES_NAMED = 3
 _EPISODES = "SELECT run_id, retry_id, line, outcome, place, started_at FROM failures WHERE fingerprint = ?"
 
 
+# By the commands that name a fix, or else by the files edited, the times that it worked.
+_Successes = dict[tuple[str, ...] | frozenset[str], list[tuple[Episode, Credit]]]
+
+
 class Known(NamedTuple):
     """An error to look up."""
 
@@ -89,7 +93,7 @@ def _fixes(store: Store, error: Known, place: int | None) -> tuple[list[Fix], in
     # `AssertionError` in another project is another bug.
     if error.specific or place is None:
         rows.update(store.rows(f"{_EPISODES} AND outcome != 'same' {newest}", error.fingerprint))
-    successes: dict[object, list[tuple[Episode, Credit]]] = {}
+    successes: _Successes = {}
     flaky = 0
     for run_id, retry_id, line, outcome, *_ in sorted(rows, key=lambda row: (-row[5], -row[0])):
         episode = retry_id and Episode(store, run_id, retry_id, line)
@@ -129,7 +133,7 @@ def _broke_something(store: Store, retry_id: int, credit: Credit) -> bool:
     return any(subject in new and subject not in old for subject in subjects)
 
 
-def _narrow(successes: dict[object, list[tuple[Episode, Credit]]]) -> None:
+def _narrow(successes: _Successes) -> None:
     """If `a` worked by itself once, and `a` with `b` another time, then `a` worked twice."""
     for key, times in list(successes.items()):
         for other in successes if isinstance(key, tuple) else ():

@@ -80,10 +80,10 @@ class Episode:
         failed, retry = self.failed, self.retry
         between = attempts_where(
             self._store,
-            "WHERE runs.id IN (SELECT id FROM runs WHERE started_at BETWEEN ?1 AND ?2 ORDER BY started_at DESC"
-            " LIMIT ?3) AND machine = ?4 AND coalesce(host, '') = ?5 AND NOT reads_memory"
-            " AND (coalesce(worktree_root, cwd) = ?6 OR session_id IN (?7, ?8) OR command LIKE '%install%'"
-            " OR substr(cwd, 1, length(?6) + 1) = ?6 || '/')"
+            "WHERE runs.id IN (SELECT id FROM runs WHERE started_at BETWEEN ?1 AND ?2"
+            " ORDER BY started_at DESC LIMIT ?3) AND machine = ?4 AND coalesce(host, '') = ?5"
+            " AND (worktree_root = ?6 OR instr(cwd || '/', ?6 || '/') = 1 OR session_id IN (?7, ?8)"
+            " OR instr(command, 'install') OR instr(command, 'cd ')) AND NOT reads_memory"
             " AND NOT EXISTS (SELECT 1 FROM failures WHERE run_id = runs.id) ORDER BY started_at, runs.id",
             *(failed.started_at, retry.started_at, _MOST_RUNS_BETWEEN, failed.machine, failed.host),
             *(failed.root, failed.session_id, retry.session_id),
@@ -118,7 +118,7 @@ class Episode:
             and role not in (Role.INSTALLS, Role.CHANGES)
         ):
             return False
-        if f"{run.cwd}/".startswith(f"{self.failed.root}/") or run.root == self.failed.root:
+        if f"{run.directory}/".startswith(f"{self.failed.root}/") or run.root == self.failed.root:
             return True
         was_typed_there = run.session_id and run.session_id in (self.failed.session_id, self.retry.session_id)
         if was_typed_there:
@@ -144,9 +144,9 @@ class Episode:
         return " ".join({*step.launch, *step.arguments} - {*before.launch, *before.arguments})
 
     def _edits(self) -> tuple[dict[Edit, bool], list[Action]]:
-        """The edits, each with whether the failure named its file, and the scripts that made a missing one."""
+        """The edits, each with whether the failure named its file, and scripts that made a missing file."""
         rows = self._store.rows(
-            "SELECT path, diff, is_named, changed_at FROM edits WHERE run_id = ? AND retry_id = ? ORDER BY id",
+            "SELECT path, diff, is_named, changed_at FROM edits WHERE run_id = ? AND retry_id = ?",
             *(self.failed.id, self.retry.id),
         )
         edits, generators = {}, []
@@ -198,7 +198,9 @@ def _actions_of(run: Attempt, steps: Iterable[Step]) -> Iterator[Action]:
     move = ""
     for step in steps:
         if (role := role_of(step)) == Role.MOVES:
-            move = f"{step.text} && " if step.text != run.command else ""
+            # Without it `npm install` would read as if it ran at the top. An absolute one is only noise.
+            is_needed = step.text != run.command and not "".join(step.operands).startswith(("/", "~"))
+            move = f"{step.text} && " * is_needed
         elif role != Role.LOOKS:
             yield Action(step._replace(text=move + step.text), run, role)
 

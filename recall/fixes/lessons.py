@@ -16,11 +16,12 @@ _WORD = re.compile(r"[^\W_]+")
 _LABELS = re.compile(r"^(?:.*?(?:error|exception|fatal|panic)\S*(?: \w+\d)?: )+")
 _FILLER = {"a", "an", "error", "for", "in", "is", "n", "of", "or", "the", "to", "was"}
 _COMMANDS, _NOTES = Ref("command", 0).memory_id, Ref("note", 0).memory_id
+_IS_A_NOTE = f"BETWEEN {_NOTES} AND {_NOTES + _COMMANDS - 1}"
 _TIED = f"""
     SELECT notes.id, notes.text FROM (
-        SELECT from_id AS run, to_id AS note, relation FROM links WHERE to_id BETWEEN {_NOTES} AND {_NOTES + _COMMANDS}
+        SELECT from_id AS run, to_id AS note, relation FROM links WHERE to_id {_IS_A_NOTE}
         UNION ALL
-        SELECT to_id, from_id, relation FROM links WHERE from_id BETWEEN {_NOTES} AND {_NOTES + _COMMANDS}
+        SELECT to_id, from_id, relation FROM links WHERE from_id {_IS_A_NOTE}
     )
     CROSS JOIN failures ON failures.run_id = run - {_COMMANDS} AND fingerprint = ? AND rank = 0
     CROSS JOIN notes ON notes.id = note - {_NOTES}

@@ -18,7 +18,7 @@ _KNOWN = "SELECT fingerprint, gist, line, specific FROM failures"
 
 def located(run: Attempt, policy: Policy) -> Attempt:
     """A run that is not stored yet, with its place spelt as it will be."""
-    repository = find_repository(run.cwd)
+    repository = find_repository(run.directory)
     identity, root = (repository.id, repository.worktree_root) if repository else ("", "")
     return run._replace(
         cwd=policy.field(run.cwd), repository=policy.field(identity), worktree_root=policy.field(root)
@@ -48,8 +48,9 @@ def _containing(store: Store, gist: str, whole: str, place: int | None) -> list[
     """Recent errors that hold the line, or that it holds, as whole words. It may be cut, or have a prefix."""
     spellings = [f" {each} " for each in {gist.partition(" @ ")[0], whole} if len(each) >= _SHORTEST_LINE]
     rows = store.rows(
-        "SELECT fingerprint, gist, line, specific, place FROM failures WHERE id IN (SELECT max(id) FROM (SELECT id,"
-        " fingerprint FROM failures ORDER BY id DESC LIMIT ?) GROUP BY fingerprint) ORDER BY id DESC",
+        "SELECT fingerprint, gist, line, specific, place FROM failures WHERE id IN (SELECT max(id)"
+        " FROM (SELECT id, fingerprint FROM failures ORDER BY id DESC LIMIT ?) GROUP BY fingerprint)"
+        " ORDER BY id DESC",
         _RECENT_FAILURES if spellings else 0,
     )
     matches = []

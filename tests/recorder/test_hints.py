@@ -78,5 +78,5 @@ def test_the_hint_in_tmux(box, tmux, taught, shell):
             break
         tmux("send-keys", "./app", "Enter")
     assert re.search(
-        rf"'yaml'\S* *\nmw: this was fixed once by: pip install pyyaml\nready{number}>$", screen()
+        rf"'yaml'\S*\s+mw: this was fixed once by: pip install pyyaml\nready{number}>$", screen()
     )

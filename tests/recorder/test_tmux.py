@@ -1,4 +1,3 @@
-
 from sandbox import eventually, pane_readers
 
 
