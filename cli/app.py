@@ -90,6 +90,7 @@ class Answerer:
         from ..ingest import policy, saving  # noqa: F401
         from ..knowledge import links, notes  # noqa: F401
         from ..recall import history, search  # noqa: F401
+        from ..recall.evidence import briefs, comparison, git_fix, timeline  # noqa: F401
 
         self._data = data
         threading.Thread(target=self._rehearse, daemon=True).start()

@@ -9,7 +9,7 @@ from operator import ne
 
 # Past either, a stretch is shown as replaced whole. The diff is still right, only longer.
 _MOST_STEPS = 1_500_000
-_MOST_LINES_ANCHORED = 400_000
+_MOST_LINES_ANCHORED = 2_000_000
 
 _Lines = list[bytes]
 

@@ -27,6 +27,7 @@ _QUESTIONS = re.compile(
     r"|git (?:diff|grep|config))(?: |$)"
 )
 _SHORTEST_FRAGMENT = 4
+FOR_EVER = 1 << 62
 
 
 class Scope(NamedTuple):
@@ -135,14 +136,16 @@ def similar_failures(
         return [failure_of(store, run_id) for run_id in found[:limit]]
 
 
-def candidates(store: Store, scope: Scope, *, mentioning: str = "") -> Generator[Candidate, None, None]:
+def candidates(
+    store: Store, scope: Scope, *, mentioning: str = "", until_ms: int = FOR_EVER
+) -> Generator[Candidate, None, None]:
     """Runs that printed an error or exited with a code other than 0, newest first. Close it after use."""
     where, values = scope.sql("runs")
     where += " AND NOT reads_memory AND instr(command, ?)"
     join = "failures.run_id = runs.id AND rank = 0"
     columns = "SELECT runs.started_at, runs.id, fingerprint, command, exit_code"
     from_runs = f"{columns} FROM runs LEFT JOIN failures ON {join} WHERE {where}"
-    newest_first = "ORDER BY runs.started_at DESC, runs.id DESC"
+    newest_first = "AND runs.started_at <= ? ORDER BY runs.started_at DESC, runs.id DESC"
     if scope.project is not None or scope.session_id is not None:
         queries = [f"{from_runs} AND (exit_code != 0 OR fingerprint IS NOT NULL) {newest_first}"]
     else:
@@ -150,10 +153,12 @@ def candidates(store: Store, scope: Scope, *, mentioning: str = "") -> Generator
         queries = [
             f"{from_runs} AND exit_code != 0 {newest_first}",
             f"{columns} FROM failures CROSS JOIN runs ON {join} WHERE {where}"
-            " ORDER BY failures.started_at DESC, failures.id DESC",
+            " AND failures.started_at <= ? ORDER BY failures.started_at DESC, failures.id DESC",
         ]
     rows = heapq.merge(
-        *(store.stream(sql, *values, mentioning) for sql in queries), key=lambda row: row[:2], reverse=True
+        *(store.stream(sql, *values, mentioning, until_ms) for sql in queries),
+        key=lambda row: row[:2],
+        reverse=True,
     )
     seen: set[int] = set()
     for each in map(Candidate._make, rows):

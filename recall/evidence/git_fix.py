@@ -15,7 +15,16 @@ from ...ingest.commandlines import simple_commands
 from ...store.database import Store
 from ...store.visibility import VISIBLE_NOTE
 from .. import history
-from .failures import EVERYWHERE, Candidate, Scope, candidates, failure_of, nearest_first, offered_fixes
+from .failures import (
+    EVERYWHERE,
+    FOR_EVER,
+    Candidate,
+    Scope,
+    candidates,
+    failure_of,
+    nearest_first,
+    offered_fixes,
+)
 from .git_shapes import SHAPES, Shape
 
 MOST_EARLIER_FAILURES = 200
@@ -100,7 +109,7 @@ def _last_failure(store: Store, terminal: str | None) -> int | None:
 
 def _earlier(store: Store, run: Run, shape: Shape) -> list[int]:
     place, own_pattern = (round(run.started_at.timestamp() * 1000), run.id), re.compile(shape.pattern, re.M)
-    with closing(_git_failures(store, EVERYWHERE)) as failures:
+    with closing(_git_failures(store, EVERYWHERE, place[0])) as failures:
         # In a recorded shell, `mw-run git …` is stored twice.
         before = (each for each in failures if each[:2] < place and not each.command.startswith("mw-run "))
         run_ids = [each.run_id for each in islice(before, MOST_EARLIER_FAILURES)]
@@ -112,8 +121,8 @@ def _earlier(store: Store, run: Run, shape: Shape) -> list[int]:
     ]
 
 
-def _git_failures(store: Store, scope: Scope) -> Generator[Candidate, None, None]:
-    with closing(candidates(store, scope, mentioning="git")) as found:
+def _git_failures(store: Store, scope: Scope, until_ms: int = FOR_EVER) -> Generator[Candidate, None, None]:
+    with closing(candidates(store, scope, mentioning="git", until_ms=until_ms)) as found:
         yield from (each for each in found if _runs_git(each.command))
 
 

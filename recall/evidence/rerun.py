@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Iterator
 
 import msgspec
 
@@ -14,6 +15,7 @@ from ...store.database import Store
 from .. import history
 
 _PLAIN_SHELL = re.compile(r"(?:exec\s+)?((?:\S*/)?(?:ba|da|fi|k|z)?sh)(?:\s+(?:-[il]+|--login))*")
+_REDIRECTION = re.compile(r"exec\s+(?:\d*|&|\{\w+\})[<>]")
 _ALTERATIONS = {
     "[REDACTED]": "a secret in it was redacted",
     "[TRUNCATED: stored ": "it was truncated",
@@ -59,18 +61,32 @@ def plan_rerun(store: Store, run_id: int) -> Rerun:
 
 def _shell_of(store: Store, run: Run) -> str:
     """The innermost one. `sudo -i` or `nix-shell` around it would have given the line another meaning."""
-    shells, inner = [], run
-    while inner.parent_id is not None:
-        outer = history.runs_where(store, "WHERE runs.id = ?", inner.parent_id)
-        if not (outer and (opened := _PLAIN_SHELL.fullmatch(outer[0].command.strip()))):
-            raise _refusal(run, f"it was typed inside c:{inner.parent_id}, which is not a plain shell")
+    shells = []
+    for opener in _openers(store, run):
+        if not (opened := _PLAIN_SHELL.fullmatch(opener.command.strip())):
+            raise _refusal(run, f"it was typed inside c:{opener.id}, which is not a plain shell")
         shells.append(opened[1])
-        inner = outer[0]
     # Agents run their lines in bash.
     shells.append(history.session(store, run.session_id).shell if run.session_id else "bash")
     if found := shutil.which(shells[0]) or shutil.which(os.path.basename(shells[0])):
         return found
     raise _refusal(run, f"its shell {shells[0]} is not installed" if shells[0] else "its shell is unknown")
+
+
+def _openers(store: Store, run: Run) -> Iterator[Run]:
+    """The commands that led to the run's shell, latest first: those around it, and each `exec` before it."""
+    replacements = history.runs_where(
+        store,
+        "WHERE session_id = ? AND parent_id IS ? AND runs.id < ? AND command GLOB 'exec *'"
+        " AND NOT ifnull(exit_code, 0) ORDER BY runs.id DESC",
+        *(run.session_id, run.parent_id, run.id),
+    )
+    yield from (each for each in replacements if not _REDIRECTION.match(each.command))
+    if run.parent_id is not None:
+        if not (outer := history.runs_where(store, "WHERE runs.id = ?", run.parent_id)):
+            raise _refusal(run, "the command that it was typed inside has been removed")
+        yield outer[0]
+        yield from _openers(store, outer[0])
 
 
 def _refusal(run: Run, reason: str) -> MwError:

@@ -9,7 +9,7 @@ from ...core.ids import Ref
 from ...core.records import moment
 from ...store.database import Store
 from ...store.visibility import VISIBLE_NOTE
-from .failures import Scope
+from .failures import FOR_EVER, Scope
 
 # Table, time, the columns from `detail` on, and which rows count. A session comes before its first command.
 _KINDS = {
@@ -17,7 +17,6 @@ _KINDS = {
     "command": ("runs", "started_at", "command, cwd, project, status, exit_code", "NOT reads_memory"),
     "note": ("notes", "created_at", "text, cwd, project, status, NULL", VISIBLE_NOTE),
 }
-_FOR_EVER = 1 << 62
 
 
 class Event(msgspec.Struct):
@@ -45,7 +44,7 @@ def timeline(
 ) -> tuple[list[Event], bool]:
     """The first events from the start until before the end, or the `latest`, and whether there are more."""
     events, order = [], "DESC" if latest else "ASC"
-    span = (-_FOR_EVER if start_ms is None else start_ms, _FOR_EVER if end_ms is None else end_ms)
+    span = (-FOR_EVER if start_ms is None else start_ms, FOR_EVER if end_ms is None else end_ms)
     with store.reading():
         for kind, (table, time, columns, counts) in _KINDS.items():
             in_project, values = Scope(project).sql(table)

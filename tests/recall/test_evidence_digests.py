@@ -231,3 +231,14 @@ def test_ask_copies_the_prompt_and_opens_a_bare_address(direct, store):
     assert b"no clipboard" in done.stderr
     assert not (direct.home / "opened").exists()
     assert mw(direct, "ask", "--chat=file:///etc").status == 2
+
+
+def test_the_daemon_gives_the_same_answers(box, store):
+    box.daemon()
+    for arguments in (["context"], ["compare", "1", "3"], ["timeline", "--json"], ["git-fix", "--json"]):
+        assert box.text("mw", *arguments, env={"TZ": "UTC"}) == mw(box, *arguments, zone="UTC").output
+
+
+def test_found_failures_become_a_digest(store):
+    digest = briefs.failures_digest(store, recent_errors(store, limit=2), title="Errors", budget=1000)
+    assert (digest.text[:9], digest.sources) == ("# Errors\n", ["c:5", "c:4"])

@@ -1,7 +1,7 @@
 import json
+import os
 import random
 import re
-import shutil
 import time
 
 import pytest
@@ -133,16 +133,15 @@ def test_replay_asks_then_runs_the_arguments_as_they_were(direct):
 
 
 def test_replay_uses_the_shell_that_the_line_was_typed_in(direct, need):
-    need("zsh")
-    terminal = direct.shell("bash")
-    terminal.run("echo outer-${BASH_VERSION:+bash} | cat")
-    terminal.prompts = 0
-    terminal.run("zsh")
-    terminal.run("echo inner-${ZSH_VERSION:+zsh}")
-    terminal.run("exit")
+    need("zsh", "fish")
+    direct.text("mw", "global", "on")
+    terminal = direct.shell("bash", recorded=False)
+    for line in ("exec 3>&1", "echo 1", "zsh", "echo ${ZSH_VERSION:+zsh}", "exit", "exec fish", "echo 3"):
+        terminal.prompts = 0 if line.endswith(("sh", "exit")) else terminal.prompts
+        terminal.run(line)
     terminal.exit()
-    numbers = {run["command"][:10]: str(run["id"]) for run in direct.runs()}
-    plan = json.loads(mw(direct, "replay", numbers["echo outer"], "--dry-run", "--json").output)
-    assert plan["shell"] == shutil.which("bash")
-    done = direct.call("mw", "replay", numbers["echo inner"], "--yes")
-    assert (done.returncode, done.stdout) == (0, b"inner-zsh\n")
+    echoes = [run["id"] for run in direct.runs() if run["command"].startswith("echo")]
+    plans = [json.loads(mw(direct, "replay", each, "--dry-run", "--json").output) for each in echoes]
+    assert [os.path.basename(plan["shell"]) for plan in plans] == ["bash", "zsh", "fish"]
+    done = direct.call("mw", "replay", str(echoes[1]), "--yes")
+    assert (done.returncode, done.stdout) == (0, b"zsh\n")
