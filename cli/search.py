@@ -1,68 +1,214 @@
-"""mw search."""
+"""mw search and mw explain."""
 
+import os
 import re
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from .call import POSITIVE, Call, json_option
-from .display import Display, harmless
+from ..core.amounts import parse_age
+from ..core.errors import UsageError
+from ..core.ids import Ref
+from .call import POSITIVE, Call, ForwardedCall, json_option
+from .display import Display, _zone, harmless
+
+if TYPE_CHECKING:
+    from ..recall.search import Hit, Scope
+    from ..store.database import Store
+
+_AGES = (("y", 365 * 86_400), ("w", 7 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
+_ANY_SIZE = 1 << 40
 
 
 class _LiteralWords(click.Command):
     """Whatever is not one of our options is a word to search for, `--force` and `-rf` too."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ours = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        takes_value = {name: not param.is_flag for param in ours for name in param.opts}
         options, words, rest = [], [], iter(args)
         for argument in rest:
             if argument == "--":
                 words += rest
-            elif argument == "--limit":
+            elif takes_value.get(argument):
                 options += (argument, next(rest, ""))
-            elif argument in ("--json", *ctx.help_option_names) or argument.startswith("--limit="):
+            elif argument in takes_value or takes_value.get(argument.partition("=")[0]):
+                options.append(argument)
+            elif re.fullmatch("-C[0-9]+", argument):
                 options.append(argument)
             else:
                 words.append(argument)
         return super().parse_args(ctx, [*options, "--", *words])
 
 
-@click.command(cls=_LiteralWords, epilog="Example: mw search linker error")
-@click.argument("words", nargs=-1, required=True)
+def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--project", metavar="NAME", help="Only this project."),
+        click.option("--machine", metavar="NAME", help="Only this machine."),
+        click.option(
+            "--ranking",
+            type=click.Choice(["default", "bayesian"], case_sensitive=False),
+            default="default",
+            help="Combine the signals as a weighted mean, or as log-odds.",
+        ),
+        json_option,
+    ):
+        command = option(command)
+    return command
+
+
+@click.command(cls=_LiteralWords, epilog="Example: mw search linker error --since 2d")
+@click.argument("words", nargs=-1)
 @click.option(
     "--limit", type=POSITIVE, default=20, metavar="N", show_default=True, help="Show at most this many."
 )
-@json_option
+@click.option("--cwd", metavar="DIR", help="Only in this directory and below it.")
+@click.option("--since", metavar="AGE", help="Only the last 90m, 12h, 2d, 8w or 1y.")
+@click.option("--failed", is_flag=True, help="Only commands that failed.")
+@click.option(
+    "--mode",
+    type=click.Choice(["evidence", "lessons", "recipes", "failures"], case_sensitive=False),
+    help="All but notes; notes; notes with fix: in them; or failed commands.",
+)
+@click.option("-C", "--context", type=click.IntRange(0, 200), default=0, metavar="N", help="Lines around.")
+@click.option("--exact", is_flag=True, help="Find this very text, in this letter case. Reads the store.")
+@click.option("--regex", is_flag=True, help="Find a regular expression (RE2). Reads the store.")
+@click.option("--use-feedback", is_flag=True, help="Reorder the hits by `mw feedback`.")
+@click.option("--explain", is_flag=True, help="Show the signals behind each score.")
+@_shared_options
 @click.pass_obj
-def search(call: Call, words: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Find commands, output and notes that hold every word."""
-    from ..recall.search import search as find
+def search(
+    call: Call, words: tuple[str, ...], exact: bool, regex: bool, as_json: bool, **options: Any
+) -> None:
+    """Find commands, output and notes that hold every word, or else the nearest matches.
 
-    call.expect(limit * 1000)
-    store, display, query = call.current_store(), Display(call.caller), " ".join(words)
-    hits = find(store, query, limit=limit)
+    "Double quotes" make a phrase. Filters go among the words: tag:NAME, source:command|session|note,
+    agent:NAME, after:YYYY-MM-DD, before:YYYY-MM-DD, limit:N and ranking:bayesian.
+    """
+    from ..recall.search import Scope
+    from ..recall.search import search as find
+    from ..recall.search.query import Query, is_filter, parse
+
+    if exact and regex:
+        raise UsageError("--exact and --regex cannot be used together")
+    scope = _scope(call, *map(options.pop, ("cwd", "since", "failed", "mode", "project", "machine")))
+    if not words and scope == Scope():
+        raise UsageError("give words to search for, or a filter such as --failed")
+    zone, query = _zone(call.caller.zone, call.caller.utc_offset), " ".join(words)
+    asked = Query([], scope, options.pop("limit"), options.pop("ranking"))
+    if exact or regex:
+        # In the user's own process, where Ctrl-C stops it.
+        call.expect(_ANY_SIZE)
+        # Only an argument of its own is a filter here, and never the only one.
+        filters = [word for word in words if is_filter(word)] if not all(map(is_filter, words)) else []
+        asked = parse(" ".join(filters), asked, zone)
+        query = " ".join(word for word in words if word not in filters)
+    else:
+        call.expect(parse(query, asked, zone).limit * (1000 + 400 * options["context"]))
+    options |= {"scope": asked.scope, "limit": asked.limit, "ranking": asked.ranking, "zone": zone}
+    hits = find(_store(call), query, matching="exact" if exact else "regex" if regex else "words", **options)
     if as_json:
         return call.print_json(hits)
     if not hits:
         call.warn("nothing found")
+    display = Display(call.caller)
     for hit in hits:
-        _print_hit(call, display, hit, query)
+        _print_hit(call, display, hit)
     return None
 
 
-def _print_hit(call: Call, display: Display, hit, query: str) -> None:
+@click.command(cls=_LiteralWords, epilog="Example: mw explain c:12 linker error")
+@click.argument("memory", metavar="ID")
+@click.argument("words", nargs=-1)
+@_shared_options
+@click.pass_obj
+def explain(
+    call: Call, memory: str, words: tuple[str, ...], ranking: Any, as_json: bool, **place: str | None
+) -> None:
+    """Show the signals that make up a memory's score for a query."""
+    from ..recall.search import Scope
+    from ..recall.search import explain as explained
+
+    ref, zone = Ref.parse(memory, "command"), _zone(call.caller.zone, call.caller.utc_offset)
+    scope = Scope(project=place["project"], machine=place["machine"])
+    hit = explained(_store(call), ref, " ".join(words), scope=scope, ranking=ranking, zone=zone)
+    return call.print_json(hit) if as_json else _print_hit(call, Display(call.caller), hit)
+
+
+def _scope(call: Call, cwd: str | None, since: str | None, failed: bool, *named: Any) -> "Scope":
+    from ..recall.search import Scope
+
+    try:
+        after = None if since is None else int(time.time() * 1000) - parse_age(since)
+    except ValueError as error:
+        raise UsageError(f"--since: {error}") from error
+    if cwd is not None:
+        cwd = re.sub("^~(?=/|$)", lambda _: call.caller.home, cwd)
+        cwd = os.path.normpath(os.path.join(call.caller.cwd, cwd))
+    mode, project, machine = named
+    return Scope(cwd=cwd, after=after, failed=failed, mode=mode, project=project, machine=machine)
+
+
+def _store(call: Call) -> "Store":
+    """Current, unless that would take minutes, as when an upgrade has everything indexed again."""
+    from ..recall.search.unindexed import is_behind
+    from ..store import passages
+
+    store = call.store()
+    if not isinstance(call, ForwardedCall) and is_behind(store):
+        passages.index_briefly(store)
+    if not is_behind(store):
+        return call.current_store()
+    call.warn("the store is still being indexed, so some matches may be missing")
+    return store
+
+
+def _print_hit(call: Call, display: Display, hit: "Hit") -> None:
+    words = "|".join(map(re.escape, sorted(filter(None, hit.matched), key=len, reverse=True)))
+
     def marked(line: str) -> str:
-        if not call.caller.colour:
+        if not (call.caller.colour and words):
             return line
-        words = "|".join(map(re.escape, sorted(query.split(), key=len, reverse=True)))
         return re.sub(f"(?i){words}", lambda found: display.paint(found[0], "match"), line)
 
-    outcome = display.outcome(hit.status, hit.exit_code) if hit.command is not None else "session"
-    place = display.paint(f"{display.time(hit.created_at)}  {display.path(hit.cwd)}", "dim")
-    call.print(f"{display.paint(hit.ref, 'bold')}  {outcome}  {place}")
+    outcome = hit.source if hit.command is None else display.outcome(hit.status, hit.exit_code)
+    facts = [_age(hit), display.path(hit.cwd), hit.agent != "terminal" and harmless(hit.agent or "")]
+    facts.append(hit.count > 1 and f"{hit.count}{'+' * hit.count_is_partial} times")
+    facts.append(hit.source == "note" and hit.status != "active" and hit.status)
+    call.print(
+        f"{display.paint(hit.ref, 'bold')}  {outcome}  {display.paint('  '.join(filter(None, facts)), 'dim')}"
+    )
     if hit.command is not None:
         call.print(f"  $ {marked(display.fit(hit.command[:1000], 4))}")
-    if hit.snippet != hit.command:
+    if hit.snippet and hit.snippet != hit.command:
         for line in hit.snippet.split("\n"):
             call.print(f"    {marked(harmless(line))}")
+    if hit.loose:
+        call.print(display.paint(f"  loose match: {harmless(hit.loose)}", "yellow"))
+    for line in _explanation(hit):
+        call.print(display.paint(f"  {line}", "dim"))
 
 
-COMMANDS = [search]
+def _explanation(hit: "Hit") -> list[str]:
+    if hit.explanation is None:
+        return []
+    signals, is_bayesian = hit.explanation.signals, hit.explanation.ranking == "bayesian"
+    total = sum(signal.contribution for signal in signals)
+    how = f"sigmoid({total:+.4f}), a posterior_proxy" if is_bayesian else "the weighted mean"
+    lines = [f"score {hit.score:.3f} = {how}"]
+    for each in signals:
+        value = f"logit({each.value:.2f})" if is_bayesian else f"{each.value:.2f}"
+        lines.append(f"  {each.name:<14}{each.weight:.2f} * {value}  {each.contribution:+.4f}  {each.reason}")
+    if hit.feedback:
+        lines.append(f"feedback: net {hit.feedback.net:+d}, nudge {hit.feedback.nudge:+.2f}")
+    return lines
+
+
+def _age(hit: "Hit") -> str:
+    seconds = int(time.time() - hit.created_at.timestamp())
+    return next((f"{seconds // size}{unit} ago" for unit, size in _AGES if seconds >= size), "just now")
+
+
+COMMANDS = [search, explain]

@@ -1,25 +1,16 @@
 """A memory's text, in passages, and the full-text index over them."""
 
+import time
 from collections.abc import Iterator
-from enum import IntEnum
-from hashlib import sha256
 from typing import NamedTuple
-
-import zstandard
 
 from ..core import styled
 from ..core.filesystems import require_room
+from . import index, texts
 from .database import Store
-
-
-class Indexing(IntEnum):
-    """Search reads WAITING and LIVE passages directly, so text can be found as soon as it is stored."""
-
-    NEVER = 0
-    DONE = 1
-    WAITING = 2
-    # Replaced at every save, so not worth indexing.
-    LIVE = 3
+from .index import Indexing as Indexing
+from .texts import text as text
+from .texts import unpack as unpack
 
 
 class Passage(NamedTuple):
@@ -40,6 +31,7 @@ class Passage(NamedTuple):
 _COLUMNS = ", ".join(Passage._fields)
 # Erasing tokens one by one is slow. Past this size, rewriting the index is usually quicker.
 _MOST_BYTES_ERASED_IN_PLACE = 1 << 20
+_BRIEF_SECONDS, _BRIEF_STEP_BYTES = 2.0, 1 << 20
 
 
 def add(
@@ -57,15 +49,9 @@ def add(
     """Store redacted, styled text. Returns its size as plain text."""
     size = len(styled.plain(text))
     place = {"memory_id": memory_id, "stream": stream, "position": position, "first_line": first_line}
-    content = {"size": size, "title": title, "text_id": _text_id(store, text), "times": times}
+    content = {"size": size, "title": title, "text_id": texts.keep(store, text), "times": times}
     store.insert("passages", place | content | {"indexing": int(indexing)})
     return size
-
-
-def _text_id(store: Store, text: bytes) -> int:
-    digest = sha256(text).digest()[:16]
-    known = store.value("SELECT id FROM texts WHERE digest = ?", digest)
-    return known or store.insert("texts", {"digest": digest, "body": zstandard.compress(text)})
 
 
 def of_memories(store: Store, memory_ids: list[int]) -> list[Passage]:
@@ -84,25 +70,13 @@ def of_stream(store: Store, memory_id: int, stream: int, *, from_position: int =
     return [Passage(*row) for row in found]
 
 
-def text(store: Store, text_id: int) -> bytes:
-    return unpack(_body(store, text_id))
-
-
-def unpack(body: bytes) -> bytes:
-    """SQLite does not notice damage inside a value, and one bad passage is no reason to give up the rest."""
-    try:
-        return zstandard.decompress(body)
-    except (zstandard.ZstdError, MemoryError):
-        return b"[DAMAGED: some output cannot be read]\n"
-
-
 def read(store: Store, memory_id: int, stream: int, *, from_line: int = 0) -> Iterator[bytes]:
     """A stream's styled text in pieces, with a marker where it was cut."""
     # Fetched compressed and all at once, so that a reader in a pager holds no transaction open.
     with store.reading():
         passages = of_stream(store, memory_id, stream)
         first = max(0, sum(passage.first_line < from_line for passage in passages) - 1)
-        bodies = [_body(store, passage.text_id) for passage in passages[first:]]
+        bodies = [texts.packed(store, passage.text_id) for passage in passages[first:]]
     stored, original = sum(each.size for each in passages), max((each.end for each in passages), default=0)
     expected, at_line_start = passages[first].position if from_line and passages else 0, True
     for passage, body in zip(passages[first:], bodies, strict=True):
@@ -117,34 +91,30 @@ def read(store: Store, memory_id: int, stream: int, *, from_line: int = 0) -> It
         yield piece
 
 
-def _body(store: Store, text_id: int) -> bytes:
-    return store.value("SELECT body FROM texts WHERE id = ?", text_id)
-
-
 def index_waiting(store: Store, most_bytes: int) -> bool:
     """Index the oldest waiting passages in one transaction. Returns whether any are left."""
     waiting = (
-        f"SELECT {_COLUMNS} FROM passages WHERE indexing > 1 AND indexing = {Indexing.WAITING} ORDER BY id"
+        f"SELECT id, memory_id, size FROM passages WHERE indexing > 1 AND indexing = {Indexing.WAITING}"
+        " ORDER BY id"
     )
     if not store.row(f"{waiting} LIMIT 1"):
         return False
     most_bytes = min(most_bytes, require_room(store.data.local, urgent=True) // 4)
     with store.writing():
         batch = []
-        for row in store.rows(f"{waiting} LIMIT 2000"):
-            batch.append(Passage(*row))
-            if (most_bytes := most_bytes - batch[-1].size) <= 0:
+        for passage_id, memory_id, size in store.rows(f"{waiting} LIMIT 2000"):
+            batch.append((passage_id, memory_id))
+            if (most_bytes := most_bytes - size) <= 0:
                 break
-        _index(store, batch)
+        index.add(store, batch)
         return bool(store.row(f"{waiting} LIMIT 1"))
 
 
-def _index(store: Store, passages: list[Passage]) -> None:
-    for passage in passages:
-        store.execute(
-            "INSERT INTO passage_index (rowid, title, body) VALUES (?, ?, ?)", *_document(store, passage)
-        )
-        store.execute(f"UPDATE passages SET indexing = {Indexing.DONE} WHERE id = ?", passage.id)
+def index_briefly(store: Store) -> None:
+    """For a command that someone waits for. All of a large store takes minutes, as after an upgrade."""
+    deadline = time.monotonic() + _BRIEF_SECONDS
+    while index_waiting(store, _BRIEF_STEP_BYTES) and time.monotonic() < deadline:
+        pass
 
 
 def drop(store: Store, passages: list[Passage]) -> None:
@@ -181,7 +151,8 @@ def expire(store: Store, memory_ids: list[int]) -> None:
         indexing = Indexing.WAITING if title and stream[0].indexing else Indexing.NEVER
         add(store, memory_id, b"", stream=number, position=stream[-1].end, title=title, indexing=indexing)
     # Now, so that the store's size is what it will stay.
-    _index(store, [each for each in of_memories(store, memory_ids) if each.indexing == Indexing.WAITING])
+    sql = f"SELECT id, memory_id FROM passages WHERE memory_id = ? AND indexing = {Indexing.WAITING}"
+    index.add(store, [row for memory_id in memory_ids for row in store.rows(sql, memory_id)])
 
 
 def rewrite(store: Store, changes: list[tuple[Passage, str, bytes]]) -> None:
@@ -191,7 +162,7 @@ def rewrite(store: Store, changes: list[tuple[Passage, str, bytes]]) -> None:
     drop(store, [passage for passage, _, _ in changes])
     for place, (passage, title, new_text) in zip(kept, changes, strict=True):
         indexing = int(Indexing.WAITING) if passage.indexing == Indexing.DONE else passage.indexing
-        content = {"title": title, "text_id": _text_id(store, new_text), "indexing": indexing}
+        content = {"title": title, "text_id": texts.keep(store, new_text), "indexing": indexing}
         store.insert("passages", dict(zip(["id", *places.split(", ")], place, strict=True)) | content)
 
 
@@ -204,21 +175,10 @@ def _erase_in_place(store: Store, on: bool) -> None:
 
 
 def _delete(store: Store, passages: list[Passage]) -> None:
-    # In order and with nothing between, the index takes them as one change instead of one each.
-    for passage in sorted(passages):
-        if passage.indexing == Indexing.DONE:
-            store.execute(
-                "INSERT INTO passage_index (passage_index, rowid, title, body) VALUES ('delete', ?, ?, ?)",
-                *_document(store, passage),
-            )
+    index.remove(store, [each.id for each in passages if each.indexing in (Indexing.DONE, Indexing.WAITING)])
     for passage in passages:
         store.execute("DELETE FROM passages WHERE id = ?", passage.id)
         store.execute(
             "DELETE FROM texts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM passages WHERE text_id = ?1)",
             passage.text_id,
         )
-
-
-def _document(store: Store, passage: Passage) -> tuple[int, str, bytes]:
-    """The index keeps no text, so deleting takes exactly what was inserted. A change needs a migration."""
-    return passage.id, passage.title, styled.plain(text(store, passage.text_id))

@@ -1,59 +1,113 @@
-"""What a query means. Every term is literal text: nothing in it is an operator."""
+"""The terms of a query, and where a text holds them. Nothing in a term is an operator."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from ...core.errors import UsageError
+from ...store import words
 
-_MOST_TERMS = 64
-_LONGEST_QUERY = 4096
 _LOWER_CASE = bytes(range(256)).lower()
-_TOKEN = re.compile(r"[^\W_]+")
-# Scripts written without spaces. The index sees a whole sentence of them as one word.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f]")
+TOKEN = re.compile(r"[^\W_]+")
+_LETTER = re.compile(rf"[^\W_{words.UNSPACED}]")
+# A part of an identifier counts for a little less than a word that stands alone.
+_PART = 0.9
+FILLERS = frozenset(
+    """a about after again an and any are as at be because been but by did do does for from get got had has
+    have how i in into is it its me my of on or our so some something that the then there thing this to was
+    we were what when where which while why with you your""".split()  # noqa: SIM905
+)
+
+
+class Text:
+    __slots__ = ("lowered", "original")
+
+    def __init__(self, original: str) -> None:
+        # Lower case of the same length, so that places found in one hold in the other.
+        self.original, self.lowered = original, original.replace("\u0130", "i").lower()
+
+    def divides(self, at: int) -> float:
+        """1 where a word starts or ends, less between the parts of an identifier, and 0 within one."""
+        text = self.original
+        if not 0 < at < len(text):
+            return 1
+        before, after = text[at - 1], text[at]
+        if not (before.isalnum() and after.isalnum()):
+            return 1
+        if not (before + after).isascii():
+            return 0 if _LETTER.match(before) and _LETTER.match(after) else 1
+        return _PART if after.isupper() and (not before.isupper() or text[at + 1 : at + 2].islower()) else 0
+
+
+class Form(NamedTuple):
+    """One spelling of a term."""
+
+    text: str
+    quality: float = 1.0
+    is_prefix: bool = False
+
+
+class Place(NamedTuple):
+    quality: float
+    start: int
+    end: int
+    form: Form
 
 
 class Term:
     """Matches in any letter case, and not in the middle of a word."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text.lower()
-        self.is_indexed = bool(_TOKEN.search(text)) and not _UNSPACED.search(text)
-        self._starts_word = self.is_indexed and text[0].isalnum()
-        self._ends_word = self.is_indexed and text[-1].isalnum()
-        self.expression = phrase(text)
-        self.outline = outline(text.encode()) if text.isascii() else b""
+    def __init__(self, typed: str, *, quoted: bool = False) -> None:
+        self.text, self.quoted = Text(typed).lowered, quoted
+        self.forms = [Form(self.text)]
+        self.is_indexed = bool(TOKEN.search(typed))
+        self.is_filler = self.text in FILLERS and not quoted
+        # A key, an id or the like, and no word that might be misremembered.
+        self.is_name = any(map(str.isdigit, typed)) or "_" in typed or typed.count("-") > 1
+        # What the index is asked for. It has the parts of identifiers as words in a row.
+        parted = words.parted(typed.encode()).decode() if typed.isalnum() else typed
+        self.spellings = list(dict.fromkeys((self.text, parted.lower())))
+        self.outline = outline(typed.split()[0].encode()) if typed.isascii() else b""
+        # Its share of the query, and roughly how many documents hold it.
+        self.weight, self.frequency = 1.0, 0.0
+        first, *rest = self.text.split()
+        self._rest = re.compile("".join(rf"\s+{re.escape(word)}" for word in rest)) if rest else None
+        self._first = first
 
-    def places(self, lowered: str) -> Iterator[int]:
-        at = -1
-        while (at := lowered.find(self.text, at + 1)) >= 0:
-            end = at + len(self.text)
-            if not (self._starts_word and lowered[at - 1 : at].isalnum()) and not (
-                self._ends_word and lowered[end : end + 1].isalnum()
-            ):
-                yield at
+    @property
+    def expression(self) -> str:
+        return f"({' OR '.join(map(phrase, self.spellings))})"
 
-    def is_in(self, lowered: str) -> bool:
-        return next(self.places(lowered), None) is not None
+    def places(self, text: Text) -> Iterator[Place]:
+        """Those of the best form first."""
+        find = text.lowered.find
+        for form in self.forms:
+            needle, start = self._first if self._rest else form.text, -1
+            while (start := find(needle, start + 1)) >= 0:
+                end = start + len(needle)
+                if self._rest:
+                    if not (rest := self._rest.match(text.lowered, end)):
+                        continue
+                    end = rest.end()
+                if (fit := text.divides(start)) and (fit := fit * (form.is_prefix or text.divides(end))):
+                    yield Place(form.quality * fit, start, end, form)
 
+    def may_be_in(self, text: bytes) -> bool:
+        """Never wrong when it says no."""
+        return not self.text.isascii() or self._first.encode() in text.lower()
 
-def parse(query: str) -> list[Term]:
-    words = list(dict.fromkeys(query.replace("\0", " ").lower().split()))
-    if len(query) > _LONGEST_QUERY or len(words) > _MOST_TERMS:
-        raise UsageError(f"a query can have at most {_MOST_TERMS} words and {_LONGEST_QUERY} characters")
-    return [Term(word) for word in words]
+    def first_in(self, text: Text) -> Place | None:
+        return next(self.places(text), None)
 
 
 def phrase(text: str) -> str:
     """The text as an FTS5 string, which matches its words in a row."""
-    return '"{}"'.format(text.replace('"', '""'))
+    return '"{}"'.format(words.spaced(text).replace('"', '""'))
+
+
+def all_of(terms: Iterable[Term]) -> str:
+    return " AND ".join(term.expression for term in terms if term.is_indexed)
 
 
 def outline(text: bytes) -> bytes:
     """Lower case, less every character that a colour sequence can have. Colours make no difference to it."""
     return text.translate(_LOWER_CASE, b"\x1b[0123456789:;mM")
-
-
-def lowered(text: str) -> str:
-    """Lower case of the same length, so that places found in it hold in `text`."""
-    return text.replace("\u0130", "i").lower()

@@ -1,0 +1,163 @@
+"""Asks the indexes for candidates, in ways whose work does not grow with the store.
+
+Ranking every match of a common word takes seconds. So each kind of good match is asked for apart, where
+newer and weaker ones cannot crowd it out: errors, notes, words in a row, and then the newest of the rest.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations, islice
+from typing import Any
+
+from ...store import facets
+from ...store.database import Store
+from ...store.sources import RUNS, source_of
+from . import errors, memories
+from .findings import Findings, Group
+from .matching import Matcher
+from .memories import Row
+from .scoping import Part, any_of
+from .terms import Term, all_of, phrase
+from .unindexed import Unindexed
+
+# After each page, the index is told to leave out what has been repeated often.
+_PAGE, _MOST_REPEATS = 32, 200
+# The index ignores punctuation, so some of its candidates do not match.
+_MOST_MISSES = 20_000
+_WEEK_MS = 7 * 86_400_000
+_SPREAD_DOCUMENTS, _SPREAD_MEMORIES = 1000, 40
+_MOST_SUBSETS, _ROOM_OF_A_SUBSET = 8, 8
+
+
+class Gatherer:
+    def __init__(self, store: Store, findings: Findings, part: Part, matcher: Matcher, room: int) -> None:
+        self._store, self._findings, self._part, self._matcher = store, findings, part, matcher
+        self._room = room
+        self._indexed = [term for term in matcher.terms if term.is_indexed]
+
+    def gather(self, unindexed: Unindexed) -> None:
+        matcher, is_runs = self._matcher, self._part.source is RUNS
+        before = len(self._findings.groups)
+        self._take_spread(unindexed.holding(matcher.terms))
+        if is_runs and self._indexed:
+            for row in errors.newest_runs(self._store, self._part, matcher, self._room):
+                self._take_spread({row.memory_id: {}}, row)
+        if not matcher.needs_all:
+            for subset in islice(self._subsets(), _MOST_SUBSETS):
+                self._take_newest(all_of(subset), _ROOM_OF_A_SUBSET)
+            return
+        if any(term.frequency == 0 for term in self._indexed):
+            return
+        if matcher.in_a_row and len(self._indexed) > 1 and self._take_newest(phrase(matcher.in_a_row.text)):
+            return
+        is_full = self._take_newest(all_of(self._indexed))
+        if (
+            is_runs
+            and not is_full
+            and len(matcher.terms) > 1
+            and len(self._findings.groups) - before < self._room
+        ):
+            self._take_spread(self._split_memories())
+
+    def _subsets(self) -> Iterator[list[Term]]:
+        """Sets of terms that are enough, the most telling first."""
+        known = [term for term in self._indexed if term.frequency]
+        fillers = [term for term in self._matcher.terms if term.is_filler or not term.is_indexed]
+        rarest = sorted((term for term in known if not term.is_filler), key=lambda term: -term.weight)
+        rarest, rest = rarest[:6], rarest[6:]
+        subsets = [list(some) for size in range(len(rarest), 0, -1) for some in combinations(rarest, size)]
+        subsets.sort(key=lambda some: -sum(term.weight for term in some))
+        return (some for some in subsets if self._matcher.is_enough([*some, *rest, *fillers]))
+
+    def _take_newest(self, expression: str, room: int = 0) -> bool:
+        """Returns whether there were enough to fill the room."""
+        expression = self._part.narrowed(expression)
+        oldest = self._take_pages(expression, room or self._room)
+        if oldest is not None and not room:
+            # Documents are in the order of their arrival, in which imported history comes after today's.
+            source = self._part.source
+            newest = self._store.value(f"SELECT max({source.created_at}) FROM {source.table}")
+            if oldest < newest - 4 * _WEEK_MS:
+                this_week = any_of(facets.covering(newest - _WEEK_MS, newest))
+                self._take_pages(f"{expression} AND {this_week}", self._room)
+        return oldest is not None
+
+    def _take_pages(self, expression: str, room: int) -> int | None:
+        """If the room was filled, returns the time of the oldest memory in it."""
+        times: dict[Group, int] = {}
+        left_out, below, repeats, misses = self._findings.left_out, 1 << 62, 0, 0
+        while repeats < _MOST_REPEATS + 4 * room and misses < _MOST_MISSES:
+            page = self._page(f"({expression}) NOT {any_of(left_out)}" if left_out else expression, below)
+            for below, its_facets, *columns in page:
+                if any(each in its_facets for each in left_out):
+                    continue
+                row = Row(*columns)
+                group = self._findings.examine(self._part, self._matcher, row, [below])
+                if group is None:
+                    misses += 1
+                    continue
+                repeats += group in times
+                times.setdefault(group, row.created_at)
+                if len(times) >= room:
+                    return min(times.values())
+            if len(page) < _PAGE:
+                break
+        return None
+
+    def _page(self, expression: str, below: int) -> list[Any]:
+        part, index = self._part, self._part.source.index
+        return self._store.rows(
+            f"SELECT passages.id, facets, {memories.columns(part.source)} FROM {index}"
+            f" CROSS JOIN passages ON passages.id = {index}.rowid {memories.joined(part)}"
+            f" WHERE {index} MATCH ? AND {index}.rowid < ? ORDER BY {index}.rowid DESC LIMIT {_PAGE}",
+            *(*part.values, expression, below),
+        )
+
+    def _take_spread(self, held: dict[int, dict[Term, int]], row: Row | None = None) -> None:
+        """Take memories in whichever of their passages the terms are."""
+        found = set()
+        for memory_id, places in held.items():
+            if len(found) >= self._room:
+                break
+            if source_of(memory_id) is not self._part.source or memory_id in self._findings.group_of:
+                continue
+            if its_row := row or memories.row_in(self._store, self._part, memory_id):
+                others = self._documents_holding([t for t in self._indexed if t not in places], memory_id)
+                ids = [*places.values(), *others]
+                found.add(self._findings.examine(self._part, self._matcher, its_row, ids))
+                found.discard(None)
+
+    def _documents_holding(self, terms: list[Term], memory_id: int) -> Iterator[int]:
+        index = self._part.source.index
+        first, last = self._store.row(
+            "SELECT min(document_id), max(document_id) FROM passages WHERE memory_id = ? AND instr(facets, ?)",
+            memory_id,
+            facets.SPLIT,
+        )
+        for term in terms if first else ():
+            yield self._store.value(
+                f"SELECT id FROM {index} CROSS JOIN passages ON id = {index}.rowid"
+                f" WHERE {index} MATCH ? AND {index}.rowid BETWEEN ? AND ? AND memory_id = ? LIMIT 1",
+                *(term.expression, first, last, memory_id),
+            )
+
+    def _split_memories(self) -> dict[int, dict[Term, int]]:
+        """Memories of several documents that may hold every term, with the documents known to hold some."""
+        index, lists = self._part.source.index, {}
+        for term in sorted(self._indexed, key=lambda term: term.frequency)[:2]:
+            lists[term] = self._store.rows(
+                f"SELECT memory_id, id FROM {index} CROSS JOIN passages ON id = {index}.rowid"
+                f" WHERE {index} MATCH ? ORDER BY {index}.rowid DESC LIMIT {_SPREAD_DOCUMENTS}",
+                self._part.narrowed(term.expression, any_of([facets.SPLIT])),
+            )
+            if not lists[term]:
+                return {}
+        held: dict[int, dict[Term, int]] = {}
+        for term, documents in lists.items():
+            for memory_id, document_id in documents:
+                held.setdefault(memory_id, {}).setdefault(term, document_id)
+        # Where a term's list was cut short, a memory that is missing from it may still hold it.
+        certain = {term for term, documents in lists.items() if len(documents) < _SPREAD_DOCUMENTS}
+        likely = sorted(
+            (each for each in held.items() if certain <= each[1].keys()), key=lambda e: -len(e[1])
+        )
+        return dict(likely[: max(_SPREAD_MEMORIES, self._room)])

@@ -1,0 +1,65 @@
+"""Searches that no index can answer. They read the store from the newest text back."""
+
+from collections.abc import Iterator
+
+import re2
+
+from ...core import styled
+from ...core.errors import UsageError
+from ...core.patterns import compile_pattern
+from ...store import texts
+from ...store.database import Store
+from ...store.index import Indexing
+from . import memories
+from .findings import Findings
+from .matching import Matcher
+from .memories import Row
+from .scoping import Part
+from .terms import Form, Place, Term, Text
+
+
+class Pattern(Term):
+    """A regular expression, or a text that must match letter for letter."""
+
+    def __init__(self, typed: str, *, is_regex: bool) -> None:
+        super().__init__("-", quoted=True)
+        try:
+            self._pattern = compile_pattern(f"(?m){typed if is_regex else re2.escape(typed)}")
+        except re2.error as error:
+            reason = error.args[0].decode(errors="replace").replace("(?m)", "")
+            raise UsageError(f"the pattern is not valid: {reason}") from error
+
+    def may_be_in(self, plain: bytes) -> bool:
+        return bool(self._pattern.search(plain))
+
+    def places(self, text: Text) -> Iterator[Place]:
+        encoded = text.original.encode()
+        for found in self._pattern.finditer(encoded):
+            start, matched = (
+                len(encoded[: found.start()].decode(errors="replace")),
+                found[0].decode(errors="replace"),
+            )
+            yield Place(1, start, start + len(matched), Form(matched))
+
+
+def scan(store: Store, findings: Findings, part: Part, matcher: Matcher, room: int) -> bool:
+    """Returns whether it stopped early."""
+    source, enough = part.source, len(findings.groups) + room
+    rows = store.stream(
+        "SELECT passages.id, title, body, memory_id FROM passages"
+        f" {memories.joined(part)} CROSS JOIN texts ON texts.id = text_id"
+        f" WHERE memory_id BETWEEN ? AND ? AND indexing != {Indexing.NEVER} ORDER BY memory_id DESC",
+        *(*part.values, source.first_id, source.last_id),
+    )
+    holding: list[int] = []
+    last_memory_id = 0
+    for passage_id, title, body, memory_id in rows:
+        if memory_id != last_memory_id:
+            holding, last_memory_id = [], memory_id
+        pieces = (title.encode(), styled.plain(texts.unpack(body)))
+        if any(term.may_be_in(piece) for term in matcher.terms for piece in pieces if piece):
+            holding.append(passage_id)
+            row: Row | None = memories.row_in(store, part, memory_id)
+            if row and findings.examine(part, matcher, row, holding) and len(findings.groups) >= enough:
+                return True
+    return False

@@ -1,0 +1,103 @@
+"""Turns a scope into the part of each source that is searched."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...store import facets
+from ...store.database import Store
+from ...store.facets import facet
+from ...store.sources import NOTES, RUNS, SESSIONS, SOURCES, Source
+from .records import Scope
+from .terms import TOKEN, phrase
+
+# Over a longer range of dates, which only a wrong clock makes, facets would cost more than they save.
+_LONGEST_RANGE_MS = 40 * 365 * 86_400_000
+
+
+class Part(NamedTuple):
+    source: Source
+    # SQL on the source's row, and its values.
+    condition: str
+    values: tuple[object, ...]
+    # Index expressions that everything in the part meets.
+    facets: tuple[str, ...]
+    is_whole: bool
+    # Its runs stand for their sessions.
+    as_sessions: bool = False
+
+    def narrowed(self, *expressions: str) -> str:
+        return " AND ".join((*filter(None, expressions), *self.facets))
+
+
+def parts_of(store: Store, scope: Scope) -> list[Part]:
+    names = set(scope.sources or SOURCES)
+    for tag in set(scope.tags) & {*SOURCES, "document", "conversation"}:
+        names &= {tag}
+    if scope.mode in ("lessons", "recipes"):
+        names &= {NOTES.name}
+    elif scope.mode == "evidence":
+        names -= {NOTES.name}
+    parts = [part_of(store, source, scope) for name, source in SOURCES.items() if name in names]
+    if SESSIONS.name in names and RUNS.name not in names:
+        # A session's transcript is its runs.
+        runs = part_of(store, RUNS, scope)
+        parts.append(runs._replace(condition=f"{runs.condition} AND runs.session_id", as_sessions=True))
+    return parts
+
+
+def any_of(some: Iterable[bytes]) -> str:
+    return f"({' OR '.join(map(facets.as_words, some))})"
+
+
+def part_of(store: Store, source: Source, scope: Scope) -> Part:
+    conditions, values, expressions = [source.visible], [], []
+
+    def require(condition: str, expression: str = "", *its_values: object) -> None:
+        conditions.append(f"({condition})")
+        values.extend(its_values)
+        expressions.extend(filter(None, [expression]))
+
+    table, project = source.table, scope.project and scope.project.removeprefix("project:")
+    for column, wanted in (("project", project), ("machine", scope.machine)):
+        if wanted is not None:
+            require(f"{table}.{column} = ? COLLATE NOCASE", any_of([facet(column, wanted)]), wanted)
+    if scope.agents:
+        agents = any_of(facet("agent", agent) for agent in scope.agents)
+        require(
+            f"{source.agent} COLLATE NOCASE IN ({', '.join('?' * len(scope.agents))})", agents, *scope.agents
+        )
+    if cwd := (scope.cwd or "").rstrip("/"):
+        require(f"instr({table}.cwd || '/', ?) = 1", any_of([facet("cwd", cwd)]), f"{cwd}/")
+    if scope.failed or scope.mode == "failures" or "error" in scope.tags:
+        require(source.failed, any_of([facets.FAILED]))
+    if scope.mode == "recipes":
+        require("' ' || lower(notes.text) GLOB '*[^a-z0-9_]fix:*'", '"fix"')
+    if "ok" in scope.tags:
+        require(f"{source.exit_code} = 0 AND {source.main_error} IS NULL")
+    for tag in set(scope.tags) - {*SOURCES, "error", "ok"}:
+        require(*_tagged(source, tag))
+    if scope.after is not None or scope.before is not None:
+        bound = f"(SELECT {{}}({source.created_at}) FROM {table})".format
+        oldest, newest = store.row(f"SELECT {bound('min')}, {bound('max')}")
+        first = max(each for each in (scope.after, oldest or 0) if each is not None)
+        last = min(each for each in (scope.before, (newest or 0) + 1) if each is not None) - 1
+        days = facets.covering(first, last) if last - first < _LONGEST_RANGE_MS else None
+        expression = "" if days is None else any_of(days or [facet("day", "none")])
+        require(f"{source.created_at} BETWEEN ? AND ?", expression, first, last)
+    if source is SESSIONS:
+        expressions.append(any_of([facet("source", source.name)]))
+    return Part(source, " AND ".join(conditions), tuple(values), tuple(expressions), len(conditions) == 1)
+
+
+def _tagged(source: Source, tag: str) -> tuple[str, ...]:
+    """A tag is the memory's project, or `tag:NAME` or `#NAME` in what its author wrote."""
+    name, written = re.sub(r"[][*?]", r"[\g<0>]", tag), f"' ' || lower({source.written}) || ' '"
+    patterns = (f"*[^a-z0-9_]{mark}{name}[^a-z0-9_-]*" for mark in ("tag:", "#"))
+    annotated = any_of([facets.ANNOTATED]) + (f" AND {phrase(tag)}" if TOKEN.search(tag) else "")
+    return (
+        f"{source.table}.project = ? COLLATE NOCASE OR {written} GLOB ? OR {written} GLOB ?",
+        f"({any_of([facet('project', tag)])} OR ({annotated}))",
+        tag,
+        *patterns,
+    )

@@ -1,0 +1,108 @@
+"""What the index knows about words: how common each is, and which others are like it."""
+
+import math
+import re
+from bisect import bisect_left
+from string import ascii_lowercase
+
+from ...store.database import Store
+from ...store.sources import SOURCES
+from .terms import Form, Term
+
+_INDEXES = sorted({source.index for source in SOURCES.values()})
+# How common a word is, is judged from how far back this many of its documents reach.
+_SAMPLE = 100
+_FILLER_WEIGHT = 0.15
+_INFLECTED, _BEGUN, _MISSPELT = 0.9, 0.8, 0.8
+_SHORTEST_PREFIX, _MOST_COMPLETIONS = 3, 16
+_SHORTEST_MISSPELT, _LONGEST_MISSPELT = 4, 32
+# Looking for a word's misspellings takes about a hundred steps through the index.
+_MOST_CORRECTED, _RARE = 3, 3
+_ENDINGS = ("", "e", "s", "es", "ed", "ing", "er", "ion", "ation", "ure")
+_ENDING = re.compile(f"(?<=...)(?:{'|'.join(filter(None, _ENDINGS))})$")
+_COMMIT = re.compile("[0-9a-f]{7,}")
+
+
+def weigh(store: Store, terms: list[Term]) -> None:
+    """Rare words count for more, as in BM25."""
+    newest = store.value("SELECT max(id) FROM passages") or 0
+    for term in terms:
+        term.frequency = 0
+        for index in _INDEXES if term.is_indexed else ():
+            count, oldest = store.row(
+                "SELECT count(*), min(id) FROM"
+                f" (SELECT rowid AS id FROM {index}(?) ORDER BY rowid DESC LIMIT {_SAMPLE})",
+                term.expression,
+            )
+            term.frequency += count if count < _SAMPLE else _SAMPLE * newest / (newest - oldest + 1)
+        # Bounded, since among a million runs a rare word is not ten times as telling as a usual one.
+        term.weight = 1 + min(math.log(1 + newest / (term.frequency + 1)), 6)
+    for term in terms:
+        term.weight *= _FILLER_WEIGHT if term.is_filler else 1
+
+
+class Vocabulary:
+    def __init__(self, store: Store, unindexed_words: set[str]) -> None:
+        self._store, self._unindexed = store, sorted(unindexed_words)
+        # For each index, the last gap that was seen: it has no word from the first up to the second.
+        self._gaps: dict[str, tuple[str, str | None]] = {}
+
+    def loosen(self, terms: list[Term]) -> None:
+        """Let plain words match others like them. `key-1` is never taken for `key-2`, nor for `key-12`."""
+        corrected = 0
+        for term in terms:
+            word = term.text
+            if term.quoted or term.is_filler or len(word) < _SHORTEST_PREFIX:
+                continue
+            if word.isalpha():
+                stem = _ENDING.sub("", word)
+                self._add(term, self._known({stem + ending for ending in _ENDINGS}), _INFLECTED)
+            if (word.isalpha() or _COMMIT.fullmatch(word)) and (longer := self._completions(word)):
+                term.forms.append(Form(word, _BEGUN, is_prefix=True))
+                term.spellings += [each for each in longer if each not in term.spellings]
+            is_doubtful = word.isalpha() and term.frequency < _RARE and len(term.forms) == 1
+            if (
+                is_doubtful
+                and _SHORTEST_MISSPELT <= len(word) <= _LONGEST_MISSPELT
+                and corrected < _MOST_CORRECTED
+            ):
+                self._add(term, self._known(_slips(word)), _MISSPELT)
+                corrected += 1
+
+    def _add(self, term: Term, words: list[str], quality: float) -> None:
+        words = [word for word in words if word not in term.spellings]
+        term.forms += [Form(word, quality) for word in words]
+        term.spellings += words
+
+    def _completions(self, prefix: str) -> list[str]:
+        found, after = [], prefix + ("a" if prefix.isalpha() else "0")
+        while len(found) < _MOST_COMPLETIONS and (word := self._next(after)) and word.startswith(prefix):
+            found.append(word)
+            after = f"{word}a"
+        return found
+
+    def _known(self, words: set[str]) -> list[str]:
+        return [word for word in sorted(words) if self._next(word) == word]
+
+    def _next(self, start: str) -> str | None:
+        """The first word from `start` on. Asked in order, most answers follow from the one before."""
+        at = bisect_left(self._unindexed, start)
+        found = self._unindexed[at : at + 1]
+        for index in _INDEXES:
+            asked, word = self._gaps.get(index, (None, None))
+            if asked is None or start < asked or (word is not None and start > word):
+                word = self._store.value(f"SELECT term FROM {index}_words WHERE term >= ? LIMIT 1", start)
+                self._gaps[index] = (start, word)
+            found += [word] if word else []
+        return min(found, default=None)
+
+
+def _slips(word: str) -> set[str]:
+    """One slip away. The first letter is seldom wrong, and the last is often what tells two names apart."""
+    slips = {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1)}
+    letters = set(ascii_lowercase + word)
+    for at in range(1, len(word)):
+        slips |= {word[:at] + letter + word[at:] for letter in letters}
+        if len(word) > _SHORTEST_MISSPELT and (at < len(word) - 1 or word[-1] == word[-2]):
+            slips |= {word[:at] + letter + word[at + 1 :] for letter in (*letters, "")}
+    return slips
