@@ -34,9 +34,7 @@ class _LiteralWords(click.Command):
                 words += rest
             elif takes_value.get(argument):
                 options += (argument, next(rest, ""))
-            elif argument in takes_value or takes_value.get(argument.partition("=")[0]):
-                options.append(argument)
-            elif re.fullmatch("-C[0-9]+", argument):
+            elif argument in takes_value or takes_value.get(re.sub("=.*|(?<=^-C)[0-9]+$", "", argument)):
                 options.append(argument)
             else:
                 words.append(argument)

@@ -129,7 +129,7 @@ class Gatherer:
     def _documents_holding(self, terms: list[Term], memory_id: int) -> Iterator[int]:
         index = self._part.source.index
         first, last = self._store.row(
-            "SELECT min(document_id), max(document_id) FROM passages WHERE memory_id = ? AND instr(facets, ?)",
+            "SELECT min(id), max(id) FROM passages WHERE memory_id = ? AND instr(facets, ?)",
             memory_id,
             facets.SPLIT,
         )

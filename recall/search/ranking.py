@@ -13,6 +13,9 @@ _WEIGHTS = {"similarity": 0.85, "recency": 0.03, "importance": 0.07, "reinforcem
 _HALF_LIFE_DAYS = 14
 _MANY_REPEATS = 30
 _NUDGE, _LARGEST_NUDGE = 0.05, 0.15
+_NET_FEEDBACK = (
+    "SELECT total(iif(kind = 'helpful', 1, -1)) FROM feedback WHERE memory_id = ? AND undone_at IS NULL"
+)
 
 
 def explained(store: Store, match: Match, repeats: int, scope: Scope, ranking: Ranking) -> Explanation:
@@ -50,8 +53,7 @@ def by_feedback(store: Store, hits: list[Hit]) -> list[Hit]:
     """The same hits with the same scores. Ties keep their order."""
     nudges = {}
     for hit in hits:
-        sql = "SELECT total(iif(kind = 'helpful', 1, -1)) FROM feedback WHERE memory_id = ? AND undone_at IS NULL"
-        net = int(store.value(sql, hit.id))
+        net = int(store.value(_NET_FEEDBACK, hit.id))
         nudges[hit.id] = round(min(max(net * _NUDGE, -_LARGEST_NUDGE), _LARGEST_NUDGE), 2)
         hit.feedback = Feedback(net, nudges[hit.id])
     return sorted(hits, key=lambda hit: -round(hit.score + nudges[hit.id], 3))
