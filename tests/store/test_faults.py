@@ -37,7 +37,7 @@ def overwrite_tables(box):
     """Leaves the schema sound, so that the damage shows only in use."""
     box.sql("PRAGMA wal_checkpoint(TRUNCATE)")
     pages = box.sql("SELECT rootpage FROM sqlite_schema WHERE tbl_name IN ('runs', 'passages')")
-    for (page,) in pages:
+    for page in filter(None, (page for (page,) in pages)):  # a trigger has none
         # In another process: closing the file here would drop this one's locks on it.
         options = [f"of={box.data.store}", "bs=4096", f"seek={page - 1}", "count=1", "conv=notrunc"]
         subprocess.run(["dd", "if=/dev/zero", *options], capture_output=True, check=True)

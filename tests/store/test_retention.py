@@ -124,12 +124,13 @@ def test_prune_previews_asks_and_takes_only_noise(direct):
 
 
 def test_prune_by_age_gives_the_space_back(direct):
+    empty = Store(direct.data).used_bytes()
     store = filled(direct, 20, 20_000)
     store.execute("UPDATE runs SET started_at = 1 WHERE id < 20")
     assert "not an age" in direct.refusal("mw", "prune", "--older-than", "30", status=2)
     assert direct.json("prune", "--older-than", "30d", "--yes")["runs"] == 19
     assert commands(store) == ["build19"]
-    assert os.path.getsize(direct.data.store) < 250_000
+    assert os.path.getsize(direct.data.store) < empty + 130_000
 
 
 def test_a_removed_parent_takes_its_children(direct):
