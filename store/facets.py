@@ -11,8 +11,8 @@ from hashlib import blake2b
 _SIZE = 5
 # A private-use character, which makes a word that sorts after all real ones.
 _MARK = "\U0010fffd"
-# Also on a run that was indexed while it ran. Triggers in the schema look for these bytes.
-FAILED = b"fails"
+# Both are also on a run that was indexed while it ran. Triggers in the schema look for these bytes.
+FAILED, HAS_ERROR = b"fails", b"error"
 # The memory has other documents, or may get some.
 SPLIT = b"split"
 ANNOTATED = b"notes"

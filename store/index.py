@@ -97,7 +97,9 @@ def _facets(source: Source, *row: Any) -> bytes:
         found.append(facet("source", source.name))
     if is_annotated:
         found.append(facets.ANNOTATED)
-    if exit_code or main_error is not None or status == "running":
+    if main_error is not None or status == "running":
+        found += (facets.FAILED, facets.HAS_ERROR)
+    elif exit_code:
         found.append(facets.FAILED)
     if main_error is not None:
         found.append(facet("error", main_error))

@@ -65,7 +65,7 @@ CREATE TRIGGER failure_added AFTER INSERT ON failures BEGIN
     INSERT INTO error_gists (fingerprint, gist) SELECT new.fingerprint, new.gist
     WHERE NOT EXISTS (SELECT 1 FROM error_gists WHERE fingerprint = new.fingerprint AND gist = new.gist);
     UPDATE passages SET indexing = 2
-    WHERE memory_id = new.run_id + 1000000000 AND indexing = 1 AND NOT instr(facets, CAST('fails' AS BLOB));
+    WHERE memory_id = new.run_id + 1000000000 AND indexing = 1 AND NOT instr(facets, CAST('error' AS BLOB));
 END;
 CREATE TRIGGER failure_removed AFTER DELETE ON failures BEGIN
     DELETE FROM error_gists WHERE fingerprint = old.fingerprint AND gist = old.gist
