@@ -50,5 +50,5 @@ def git_fix(call: Call, run_id: str | None, as_json: bool) -> None:
     for fix in found.fixes[:3]:
         call.print(f"Worked {fix.worked} of {fix.tried} times: {harmless(fix.summary)}")
     for lesson in found.lessons:
-        call.print(f"Lesson {Ref.parse(str(lesson.id), 'note')}: {harmless(lesson.text)}")
+        call.print(f"Lesson {Ref('note', lesson.id)}: {harmless(lesson.text)}")
     return None

@@ -19,8 +19,8 @@ from ..fixes import advice_for_run
 
 # How far back a look for different errors goes, so that a failing loop cannot make it slow.
 MOST_FAILURES_READ = 5000
-# Ctrl-C, a closed pipe and Ctrl-Z.
-_STOPPED = (130, 141, 148)
+# Ctrl-C, a closed pipe, and Ctrl-Z on macOS and on Linux.
+_STOPPED = (130, 141, 146, 148)
 # Their exit code 1 only means "no".
 _QUESTIONS = re.compile(
     r"(?:[efz]?grep|rg|ag|ack|pgrep|pkill|pidof|diff|cmp|test|\[\[?|which|type"

@@ -52,6 +52,8 @@ def add_run(
     error = store.value("SELECT line FROM failures WHERE run_id = ? AND rank = 0", run.id)
     draft.quote(section, "error", error, rank)
     if advice:
+        # The advice may be about another of the run's errors than the main one.
+        draft.quote(section, "known error", None if advice.error == error else advice.error, rank)
         _add_advice(draft, section, advice, rank, with_diffs=reach is None)
     reach = draft.budget // 2 if reach is None else reach
     if reach:
@@ -65,7 +67,7 @@ def add_run(
 def _add_advice(draft: Draft, section: Section, advice: Advice, rank: float, *, with_diffs: bool) -> None:
     for order, fix in enumerate(offered_fixes(advice)[:_MOST_FIXES]):
         fix_rank = rank + 0.5 + 4 * order
-        label = f"fix, worked {fix.worked} of {fix.tried} times"
+        label = f"fix, worked {fix.worked} of {fix.tried} times{' in other projects' * fix.elsewhere}"
         draft.quote(section, label, fix.summary, fix_rank, command=True)
         for command in fix.commands if with_diffs else ():
             if command not in fix.summary:
@@ -74,11 +76,7 @@ def _add_advice(draft: Draft, section: Section, advice: Advice, rank: float, *, 
             draft.quote(section, "fix edited", edit.path, fix_rank + 3)
             draft.quote(section, "diff", edit.diff, fix_rank + 3)
     for order, lesson in enumerate(advice.lessons[:_MOST_LESSONS]):
-        draft.quote(section, f"lesson {_note_ref(lesson.id)}", lesson.text, rank + 0.75 + 2 * order)
-
-
-def _note_ref(number: int) -> Ref:
-    return Ref.parse(str(number), "note")
+        draft.quote(section, f"lesson {Ref('note', lesson.id)}", lesson.text, rank + 0.75 + 2 * order)
 
 
 def add_session(draft: Draft, store: Store, session: Session, *, rank: float = 0) -> None:
@@ -94,7 +92,8 @@ def add_session(draft: Draft, store: Store, session: Session, *, rank: float = 0
     may_all_fit = sum(run.stored_bytes for run in runs) <= draft.budget * MOST_BYTES_PER_TOKEN
     for run in runs:
         reach = draft.budget if may_all_fit else max(int(draft.budget / (2 + 4 * ranks[run.id])), 4)
-        run_rank = rank + 0.5 + ranks[run.id] / 4
+        # It grows ever slower, so that old commands are worth more than ever longer logs of new ones.
+        run_rank = rank + 0.5 + ranks[run.id] ** 0.5
         add_run(draft, store, run, rank=run_rank, reach=reach, known_cwd=session.cwd)
 
 

@@ -6,13 +6,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from memorywhale.core.ids import Ref
-from memorywhale.core.records import Advice, Edit, Fix, Lesson, moment
+from memorywhale.core.records import Edit
 from memorywhale.knowledge.remembering import Origin, add_note
 from memorywhale.recall import history
 from memorywhale.recall.evidence import briefs
 from memorywhale.recall.evidence.digest import Draft
-from memorywhale.recall.evidence.failures import Failure, Scope, last_failure, recent_errors, similar_failures
+from memorywhale.recall.evidence.failures import Scope, last_failure, recent_errors, similar_failures
 from memorywhale.recall.evidence.tokens import estimate, shortened
+from msgspec.structs import replace
 from recorded import mw, record
 
 ERROR = "main.c:7:2: error: unknown type name 'widget'"
@@ -90,20 +91,20 @@ def test_an_endless_line_hides_nothing(box):
 
 
 def test_the_fix_and_lessons_come_before_the_log(box):
-    store = record(box, ("make", 2, f"{ERROR}\n"), ("make", 2, f"{log('early', 500)}{ERROR}\n"))
-    facts = {"failed_run_id": 1, "step_run_ids": [], "retry_run_id": 1, "last_worked_at": moment(0)}
-    facts |= {"agent": "terminal", "cwd": None, "worked": 2, "tried": 3, "commands": []}
-    edits = [Edit("main.c", "@@ -1 +1 @@\n+#include <widget.h>\n")]
-    fixes = [
-        Fix(summary="edited main.c", edits=edits, standing="confirmed", **facts),
-        Fix(summary="rm -r build", edits=[], standing="historical", **facts),
-    ]
-    advice = Advice(error=ERROR, seen=2, fixes=fixes, lessons=[Lesson(5, "include it")], similar_run_ids=[1])
-    text = briefs.failure_digest(store, Failure(history.run(store, 2), advice), budget=900).text
-    for part in ("seen 2 times", "worked 2 of 3 times | edited main.c", "| +#include", "n:5 | include it"):
+    failing = ("make", 2, f"{log('early', 500)}{ERROR}\n")
+    store = record(box, failing, ("sudo apt install libwidget-dev", 0, ""), ("make", 0, ""), failing)
+    add_note(store, "include the header", Origin(cwd=str(box.home)), for_run=1)
+    failure = last_failure(store)
+    failure.advice.fixes[0].edits = [Edit("main.c", "@@ -1 +1 @@\n+#include <widget.h>\n")]
+    failure.advice.fixes.append(
+        replace(failure.advice.fixes[0], summary="rm -r build", standing="historical")
+    )
+    text = briefs.failure_digest(store, failure, budget=900).text
+    for part in ("seen 2 times", "1 of 1 times | sudo apt install", "diff | +#include", "n:1 | include the"):
         assert part in text
     assert "## The same error in c:1," in text
     assert "rm -r" not in text
+    assert mw(box, "context").output.count("include the header") == 1
 
 
 @pytest.fixture
