@@ -24,6 +24,7 @@ _UNPROTECTED = f"""
     AND NOT EXISTS (SELECT 1 FROM json_each(stage_exit_codes) WHERE value != 0)
     AND NOT EXISTS (SELECT 1 FROM failures WHERE run_id = runs.id)
     AND NOT EXISTS (SELECT 1 FROM failures WHERE retry_id = runs.id)
+    AND NOT EXISTS (SELECT 1 FROM unexamined WHERE run_id = runs.id)
     AND NOT EXISTS (SELECT 1 FROM notes WHERE run_id = runs.id)
     AND NOT EXISTS (SELECT 1 FROM case_runs WHERE run_id = runs.id)
     AND NOT EXISTS (SELECT 1 FROM recipe_runs WHERE run_id = runs.id)

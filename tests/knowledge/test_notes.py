@@ -171,3 +171,12 @@ def test_a_mark_follows_the_previous_command_and_goes_with_the_line_that_made_it
     terminal.exit()
     assert [run["command"] for run in box.runs(4)] == ["ls /nowhere", "mw show n:1", "mw rm n:1", "exit"]
     eventually(lambda: not box.files_holding("quokka"))
+
+
+def test_a_lesson_for_a_failure_is_offered_until_it_is_retired(mw):
+    error = "ModuleNotFoundError: No module named 'yaml'"
+    mw.session(("python app.py", f"{error}\n", 1))
+    mw("remember", "activate the environment first", "--for", "c:1")
+    assert "activate the environment" in mw("hint", error)
+    mw("memory", "stale", "1")
+    assert "activate the environment" not in mw("hint", error)
