@@ -114,7 +114,7 @@ def test_forget_reaches_what_was_learned_from_a_failure(mw):
     mw.session(("make", "a.c:1:1: error: zanzibar is undeclared\n", 2), ("make", "", 0))
     edit = {"run_id": 1, "retry_id": 2, "path": "a.c", "changed_at": 0, "diff": "-zanzibar\n+wallaby\n"}
     mw.store.insert("edits", edit | {"is_named": 1})
-    mw.store.insert("snapshots", {"run_id": 2})
+    mw.store.insert("snapshots", {"run_id": 2, "named_files": ""})
     mw.store.insert("snapshot_files", {"run_id": 2, "path": "a.c", "state": 0, "content": "int zanzibar;"})
     assert mw.json("forget", "zanzibar\npassed", "--yes")["memories"] == ["c:1", "c:2"]
     assert not mw.holds("zanzibar")
