@@ -1,7 +1,5 @@
 """mw timeline."""
 
-import re
-from datetime import datetime, timedelta
 
 import click
 
@@ -41,8 +39,8 @@ def timeline(
     """List sessions, commands and notes, oldest first."""
     from ...recall.evidence import timeline as memory
 
-    start = None if after is None else _midnight(call.caller, after)
-    end = None if before is None else _midnight(call.caller, before, days_later=1)
+    start = None if after is None else _day(call.caller, after)[0]
+    end = None if before is None else _day(call.caller, before)[1]
     if start is not None and end is not None and start >= end:
         raise UsageError("--after is later than --before")
     call.expect(limit * _EVENT_BYTES)
@@ -64,12 +62,10 @@ def timeline(
     return None
 
 
-def _midnight(caller: Caller, day: str, *, days_later: int = 0) -> int:
-    """In the caller's zone, as milliseconds since 1970."""
-    found = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)", day.strip())
-    try:
-        year, month, date = (int(part) for part in (found.groups() if found else ()) if part)
-        start = datetime(year, month, date, tzinfo=_zone(caller.zone, caller.utc_offset))
-        return int((start + timedelta(days=days_later)).timestamp() * 1000)
-    except (ValueError, OverflowError):
-        raise UsageError(f"{day[:20]!r} is not a date like 2026-01-31") from None
+def _day(caller: Caller, day: str) -> tuple[int, int]:
+    """Its start and end in the caller's zone, read as search reads a date."""
+    from ...recall.search.query import _span
+
+    if span := _span(day.strip().lower(), _zone(caller.zone, caller.utc_offset)):
+        return span
+    raise UsageError(f"{day[:20]!r} is not a date like 2026-01-31")
