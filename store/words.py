@@ -1,7 +1,8 @@
 """Text as the index is given it. Deleting takes exactly what was inserted, so a change needs a migration."""
 
 import re
-from itertools import filterfalse
+from functools import lru_cache
+from itertools import filterfalse, islice
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, Chinese, Japanese and Korean.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
@@ -11,13 +12,18 @@ _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _NO_UNSPACED_START = bytes([*range(0xE0), 0xE2])
 
 _BYTES = [bytes([code]) for code in range(256)]
-_CASES = b"".join(b"A" if byte.isupper() else b"a" if byte.isalnum() else b" " for byte in _BYTES)
 _ALPHANUMERIC = b"".join(byte if byte.isalnum() else b" " for byte in _BYTES)
-# Strict enough to pass over most of a base64 text.
-_IDENTIFIER = re.compile(
-    rb" (?=\w{0,40}?[a-z]{3})(?![A-Z][a-z]++ )([a-z]*+\d*+(?:[A-Z]++\d*+[a-z]*+\d*+){1,12}+)(?= )"
+_CASES = _ALPHANUMERIC.translate(
+    b"".join(b"A" if byte.isupper() else b"a" if byte.islower() else byte for byte in _BYTES)
 )
-_PART_START = re.compile(rb"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+# In those cases, a capital inside a word and the rest of the word. Starting with one letter makes it quick.
+# Units such as kB and MiB are not worth the time.
+_INNER_CAPITAL = re.compile(rb"A(?<=[^ ]A)(?:(?=aa)|(?<=aaA))[^ ]*")
+_BASE64 = re.compile(rb"[A-Za-z0-9+/]{60,}")
+_PART = re.compile(rb"[A-Z]?[a-z][a-z0-9]*|[A-Z]+(?![a-z])[a-z0-9]*|[0-9][a-z0-9]*")
+# Past this many identifiers in a text, it is quicker to look at each distinct word.
+_FEW = 100
+_LONGEST_IDENTIFIER = 128
 
 
 def indexed(text: bytes) -> bytes:
@@ -35,11 +41,18 @@ def spaced(text: str) -> str:
 def identifier_parts(text: bytes) -> bytes:
     """`Null Pointer Exception`, once, for a text with `NullPointerException` in it."""
     cases = text.translate(_CASES)
-    if b"aA" not in cases and b"AAa" not in cases:
-        return b""
-    words = filterfalse(bytes.isdigit, filterfalse(bytes.islower, text.translate(_ALPHANUMERIC).split()))
-    return parted(b" ".join(_IDENTIFIER.findall(b" %s " % b" ".join(dict.fromkeys(words)))))
+    found = [each.span() for each in islice(_INNER_CAPITAL.finditer(cases), _FEW)]
+    if len(found) < _FEW:
+        words = dict.fromkeys(text[cases.rfind(b" ", 0, start) + 1 : end] for start, end in found)
+    else:
+        is_encoded = cases.count(b"aA") * 8 > len(text)
+        spaces = (_BASE64.sub(b" ", text) if is_encoded else text).translate(_ALPHANUMERIC)
+        words = filterfalse(bytes.isdigit, filterfalse(bytes.islower, dict.fromkeys(spaces.split())))
+    return b" ".join(filter(None, map(parted, words)))
 
 
-def parted(text: bytes) -> bytes:
-    return _PART_START.sub(b" ", text)
+@lru_cache(4096)
+def parted(word: bytes) -> bytes:
+    """Empty unless it has several parts, and long enough ones not to be a random key."""
+    parts = _PART.findall(word) if len(word) <= _LONGEST_IDENTIFIER else []
+    return b" ".join(parts) if len(parts) > 1 and len(word) >= 5 * len(parts) // 2 else b""

@@ -64,8 +64,8 @@ class Term:
         # A key, an id or the like, and no word that might be misremembered.
         self.is_name = any(map(str.isdigit, typed)) or "_" in typed or typed.count("-") > 1
         # What the index is asked for. It has the parts of identifiers as words in a row.
-        parted = words.parted(typed.encode()).decode() if typed.isalnum() else typed
-        self.spellings = list(dict.fromkeys((self.text, parted.lower())))
+        parted = words.parted(typed.encode()).decode() if typed.isalnum() and typed.isascii() else ""
+        self.spellings = list(dict.fromkeys((self.text, parted.lower() or self.text)))
         self.outline = outline(typed.split()[0].encode()) if typed.isascii() else b""
         # Its share of the query, and roughly how many documents hold it.
         self.weight, self.frequency = 1.0, 0.0
