@@ -15,16 +15,26 @@ def share(count, total):
     return f"{count} of {total} ({count / max(total, 1):.1%})"
 
 
+def without_failed_attempts(scenario, hint):
+    for command in sorted((scenario.first().run, *scenario.tries), key=len, reverse=True):
+        if not any(command in fixing for fixing in (*scenario.fix, scenario.passes)):
+            hint = re.sub(rf"(?<!\S){re.escape(command)}(?!\S)", "", hint)
+    return hint
+
+
 def names_the_fix(scenario, hint):
-    """The fixing command, or else one of the edited files."""
+    """The fixing command, or else an edited file. A name in the quoted error or a failed command is none."""
     files = "|".join(re.escape(PurePath(path).name) for path, _, _ in scenario.edit)
-    return bool(re.search(scenario.named or files, hint))
+    advice = without_failed_attempts(scenario, re.sub("“.*”", "", hint))
+    return bool(re.search(scenario.named or files, advice))
 
 
 def repeats(records, verbose):
     right = [record for record in records if names_the_fix(record.scenario, record.repeat.hint)]
     wrong = [record for record in records if record.repeat.hint and record not in right]
-    print(f"Repeats offered the right fix: {share(len(right), len(records))}; another hint: {len(wrong)}")
+    padded = [r for r in right if without_failed_attempts(r.scenario, r.repeat.hint) != r.repeat.hint]
+    print(f"Repeats offered the right fix: {share(len(right), len(records))}", end="; ")
+    print(f"of those, beside a failed attempt: {len(padded)}; a wrong hint: {len(wrong)}")
     for record in records if verbose else ():
         print(f"  {'ok  ' if record in right else 'MISS'} {record.scenario.id}: {record.repeat.hint or '-'}")
 
