@@ -12,6 +12,8 @@ __all__ = ["MOST_ERRORS", "SEPARATOR", "FoundError", "find_errors", "gist_of", "
 
 MOST_ERRORS = 8
 _SHORT_OUTPUT_BYTES, _SHORT_OUTPUT_LINES = 2000, 12
+# diff's status 1 is an answer.
+_DIFF = r"(?m)^(?:@@ |[\d,]+[acd][\d,]+$|(?:Binary f|F)iles .* differ$|Only in )"
 _WORDS = r"[^\W\d]{2}[^ :]*[ :].*\w|[^\W\x00-\xff]{3}"
 
 
@@ -73,9 +75,7 @@ def _last_words(text: bytes) -> list[FoundError]:
     if len(text) > _SHORT_OUTPUT_BYTES or b"^C" in text or b"KeyboardInterrupt" in text:
         return []
     text = text.rstrip()
-    if text.count(b"\n") >= _SHORT_OUTPUT_LINES or compiled(
-        r"(?m)^(?:@@ |[<>] .*\n---$|\d+[acd]\d+$)"
-    ).search(text.decode(errors="replace")):
+    if text.count(b"\n") >= _SHORT_OUTPUT_LINES or compiled(_DIFF).search(text.decode(errors="replace")):
         return []
     end = Line(text, text.rfind(b"\n") + 1)
     for line in (end, *end.above(_SHORT_OUTPUT_LINES)):

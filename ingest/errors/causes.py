@@ -10,6 +10,9 @@ _ERRNO = r"(?:no such file or directory|permission denied|is a directory|not a d
 _CAUSES = Table(
     ("command not found", rf"(?P<core>{_NAME}: command not found)"),
     ("unbound variable", rf"(?P<core>{_NAME}: unbound variable)"),
+    ("or not set", rf"(?P<core>{_NAME}: parameter null or not set)"),
+    ("does not name a", rf"^{_NAME} .*does not name a (?:template )?type"),
+    ("outside a module|#error", r"cannot use import statement outside a module|^#error "),
     ("no module named", rf"(?P<core>no module named {_NAME})"),
     ("cannot import name", r"(?P<core>cannot import name \w+ from (?:partially initialized module )?(?P<subject>[\w.]+))"),
     ("has no attribute", rf"^(?P<core>.*module {_NAME} has no attribute \w+)"),
@@ -58,23 +61,23 @@ _CAUSES = Table(
     ("not found in $path", rf"(?P<core>{_NAME}: executable file not found in \$path)"),
     ("docker daemon", r"(?P<core>(?:cannot|permission denied while trying to) connect to the (?P<subject>docker) daemon)"),
     ("directory: |denied: |exists: |system: ", rf"{_ERRNO}: {_NAME}"),
-    ("directory|denied|exists|read-only", rf"{_NAME}: {_ERRNO}"),
+    ("directory|denied|exists|read-only", rf"(?!message:){_NAME}: {_ERRNO}"),
     (" port ", r"(?:host|to) (?P<subject>[\w.-]+) port \d+"),
     ("checksum of ref|cache key", rf"(?:of ref \S+|cache key:) (?P<core>{_NAME}: not found)"),
     ("not found - get", r"(?P<core>not found - get \S+?/(?P<subject>[^/\s]+))(?!\S)"),
     ("no matching version", r"no matching version found for (?P<subject>@?[^\s@]+)"),
     ("not found", rf"package {_NAME}(?:, required by \S+)? (?:was )?not found"),
 )  # fmt: skip
-_ADVICE = r"[;.,]? \(?(?:did you mean|while parsing near|do you need to|perhaps you|maybe you meant|see \S+ --help)\b.*| \[-[wf][\w=,+-]+\]$|\. stop$"
+_ADVICE = r"(?:[;.,]| -)? \(?(?:did you mean|while parsing near|do you need to|perhaps you|maybe you meant|see \S+ --help)\b.*| \[-[wf][\w=,+-]+\]$|\. stop$"
 # Read in the message as it was printed, since only the capitals tell a variable from any other key.
-_VARIABLE = r"(?<![\w-])(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+(?![\w-])|(?<=KeyError: ')[A-Z]{2,}(?='))"
+_VARIABLE = r"(?<![\w-])(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+(?![\w-])|(?<=KeyError: ')[A-Z]{2,}(?=')|[A-Z]{3,}(?= (?:is not set|must be set|environment)))"
 _ABOUT_A_VARIABLE = r"keyerror|not set|unset|environment|env var|must be set|is required|missing"
 _VAGUE = (
     r"^(?:[\w.]*\.)?(?:assert|syntax|indentation|tab|index|key|type|value|attribute|zerodivision|recursion|range"
     r"|unboundlocal|overflow|notimplemented|stopiteration|nullpointer|arrayindex|stringindex|classcast|arithmetic"
     r"|illegal|numberformat|stackoverflow|jsondecode|unicode\w+error|timeouterror|connection(?:refused|reset)error|brokenpipe)"
     r"|^expected|\bunexpected|syntax error|parse error|mismatched types|incompatible types|not assignable|cannot use|segmentation fault"
-    r"|out of (?:range|bounds)|nil pointer|nil map|deadlock|conver[st]|no match for|core dumped|missing separator|\bassertion|on a none value"
+    r"|out of (?:range|bounds)|nil pointer|nil map|deadlock|conver[st]|no match for|core dumped|missing separator|\bassertion|on a none value|on an err value"
     r"|^(?:[\w.-]+: )?(?:permission denied|no such file or directory|connection refused|timed out|killed|aborted)$"
     r"|something went wrong|unknown error|internal (?:server )?error|(?:exit|exited with) (?:status|code)|usage:"
 )
@@ -82,15 +85,16 @@ _IDENTIFIER = r"""['"`\u2018][A-Za-z_]|\b[A-Za-z][a-z]+[A-Z_][a-z]|not used: """
 _FEWEST_TELLING_WORDS = 3
 
 
-def cause_in(gist: str, message: str) -> tuple[str, tuple[str, ...]]:
-    """The gist cut down to what identifies the error, and its subjects."""
+def cause_in(gist: str, message: str) -> tuple[str, tuple[str, ...], bool]:
+    """The gist cut down to what identifies the error, its subjects, and whether it names a known cause."""
     gist = compiled(_ADVICE).sub("", gist)
     for _, match in _CAUSES.matches(gist):
         parts = match.groupdict()
-        return parts.get("core") or gist, (parts["subject"],) if "subject" in parts else ()
+        return parts.get("core") or gist, (parts["subject"],) if "subject" in parts else (), True
     if compiled(_ABOUT_A_VARIABLE).search(gist):
-        return gist, tuple(dict.fromkeys(name.lower() for name in compiled(_VARIABLE).findall(message)))
-    return gist, ()
+        names = tuple(dict.fromkeys(name.lower() for name in compiled(_VARIABLE).findall(message)))
+        return gist, names, bool(names)
+    return gist, (), False
 
 
 def names_something(message: str) -> bool:

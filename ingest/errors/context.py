@@ -95,9 +95,11 @@ def paragraph(line: Line, parts: dict[str, str]) -> Context:
     for each in line.below(6):
         if each.text and each.indent > line.indent:
             lines.append(each)
-        elif lines:
+        elif lines or "said" in parts:
             break
     message = (lines[0], " ".join(each.text for each in lines)) if lines else None
+    if lines and lines[-1].text.endswith(":") and (item := lines[-1].next_filled()):
+        return Context(item.text, subject=base_name(item.text).lower(), essential=True, message=message)
     if "said" in parts:
         message = line, " ".join([parts["said"], *(each.text for each in lines)])
     return Context(parts.get("command", ""), message=message)
@@ -116,12 +118,24 @@ def _python_frame(line: Line) -> Context | None:
     for _ in range(_MOST_FRAMES):
         if frame is None or frame.start < begin or not (place := compiled(_FRAME).match(frame.text)):
             break
-        source = next((each.text for each in frame.below(1) if each.indent > frame.indent), "")
-        context = Context(source or place["function"] or "", (place["file"],), confirmed=True)
+        source = _deeper(frame, line)
+        context = Context(
+            source or (place["function"] or "").replace("<module>", ""), (place["file"],), confirmed=True
+        )
         if not compiled(_LIBRARY).search(place["file"]):
             return context
         frame, found = frame.last_with(b'File "', 1200), found or context._replace(files=())
     return found
+
+
+def _deeper(frame: Line, end: Line) -> str:
+    """A frame's source line, though another stream's lines may have come between."""
+    for each in frame.below(3):
+        if each.start >= end.start or each.text.startswith('File "'):
+            break
+        if each.indent > frame.indent:
+            return each.text
+    return ""
 
 
 def _frame_below(line: Line) -> Context | None:

@@ -57,7 +57,7 @@ LAST_WORDS = Format("", "", GUESS, local=True)
 
 FORMATS = Table(
     # Not errors.
-    Format("", r"^(?:\d+ +\||\||\+\+\+ \||[>$+] |File \"|at .*[\d)]$|-->|\d+: +\S+::)", NOISE),
+    Format("", r"^(?:\d+ +\||\||\+\+\+ \||[>$+] |File \"|at .*[\d)]$|-->|Node\.js v\d|\(Use `node |\d+: +\S+::)", NOISE),
     Format("warn|note|hint|help|info|debug", r"(?i)^(?!.*\berror(?::| ts))(?:.*?:\d+: |[\w./-]+: |npm |= |\[)?(?:\w*warn(?:ing)?|note|notice|hint|help|info|debug)\b(?!.*cannot find -l)(?!.*undefined reference)(?!: unprotected)", NOISE),
     Format("warning: |note: ", r"^[^:]+(?::\d+)+: (?:\w*[wW]arning|note): ", NOISE),
     Format("interrupt|sigint", r"KeyboardInterrupt|\] Interrupt|SIGINT|signal: interrupt", NOISE),
@@ -76,12 +76,13 @@ FORMATS = Table(
     Format("error: ", r"(?i)^error: (?:subprocess-exited|metadata-generation|legacy-install|failed-wheel|command .* failed with exit|command errored|failed (?:building wheel|to build)|could not build wheels|resolutionimpossible|exception:$)", WRAPPER, sure=True),
     Format("fatal: ", r"^fatal: (?:Could not read from remote|[Tt]he remote end hung up|early EOF|Exiting because of)", WRAPPER, sure=True),
     Format("did not complete|non-zero code", r"(?P<message>process .* did not complete successfully.*|The command .* returned a non-zero code.*)", WRAPPER, sure=True),
-    Format("e: ", r"^E: (?:Sub-process|Unable to (?:fetch some|correct problems|acquire the dpkg|lock dir)|Some index files|Couldn't find any package by)", WRAPPER, sure=True),
-    Format("npm |gyp err", rf"{_NPM} (?:code \S+$|Lifecycle script|Failed at|Exit status|gyp (?!ERR! stack Error))|^gyp ERR! (?!stack Error)", WRAPPER, sure=True),
+    Format("e: ", r"^E: (?:Sub-process|Unable to (?:fetch some|correct problems|acquire the dpkg|lock dir)|Some index files|The list of sources|The package lists or|Unmet dependencies|Broken packages|Couldn't find any package by)", WRAPPER, sure=True),
+    Format("npm |gyp err", rf"{_NPM} (?:code \S+$|\w+ Unsupported engine$|Lifecycle script|Failed at|Exit status|gyp (?!ERR! stack Error))|^gyp ERR! (?!stack Error)", WRAPPER, sure=True),
     Format("error|fail", r"(?i)^\W*(?:found )?\d+ (?:errors?|failed)\b|^\W*(?:\d+ \w+(?:,| and) )+\d+ (?:errors?|failed)|^test result:|^tests?(?: suites)?: +\d|^failed \(\w+=|\.\.\. (?:failed|fail|error)$|^_+ .* _+$|^\S+\.py:\d+: \w+$|^(?:error|fail): \w+ \([\w.]+\)$|^fail(?:\s+\S+\s+(?:\[.*\]|[\d.]+s))?$|interrupted: \d+ error", NOISE),
-    Format("error|fail|stopped|terminating", r"(?i)configuring incomplete|^\W*(?:build|compilation) fail|ninja: build stopped|^failed: |automatic merge failed|exiting (?:with failure|now)|error is not recoverable|did not run successfully|finished with status|encountered error while|^failed to build |while importing test module|too many errors emitted|no input files$|terminating, \d+ bad conf|^error: exit code \d+$|^error command failed", WRAPPER),
+    Format("error|fail|stopped|terminating", r"(?i)configuring incomplete|^\W*(?:build|compilation) fail|ninja: build stopped|^failed: |automatic merge failed|exiting (?:with failure|now)|error is not recoverable|did not run successfully|finished with status|encountered error while|^failed to build |while importing test module|too many errors emitted|no input files$|final link failed|could not create the java virtual|a fatal exception has occ|terminating, \d+ bad conf|^error: exit code \d+$|^error command failed", WRAPPER),
+    Format("calledprocesserror", r"^subprocess\.CalledProcessError: ", WRAPPER, read.stack, sure=True),
     # Compilers, linkers and build tools.
-    Format("undefined reference|multiple definition", r"^(?:= note: +)?(?:\S*\bld[.\w]*: )?(?:(?P<file>[^\s:]+):(?:\S* |.*?: )){0,2}?(?P<message>(?:undefined reference to|multiple definition of) .*)", CAUSE, sure=True),
+    Format("undefined reference|multiple definition", r"^(?:= note: +)?(?:\S*\bld[.\w]*: )?(?:(?:(?P<file>[^\s:(]+)|\(\S+?\)):(?:\S* |.*?: )){0,2}?(?P<message>(?:undefined reference to|multiple definition of) .*)", CAUSE, sure=True),
     Format("referenced from", r'^"_?(?P<message>.+)", referenced from:', CAUSE, sure=True),
     Format("ld: |lld: |gold: ", r"^(?:= note: +)?\S*\b(?:ld|lld|gold)(?:\.\w+)?: (?!.*in function|.*warning)(?P<message>.*)", CAUSE, sure=True),
     Format("error", rf"^{_PLACE}:(?P<row>\d+)(?::\d+)?(?::| -) (?P<message>(?:fatal )?(?:[Ee]rror)(?: TS\d+|\[\w+\])?: .+)", CAUSE, read.excerpt, sure=True, local=True),
@@ -111,8 +112,9 @@ FORMATS = Table(
     Format("conflict (", r"^CONFLICT \(.+?\): .*?(?P<file>\S+)$", CAUSE, sure=True),
     Format("rejected]", r"^! (?P<message>\[(?:remote )?rejected\] .+)", CAUSE, sure=True),
     Format("not a git command", r"^git: .* is not a git command", CAUSE, sure=True),
-    Format("ssh: |bad |load key|negotiate|kex_|has changed", r"^(?:ssh: \S|Bad owner or permissions|Load key |Unable to negotiate|kex_exchange|Host key for \S+ has changed)|^\S+:? line \d+: (?P<message>Bad .*)", CAUSE, sure=True),
+    Format("ssh: |bad |load key|negotiate|kex_|has changed", r"^(?:ssh: (?:connect|Could)|Bad owner or permissions|Load key |Unable to negotiate|kex_exchange|Host key for \S+ has changed)|^\S+:? line \d+: (?P<message>Bad .*)", CAUSE, sure=True),
     Format("key verification|too open|permission denied (", r"^(?:\S+: Permission denied \(|Host key verification failed|Permissions \d+ for .* are too open)", LIKELY, sure=True),
+    Format("curl: (", r"^curl: \(\d+\) ", LIKELY, sure=True),
     Format("e: ", r"^E: (?P<message>[A-Z].+)", CAUSE, sure=True),
     Format("depends: ", r"^(?:\S+ : )(?:Pre)?Depends: .+ but .+", CAUSE, sure=True),
     Format("daemon|docker api", r"^(?:docker: |ERROR: )?(?:Error response from daemon: |(?=(?:Got p|Cannot|p|failed to).* [Dd]ocker (?:daemon|API)))(?P<message>.+)", CAUSE, sure=True),
@@ -127,12 +129,12 @@ FORMATS = Table(
     Format(_COMPLAINTS, rf"(?i)(?<![\w./=-])(?<!\b0 )(?<!\bno )(?<!without )(?:{_COMPLAINTS})(?:ed|ure)?(?![\w/=-]|\.\w|: 0\b)", GUESS),
 )  # fmt: skip
 
-# Where Python has to look. The first pattern must hold every cue of a row that is not noise.
+# Where Python has to look. It must match somewhere in each line that a row above is meant for.
 SIGNS = (
     rf"(?i:{_COMPLAINTS}|{_ERRNO}|{_SIGNALS}|aborted|terminate called|exception|panic|undefined reference|multiple definition|referenced from"
     r"|no module named|unbound variable|parameter n|bad (?:subst|interp|owner|config|ssh|key|port)|no matches found|rejected\]|too open"
     r"|not a git command|has changed|load key|kex_exchange|build stopped|did not run succ|non-zero code)"
-    r"|\*\*\* |Traceback \(most|\.go:\d+:\d+: |CONFLICT \(|Depends: .* but |npm ERR!|gyp ERR!|\bE(?::|  ) |\b(?:go|ssh|ld): "
+    r"|\*\*\* |Traceback \(most|\.go:\d+:\d+: |CONFLICT \(|Depends: .* but |npm ERR!|gyp ERR!|\bE(?::|  ) |\b(?:go|ssh|ld|curl): "
 )
 # For an output with too many such lines.
 SURE_SIGNS = (

@@ -67,7 +67,7 @@ _REWRITES = Table(
     # Places in files.
     (":", rf"(?<=\*\*\* \[)[^\s:]+:\d+: |{_WORD}[^\s:(\[]+(?:{_SOURCE}|makefile)(?::\d+){{1,2}}(?::|\b)", ""),
     ("):", rf"{_WORD}[^\s(]+\(\d+,\d+\):", ""),
-    ("line|col|char|position|offset", r"\b(line|column|col|char|position|offset):? \d+", r"\1 <n>"),
+    ("line|col|char|position|offset|entry", r"\b(malformed entry|line|column|col|char|position|offset):? \d+", r"\1 <n>"),
     ("://", r"\b(?:file|unix)://(?=/)|(?<=://)[^\s/]*@", ""),
     ("?", r"(?<=\w)\?\w+=[^\s)]*[^\s):,.]", ""),
     ("/", rf"{_WORD}(?<!://)[^\s:(),<>\[\]=/]*/[^\s:(),<>\[\]]*", _short_path),

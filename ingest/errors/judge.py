@@ -7,7 +7,7 @@ from . import context
 from .causes import cause_in, is_vague, names_something
 from .formats import FORMATS, Format, Rank
 from .gist import SEPARATOR, gist_of
-from .lines import Line
+from .lines import Line, without_prefixes
 from .tables import compiled
 
 _LONGEST_SHOWN = 300
@@ -46,10 +46,13 @@ class Sighting(NamedTuple):
 def format_of(text: str) -> tuple[Format, dict[str, str]] | None:
     """The format of a line, and the parts that it names."""
     found = _first_format(text)
-    if label := compiled(_LABEL).match(text):
-        inner = format_of(text[label.end() :])
-        is_known = inner and inner[0].sure and (inner[0].rank != Rank.WRAPPER or label[0][0] == "E")
-        if is_known and (not found or found[0].rank < Rank.WRAPPER):
+    label = compiled(_LABEL).match(text)
+    if label is None or (found and found[0].rank >= Rank.WRAPPER):
+        return found
+    if inner := format_of(without_prefixes(text[label.end() :]).lstrip()):
+        # npm's own lines say more than a wrapper that it passes on.
+        worst = Rank.GUESS if label[0].startswith("npm") else Rank.WRAPPER
+        if inner[0].rank <= (worst if inner[0].sure else Rank.LIKELY):
             return inner
     return found
 
@@ -63,19 +66,19 @@ def _first_format(text: str) -> tuple[Format, dict[str, str]] | None:
 def judge(line: Line, form: Format, parts: dict[str, str]) -> Sighting:
     around = form.reader(line, parts)
     shown, message = around.message or (line, parts["message"])
-    gist, subjects = cause_in(gist_of(message), message)
+    gist, subjects, names_cause = cause_in(gist_of(message), message)
     gist, rank, sure = gist[:_LONGEST_SHOWN], form.rank, form.sure
     if line.indent and form.reader in (context.stack, context.labelled) and not around.confirmed:
         # Documentation, source code and commit messages quote errors, and are indented.
         rank, sure = max(rank, Rank.LIKELY), False
     local = form.local or rank == Rank.WRAPPER
-    specific = bool(subjects) or not (local or is_vague(gist))
+    specific = names_cause or not (local or is_vague(gist))
     files = (parts["file"],) if "file" in parts else around.files
-    is_distinct = (
-        specific or (("row" in parts or around.confirmed) and names_something(message) and not is_vague(gist))
+    is_distinct = specific or (
+        ("row" in parts or around.confirmed) and names_something(message) and not is_vague(gist)
     )
     words = around.words if around.essential or not is_distinct else ""
-    if not words and not specific and files and is_vague(gist):
+    if not words and not specific and files and not files[0].startswith("<") and is_vague(gist):
         words = context.base_name(files[0])
     if words := gist_of(words)[:_LONGEST_CONTEXT].rstrip():
         gist += SEPARATOR + words

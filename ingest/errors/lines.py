@@ -6,8 +6,8 @@ from .tables import compiled
 
 LONGEST_LINE = 700
 _PREFIXES = (
-    r"\s*[\u23bf\u2502\u2503\u23fa\u25cf\u2022\u276f\u2716\u2717\u2718\u274c\u00d7](?:\s|$)",  # an interface's bullets and borders
-    r"[\u2800-\u28ff]",  # what is left of a spinner
+    r"\s*[\u23bf\u2502\u2503\u23fa\u25cf\u2022\u276f\u2716\u2717\u2718\u274c\u00d7](?:\s+(?=#\d|\d{4}-|\[|[\w.-]+ +\| )|\s|$)",  # an interface's bullets and borders
+    r"\s*[\u2800-\u28ff]",  # what is left of a spinner
     r"\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d[\d.,]*(?:Z| ?[+-]\d\d:?\d\d| UTC)?\]?:?(?: -)?(?: |$)",
     r"\[?\d\d:\d\d:\d\d[\d.,]*(?: [AP]M)?\]?(?: |$)",
     r"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \S+ [^\s:]+: ",  # syslog
@@ -17,6 +17,10 @@ _PREFIXES = (
     r"remote: |\^C",
 )
 _PREFIX = f"^(?:{'|'.join(_PREFIXES)})+"
+
+
+def without_prefixes(text: str) -> str:
+    return compiled(_PREFIX).sub("", text)
 
 
 class Line:
@@ -30,7 +34,7 @@ class Line:
         end = output.find(b"\n", at, self.start + LONGEST_LINE)
         self.end = end if end >= 0 else min(self.start + LONGEST_LINE, len(output))
         self.printed = output[self.start : self.end].decode(errors="replace").rstrip().lstrip("\ufeff")
-        body = compiled(_PREFIX).sub("", self.printed.rpartition("\r")[2]).rstrip(" \u2502")
+        body = without_prefixes(self.printed.rpartition("\r")[2]).rstrip(" \u2502")
         self.text = body.lstrip()
         self.indent = len(body) - len(self.text)
 

@@ -46,7 +46,9 @@ def candidates(output: bytes, *, sure_only: bool = False) -> Iterator[int]:
             at = output.find(b"\n", place) + 1 or len(output)
             reach = max(place - LONGEST_LINE // 2, 0)
             before = max(output.rfind(b"\n", reach, place), reach)
-            shape = output[before : min(at, place + LONGEST_LINE)].translate(None, _DIGITS)
+            shape = (
+                output[before:place].translate(None, _DIGITS) + output[place : min(at, place + LONGEST_LINE)]
+            )
             seen[shape] += 1
             if seen[shape] <= _MOST_REPEATS:
                 lines += 1 + min(at - before, LONGEST_LINE) // 100
