@@ -1,12 +1,13 @@
 # What scenarios may call in `setup`. Nothing here is recorded.
 
+# publish FORGE
 publish() {
     [ -d .git ] || git init -q --template=
     git add -A
     git commit -q --allow-empty -m "Work on ${PWD##*/}"
     if ! git remote get-url origin >/dev/null 2>&1; then
         git init -q --bare --template= ~/remotes/"${PWD##*/}".git
-        git remote add origin ~/remotes/"${PWD##*/}".git
+        git remote add origin "$1${PWD##*/}.git"
     fi
     git push -qfu origin main
 }

@@ -14,6 +14,8 @@ from terminal import Contender, Terminal
 
 # Prompts are numbered, so that a redrawn one is never taken for the next.
 BASHRC = "PS1='ready$((++prompts)):$?> '\n"
+# Clones have a URL as their origin, as real ones do. Git turns it into a local path.
+FORGE = "https://git.example.org/dev/"
 GITCONFIG = """[user]
 name = Dev
 email = dev@example.org
@@ -22,10 +24,13 @@ defaultBranch = main
 [core]
 pager = cat
 editor = true
+[url "{home}/remotes/"]
+insteadOf = {forge}
 """
 IGNORED = ".venv node_modules build target dist out __pycache__ .pytest_cache *.o *.a *.so /app .env .apt"
 ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\].*?(\x07|\x1b\\)|[()].|[=>78])", re.DOTALL)
 LINE_ACCEPTED = "\x1b[?2004l"
+FIRST_COLUMN = "\x1b[1G"  # npm erases its spinner so
 
 
 class Outcome(Struct):
@@ -39,7 +44,7 @@ class Workshop(Contender):
     def __init__(self, root):
         super().__init__("mw-direct", root, "bash")
         (self.home / ".bashrc").write_text(BASHRC)
-        (self.home / ".gitconfig").write_text(GITCONFIG)
+        (self.home / ".gitconfig").write_text(GITCONFIG.format(home=self.home, forge=FORGE))
         self.env |= {
             "MEMORYWHALE_DATA_DIR": str(root / "data"),
             "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
@@ -58,6 +63,7 @@ class Workshop(Contender):
             "npm_config_update_notifier": "false",
             "DOCKER_HOST": f"unix://{self.home}/docker.sock",
             "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ALLOW_PROTOCOL": "file",
         }
 
     def script(self, directory, text):
@@ -75,14 +81,14 @@ class Workshop(Contender):
             directory = self.home / "work" / f"{project}-{number}"
         directory.mkdir(parents=True, exist_ok=True)
         if occasion.at == "checkout":
-            self.script(directory, f"git clone -q ~/remotes/{project}.git .")
+            self.script(directory, f"git clone -q {FORGE}{project}.git .")
         for path in directory.iterdir():
             if path.name != ".git":
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
         common = {"README.md": f"# {directory.name}\n", ".gitignore": IGNORED.replace(" ", "\n") + "\n"}
         drafts = {path: occasion.files[path].partition("\n")[0] + "\n" for path in uncommitted}
         write(directory, common | occasion.files | drafts)
-        self.script(directory, "publish")
+        self.script(directory, f"publish {FORGE}")
         write(directory, {path: occasion.files[path] for path in drafts})
         if occasion.setup:
             self.script(directory, occasion.setup)
@@ -114,7 +120,7 @@ class Shell(Terminal):
         time.sleep(pause)
         os.write(self.master, command.encode() + b"\r")
         shown, exit_code = self._until_prompt()
-        text = ESCAPE.sub("", shown.partition(LINE_ACCEPTED)[2])
+        text = ESCAPE.sub("", shown.partition(LINE_ACCEPTED)[2].replace(FIRST_COLUMN, "\r"))
         lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.rstrip().split("\n")]
         hint = lines.pop() if lines[-1].startswith("mw: ") else ""
         return Outcome(command, exit_code, "\n".join(lines), hint)
