@@ -25,7 +25,11 @@ YEAR_MS = 365 * 86_400_000
 COMMON = """the to in error file of for test not warning is build failed with from ok line no found running
 passed done src module package compiling version connection request server config data value type import
 cannot missing timeout refused permission denied linker undefined reference installed updated"""
-SYLLABLES = [start + end for start in "b c d f g l m n p r s t v br st tr".split() for end in "aeiou"]
+SYLLABLES = [
+    start + end
+    for start in ["b", "c", "d", "f", "g", "l", "m", "n", "p", "r", "s", "t", "v", "br", "st", "tr"]
+    for end in "aeiou"
+]
 SYLLABLES += ["an", "er", "in", "on", "ex", "con", "ter", "ing"]
 PROGRAMS = ["make", "cargo build", "pytest", "npm run", "git log", "docker run", "go test", "grep -r", "cat"]
 HABITS = {"ls": "Makefile  README.md  src  tests\n", "cd ..": "", "git pull": "Already up to date.\n"}
@@ -71,7 +75,9 @@ class World:
 
     def line(self):
         a, b, c, *rest = self.words.draw(self.rng.randint(5, 10))
-        start = self.rng.choice((f"{a} {b} {c}", f"src/{a}/{b}.py: {c}", f"[{a}] {b}{c.title()}", f"{a}_{b} {c}"))
+        start = self.rng.choice(
+            (f"{a} {b} {c}", f"src/{a}/{b}.py: {c}", f"[{a}] {b}{c.title()}", f"{a}_{b} {c}")
+        )
         return f"{start} {' '.join(rest)} {self.rng.randrange(1000)}\n"
 
 
@@ -112,7 +118,9 @@ def add_session(store, world, lines, numbers, started_at, pace_ms):
         else:
             command = f"{rng.choice(PROGRAMS)} {' '.join(world.words.draw(2))}"
             output = "".join(rng.choices(lines, k=min(int(rng.lognormvariate(1.5, 1.2)), 500)))
-            output += f"{line}\n" if line else f"done in {rng.randrange(10_000)}ms ({rng.getrandbits(28):07x})\n"
+            output += (
+                f"{line}\n" if line else f"done in {rng.randrange(10_000)}ms ({rng.getrandbits(28):07x})\n"
+            )
         row = {"uid": f"{number:032x}", "command": command, "exit_code": int(bool(line)), "duration_ms": 40}
         row |= {"cwd": root + rng.choice(("", "", "/src", "/tests")), "started_at": started_at}
         run_id = store.insert("runs", shared | row)
@@ -168,7 +176,9 @@ def queries(world, rng):
 
 
 def measure(data, world, rounds):
-    user = SimpleNamespace(env={"PATH": os.environ["PATH"], "HOME": data.root, "MEMORYWHALE_DATA_DIR": data.root})
+    user = SimpleNamespace(
+        env={"PATH": os.environ["PATH"], "HOME": data.root, "MEMORYWHALE_DATA_DIR": data.root}
+    )
     rng, times = random.Random(0), defaultdict(list)
     subprocess.run(["mw", "daemon", "start"], env=user.env, check=True, capture_output=True)
     try:
@@ -179,10 +189,14 @@ def measure(data, world, rounds):
             times["python -c pass"] += [time_process(user, ["python", "-c", "pass"])][: bool(number)]
     finally:
         subprocess.run(["mw", "daemon", "stop"], env=user.env, capture_output=True)
-    times["all searches"] = [each for kind, some in times.items() if kind != "python -c pass" for each in some]
+    times["all searches"] = [
+        each for kind, some in times.items() if kind != "python -c pass" for each in some
+    ]
     print(f"{'ms':18}{'median':>8}{'p95':>8}{'worst':>8}")
     for kind, some in times.items():
-        print(f"{kind:18}{median(some):8.1f}{quantiles(some, n=20, method='inclusive')[-1]:8.1f}{max(some):8.1f}")
+        print(
+            f"{kind:18}{median(some):8.1f}{quantiles(some, n=20, method='inclusive')[-1]:8.1f}{max(some):8.1f}"
+        )
 
 
 def main():

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 import click
@@ -13,7 +14,7 @@ from ..core.paths import DataDir
 from ..core.version import VERSION
 from ..ipc import fields
 from ..ipc.client import LOCAL, OK
-from ..ipc.messages import Caller, Failure, Query
+from ..ipc.messages import Caller, Failure, Hook, Query
 from . import (
     always_on,
     capture,
@@ -98,11 +99,18 @@ class Answerer:
     def _rehearse(self) -> None:
         """Loading the emulator and compiling the patterns takes longer than a prompt may wait."""
         with suppress(MwError, OSError):
-            self(Failure("make", "/", 1, output=b"make: cc: No such file or directory\r\n"), "")
+            self(Failure("make", "/", 1, output=b"make: cc: No such file or directory\r\n"), "", bool)
 
-    def __call__(self, query: Query | Failure, problem: str) -> list[bytes]:
-        if isinstance(query, Failure):
-            return [OK, answer_failure(ForwardedCall(self._data, Caller(), "").store(), query)]
+    def __call__(
+        self, query: Query | Failure | Hook, problem: str, await_saves: Callable[[], object]
+    ) -> list[bytes]:
+        from .agent_hook import handle
+
+        if not isinstance(query, Query):
+            store = ForwardedCall(self._data, Caller(), "").store
+            if isinstance(query, Hook):
+                return handle(self._data, query, store, await_saves)
+            return [OK, answer_failure(store(), query, await_saves)]
         call = ForwardedCall(self._data, query.caller, problem)
         try:
             status = _run(call, query.arguments)

@@ -60,7 +60,10 @@ def remember(
     command: tuple[str, ...],
     **details: str,
 ) -> None:
-    """Remember COMMAND, which has run already. Nothing is run."""
+    """Remember COMMAND, which has run already. Nothing is run.
+
+    With --from-hook CLIENT and nothing else, remember the command in a coding agent's hook input.
+    """
     from ..recall.history import run_id_of
     from ..recorder.command import remember_command
 

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from ..core.errors import MwError, describe, warn
+from ..core.errors import MwError, describe, safe_description, warn
 from ..core.paths import DataDir
 from ..core.process import current_directory
 from ..core.queries import FORWARDED
@@ -26,7 +26,7 @@ def mw_run() -> None:
 
 
 def mw_remember() -> None:
-    _exit_with("mw-remember", lambda arguments: _run_here("mw-remember", arguments))
+    _exit_with("mw-remember", _mw_remember)
 
 
 def mw_recover() -> None:
@@ -78,12 +78,48 @@ def _mw_run(arguments: list[str]) -> int:
     return run_command(command)
 
 
+def _mw_remember(arguments: list[str]) -> int:
+    option, _, client_name = " ".join(arguments).replace("=", " ").partition(" ")
+    if option != "--from-hook":
+        return _run_here("mw-remember", arguments)
+    try:
+        _from_hook(client_name)
+    except Exception as error:
+        # Some clients take any other exit status for a reason to withhold the command's output.
+        _diagnose(safe_description(error))
+    return 0
+
+
+def _from_hook(client_name: str) -> None:
+    from ..ipc import client, hooking
+
+    data, values, payload = (
+        DataDir.from_environment(),
+        hooking.hook_fields(client_name),
+        hooking.read_payload(),
+    )
+    reply = hooking.deliver(data, values, payload) if daemon_allowed() else []
+    if reply[:1] != [client.OK]:
+        from .agent_hook import handle_here
+
+        reply = handle_here(data, values, payload)
+    _print(1, reply[1])
+    _diagnose(reply[2].decode())
+
+
+def _diagnose(problem: str) -> None:
+    if problem and os.environ.get("MEMORYWHALE_HOOK_DIAGNOSTICS") == "1":
+        warn("mw-remember", f"skipped: {problem}")
+
+
 def _forward(arguments: list[str]) -> int:
     from ..ipc import client
 
     data, start = DataDir.from_environment(), True
     try:
-        reply = client.request(data, b"query", caller_fields(), *map(os.fsencode, arguments), patient=True)
+        reply = client.request(
+            data, b"query", caller_fields(), *map(os.fsencode, arguments), patience=client.LONGEST_WAIT
+        )
     except OSError:
         pass
     else:

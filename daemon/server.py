@@ -18,14 +18,15 @@ from ..core.version import build_order, installed_build
 from ..ipc import fields, messages
 from ..ipc.address import event_socket, request_socket, socket_directory
 from ..ipc.client import ERROR, LOCAL, OK
-from ..ipc.messages import Failure, Ping, Query, Receipt, Stop
+from ..ipc.messages import Failure, Hook, Ping, Query, Receipt, Stop
 from . import lifetime
 from .jobs import WorkerHandle
 from .log import log, rotate_log
 from .watcher import Watcher
 
-# Answers a query, given what keeps captures from being saved. Returns the frames of the reply.
-Dispatcher = Callable[[Query | Failure, str], list[bytes]]
+# Answers a request, given what keeps captures from being saved, and a way to wait a moment for the
+# commands that have just ended to be saved. Returns the frames of the reply.
+Dispatcher = Callable[[Query | Failure | Hook, str, Callable[[], None]], list[bytes]]
 
 _TICK = 1.0
 _QUERY_THREADS = 3
@@ -40,7 +41,7 @@ class _Waiting(NamedTuple):
     tickets: set[int]
     deadline: float
     route: list[bytes]
-    request: Query | Receipt | Failure
+    request: Query | Receipt | Failure | Hook
 
 
 class Server:
@@ -58,7 +59,8 @@ class Server:
         self._worker = WorkerHandle(data)
         self._waiting: list[_Waiting] = []
         self._queries: queue.SimpleQueue[_Waiting] = queue.SimpleQueue()
-        self._replies: queue.SimpleQueue[list[bytes]] = queue.SimpleQueue()
+        # Each with the recording that answering it has written, if any.
+        self._replies: queue.SimpleQueue[tuple[list[bytes], str]] = queue.SimpleQueue()
         self._ended: set[int] = set(self._worker.open_tickets)
         self._running = True
         self.upgraded = False
@@ -70,8 +72,7 @@ class Server:
         while self._running:
             reports = self._worker.reports
             sources = [self._requests, self._signals, self._woken, *([] if reports is None else [reports])]
-            pause = min([_TICK, *(max(0, each.deadline - time.monotonic()) for each in self._waiting)])
-            ready = dict(zmq.zmq_poll([(source, zmq.POLLIN) for source in sources], int(pause * 1000) + 1))
+            ready = dict(zmq.zmq_poll([(source, zmq.POLLIN) for source in sources], int(_TICK * 1000)))
             if self._signals in ready:
                 self._running = False
             if reports in ready:
@@ -105,8 +106,10 @@ class Server:
                 self._on_receipt(route, request)
             case Query():
                 self._on_query(route, request)
-            case Failure():
-                self._wait(route, request, set(self._ended), _LONGEST_WAIT_FOR_A_HINT)
+            case Hook() if self._is_other_build(request.build):
+                self._reply(route, LOCAL, b"")
+            case Failure() | Hook():
+                self._wait(route, request, set())
         return None
 
     def _on_receipt(self, route: list[bytes], receipt: Receipt) -> None:
@@ -119,11 +122,7 @@ class Server:
         caller, command = query.caller, next(iter(query.arguments), "")
         if command not in FORWARDED:
             return self._reply(route, ERROR, f"the daemon answers only {', '.join(FORWARDED)}".encode())
-        if caller.build not in ("", self._build):
-            # The newer of two installations gets to run the daemon.
-            self._check_installation()
-            if not self.upgraded and build_order(caller.build) > build_order(self._build):
-                self._running = False
+        if self._is_other_build(caller.build):
             return self._reply(route, LOCAL, fields.pack({"leaving": int(not self._running)}))
         # Whoever has seen a command end expects to find it.
         self._ended &= self._worker.open_tickets
@@ -132,17 +131,20 @@ class Server:
             tickets.add(self._worker.submit(caller.session, tracked=True))
         return self._wait(route, query, tickets)
 
-    def _wait(
-        self,
-        route: list[bytes],
-        request: Query | Receipt | Failure,
-        tickets: set[int],
-        seconds: float = _LONGEST_WAIT,
-    ) -> None:
+    def _is_other_build(self, build: str) -> bool:
+        """The newer of two installations gets to run the daemon."""
+        if build in ("", self._build):
+            return False
+        self._check_installation()
+        if not self.upgraded and build_order(build) > build_order(self._build):
+            self._running = False
+        return True
+
+    def _wait(self, route: list[bytes], request: Query | Receipt | Failure | Hook, tickets: set[int]) -> None:
         if len(self._waiting) + self._queries.qsize() >= _MOST_WAITING:
             self._reply(route, ERROR, b"too many requests are waiting")
         else:
-            self._waiting.append(_Waiting(tickets, time.monotonic() + seconds, route, request))
+            self._waiting.append(_Waiting(tickets, time.monotonic() + _LONGEST_WAIT, route, request))
 
     def _release_waiting(self) -> None:
         waiting, self._waiting = self._waiting, []
@@ -156,15 +158,21 @@ class Server:
 
     def _answer_queries(self) -> None:
         while True:
-            _, _, route, query = self._queries.get()
-            assert not isinstance(query, Receipt)
+            _, _, route, request = self._queries.get()
+            assert not isinstance(request, Receipt)
             try:
-                reply = self._dispatch(query, self._worker.take_news() if isinstance(query, Query) else "")
+                news = self._worker.take_news() if isinstance(request, Query) else ""
+                reply = self._dispatch(request, news, self._await_saves)
             except Exception as error:
                 log.error("a query failed: %s", safe_description(error))
                 reply = [LOCAL, b""]
-            self._replies.put(route + reply)
+            self._replies.put((route + reply, request.recording if isinstance(request, Hook) else ""))
             os.write(self._wake, b"\0")
+
+    def _await_saves(self) -> None:
+        tickets, deadline = self._ended.copy(), time.monotonic() + _LONGEST_WAIT_FOR_A_HINT
+        while tickets & self._worker.open_tickets and time.monotonic() < deadline:
+            time.sleep(0.0005)
 
     def _reply(self, route: list[bytes], *frames: bytes) -> None:
         self._requests.send_multipart([*route, *frames])
@@ -172,7 +180,10 @@ class Server:
     def _on_wake(self) -> None:
         os.read(self._woken, 4096)
         for _ in range(self._replies.qsize()):
-            self._requests.send_multipart(self._replies.get())
+            reply, recording = self._replies.get()
+            self._requests.send_multipart(reply)
+            if recording:
+                self._ended.add(self._worker.submit(recording, tracked=True))
         for recording in self._watcher.ended_recordings():
             self._ended.add(self._worker.submit(recording, tracked=True))
         self._bind()

@@ -9,6 +9,7 @@ from ..ipc import fields, frames
 
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
 _Count = Annotated[int, msgspec.Meta(ge=0)]
+_Duration = Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
 _LARGEST_SIZE = (1000, 500)
 
 
@@ -49,12 +50,22 @@ class Start(msgspec.Struct):
     typing: str | None = None
     prompt: str = ""
     nth: _Count = 0
+    # An agent's command comes after it has run, with a uid that a second delivery has too.
+    agent: str = "terminal"
+    agent_session: str = ""
+    uid: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{24}\Z")] | None = None
+    call_key: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")] | None = None
+    earlier_ms: _Duration = 0
 
 
 class End(msgspec.Struct):
     status: Annotated[int, msgspec.Meta(ge=-(1 << 63), le=(1 << 63) - 1)] | None = None
     stages: str = ""
     untimed: bool = False
+    # As an agent's client reports them.
+    duration_ms: _Duration | None = None
+    interrupted: bool = False
+    failed: bool = False
 
     @property
     def stage_exit_codes(self) -> list[int] | None:

@@ -17,7 +17,8 @@ from .redaction import Redactor
 from .redaction.forgotten import Forgotten, without_text_to_forget
 
 _PROJECT = re.compile(r"(?<![\w.-])project:([\w.-]+)")
-_OWN_QUERY = re.compile(rf"(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b[^;&\n]*(?:&1[^;&\n]*)?")
+_ONE_PIPELINE = r"""(?:'[^']*'|"[^"]*"|\\.|&1|[^;&\n])*+"""
+_OWN_QUERY = re.compile(rf"(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b{_ONE_PIPELINE}")
 
 
 class Policy:

@@ -124,9 +124,9 @@ class Recording:
                 *(hint.fingerprint, hint.evidence, hint.note, self.state.last_ended_id),
             )
 
-    def _new_run_uid(self) -> str | None:
+    def _new_run_uid(self, start: Start) -> str | None:
         """It follows from the place in the journal, so a replay finds its runs known."""
-        uid = self._uid
+        uid = start.uid or self._uid
         if self.state.settings.terminal:
             self._runs_in_frame += 1
             uid = sha256(f"{uid}{self.state.position}{self._runs_in_frame}".encode()).hexdigest()[: len(uid)]

@@ -55,7 +55,7 @@ class RunStack:
         policy: Policy,
         state: StackState,
         carries: dict[int, Carry],
-        new_uid: Callable[[], str | None],
+        new_uid: Callable[[Start], str | None],
     ) -> None:
         """`new_uid` names the next run, or returns None if that run has been stored before."""
         self._store, self.policy, self.state, self._new_uid = store, policy, state, new_uid
@@ -152,7 +152,7 @@ class RunStack:
             "off" if hidden or "off" in modes else "commands-only" if "commands-only" in modes else "full"
         )
         level.clock_ms = self.now.clock_ms
-        if level.mode == "off" or not (uid := self._new_uid()):
+        if level.mode == "off" or not (uid := self._new_uid(start)):
             level.mode = "off"
             return
         session_notes = store.value("SELECT notes FROM sessions WHERE id = ?", self.state.session_id)
@@ -170,9 +170,21 @@ class RunStack:
             argv=argv and msgspec.json.encode(argv).decode(),
             notes=policy.field(start.notes),
             project=project_in(session_notes or ""),
-            started_at=self.now.wall_ms,
+            agent=policy.field(start.agent),
+            agent_session=(agent_session := policy.field(start.agent_session) or None),
+            call_key=start.call_key and bytes.fromhex(start.call_key),
+            started_at=self._start_time(start, agent_session),
         )
         level.run_id = self._run.id
+
+    def _start_time(self, start: Start, agent_session: str | None) -> int:
+        """An agent's commands keep the order in which it learned of their results."""
+        previous = (
+            self._store.value("SELECT max(started_at) FROM runs WHERE agent_session = ?", agent_session)
+            if agent_session
+            else 0
+        )
+        return min(self.now.wall_ms, max(self.now.wall_ms - start.earlier_ms, (previous or 0) + 1))
 
     def _start_inferred(self, started: Started) -> None:
         outer = self.state.levels[-1]
@@ -215,10 +227,13 @@ class RunStack:
     def _finish_with(self, end: End) -> None:
         stages = end.stage_exit_codes
         self._finish(
-            status="finished",
+            status="interrupted" if end.interrupted else "finished",
+            reported_failure=end.failed,
             exit_code=end.status,
             stage_exit_codes=stages and msgspec.json.encode(stages).decode(),
-            duration_ms=None if end.untimed else self.now.clock_ms - self.state.levels[-1].clock_ms,
+            duration_ms=end.duration_ms
+            if end.untimed
+            else self.now.clock_ms - self.state.levels[-1].clock_ms,
         )
 
     def _finish(self, **outcome: Any) -> None:

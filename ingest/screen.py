@@ -191,9 +191,9 @@ class Screen:
         return seal(settled)
 
 
-def rendered(data: bytes, redactor: Redactor | None) -> bytes:
+def rendered(data: bytes, redactor: Redactor | None, *, piped: bool = False) -> bytes:
     """A terminal's whole output at once, as plain text. The screen is wide, so that no redrawn line wraps."""
-    return styled.plain(Screen(ScreenState(500, 24), Carry(), redactor).write(data, last=True))
+    return styled.plain(Screen(ScreenState(500, 24, piped), Carry(), redactor).write(data, last=True))
 
 
 def _cursor(emulator: Emulator) -> bytes:

@@ -12,24 +12,24 @@ OK, ERROR, LOCAL = b"ok", b"error", b"local"
 
 # A healthy daemon answers a ping in well under a millisecond.
 _DEADLINE = 0.4
-_LONGEST_WAIT = 120
+LONGEST_WAIT = 120
 
 
 def request(
-    data: DataDir, verb: bytes, values: dict[str, object], *body: bytes, patient: bool = False
+    data: DataDir, verb: bytes, values: dict[str, object], *body: bytes, patience: float = 0
 ) -> list[bytes]:
     """Return the reply's frames, status first. Raises OSError if the daemon is absent or silent.
 
-    A `patient` request may take long, and waits for as long as the daemon answers pings.
+    A request may take up to `patience` seconds, for as long as the daemon answers pings.
     """
     connection = Connection(request_socket(data), b"DEALER", _DEADLINE)
     try:
         connection.send([b"", PROTOCOL, verb, fields.pack(values), *body])
-        for _ in range(int(_LONGEST_WAIT / _DEADLINE)):
+        for left in reversed(range(max(1, int(patience / _DEADLINE)))):
             try:
                 return connection.receive()[1:]
             except TimeoutError:
-                if not patient or not ping(data):
+                if not left or not ping(data):
                     break
         raise TimeoutError("the daemon did not answer in time")
     finally:
@@ -66,4 +66,6 @@ def ask_for_hint(data: DataDir, failure: dict[str, object], output: bytes, secon
 def send_receipt(data: DataDir, recording: str, *, closed: bool = False, wait: bool = False) -> str:
     """Say that a journal has grown. Returns what keeps the daemon from saving, if anything does."""
     values: dict[str, object] = {"recording": recording, "closed": int(closed), "wait": int(wait)}
-    return fields.unpack(request(data, b"receipt", values, patient=wait)[1]).get("problem", "")
+    return fields.unpack(request(data, b"receipt", values, patience=LONGEST_WAIT * wait)[1]).get(
+        "problem", ""
+    )

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import msgspec
 
+from ..core.uids import new_uid
 from . import fields
 from .client import PROTOCOL
 
@@ -59,8 +60,30 @@ class Failure(msgspec.Struct):
     output: bytes = b""
 
 
-Request = Ping | Stop | Receipt | Query | Failure
-_TYPES = {b"ping": Ping, b"stop": Stop, b"receipt": Receipt, b"query": Caller, b"failure": Failure}
+class Hook(msgspec.Struct):
+    """An agent's hook hands over its input."""
+
+    client: str = ""
+    build: str = ""
+    # The recorded terminal that the agent runs in, which may be paused.
+    session: str = ""
+    hints: bool = True
+    # Every field that was sent, the capture's settings among them.
+    settings: dict[str, str] = {}
+    payload: bytes = b""
+    # The journal that it is to be written to.
+    recording: str = ""
+
+
+Request = Ping | Stop | Receipt | Query | Failure | Hook
+_TYPES = {
+    b"ping": Ping,
+    b"stop": Stop,
+    b"receipt": Receipt,
+    b"query": Caller,
+    b"failure": Failure,
+    b"hook": Hook,
+}
 
 
 def decode(frames: list[bytes]) -> Request:
@@ -79,4 +102,7 @@ def decode(frames: list[bytes]) -> Request:
         return Query(request, [argument.decode(errors="replace") for argument in frames[3:]])
     if isinstance(request, Failure):
         request.output = b"".join(frames[3:])
+    if isinstance(request, Hook):
+        request.settings, request.payload = fields.unpack(frames[2]), b"".join(frames[3:])
+        request.recording = new_uid()
     return request

@@ -6,7 +6,7 @@ import os
 import time
 from _thread import allocate_lock
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import islice
 
 from ..core.errors import describe
@@ -22,8 +22,19 @@ _MOST_DELAYED_FRAMES = 4096
 
 
 class JournalWriter:
-    def __init__(self, data: DataDir, opening: dict[str, object], output_cap: int, uid: str = "") -> None:
-        """Takes the lock that says the recording is alive. This alone raises, if it cannot."""
+    def __init__(
+        self,
+        data: DataDir,
+        opening: dict[str, object],
+        output_cap: int,
+        uid: str = "",
+        *,
+        is_brief: bool = False,
+    ) -> None:
+        """Takes the lock that says the recording is alive. This alone raises, if it cannot.
+
+        One that `is_brief` is written all at once, so its opening needs no segment of its own.
+        """
         self.data, self.journal = data, Journal(data, uid or new_uid())
         self.on_new_segment: Callable[[], object] = lambda: None
         # Why frames could not be written, once that has happened.
@@ -53,7 +64,8 @@ class JournalWriter:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
         self.event(frames.OPEN, opening)
-        self.seal()
+        if not is_brief:
+            self.seal()
 
     def output(self, data: bytes, stream: int = frames.OUTPUT) -> None:
         with self._guard:
@@ -69,7 +81,7 @@ class JournalWriter:
             if self._size >= _SEGMENT_BYTES:
                 self._seal()
 
-    def event(self, kind: int, values: dict[str, object]) -> None:
+    def event(self, kind: int, values: Mapping[str, object]) -> None:
         with self._guard:
             # Empty output carries the count, which tells the reader how much is missing.
             self._delayed += (frames.header(each, b"", self._printed[each]) for each in self._lost_output)
@@ -92,6 +104,13 @@ class JournalWriter:
         self.seal()
         if self._lock is not None:
             fcntl.flock(self._lock, fcntl.LOCK_UN)
+
+    def close(self) -> None:
+        """Release it, in a process that lives on."""
+        self.seal()
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
 
     @property
     def printed(self) -> int:

@@ -1,6 +1,5 @@
 """mw timeline."""
 
-
 import click
 
 from ...core.errors import UsageError

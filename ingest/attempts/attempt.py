@@ -15,7 +15,7 @@ _NO_FAULT = (0, 130, 141, 146, 148)
 _SELECT = """
     SELECT runs.id, command, coalesce(cwd, ''), exit_code, stage_exit_codes, status, started_at,
            coalesce(duration_ms, 0), session_id, agent, machine, coalesce(host, ''), capture_kind,
-           coalesce(identity, ''), coalesce(worktree_root, '')
+           coalesce(identity, ''), coalesce(worktree_root, ''), reported_failure
     FROM runs LEFT JOIN repositories ON repositories.id = repository_id
 """
 
@@ -36,6 +36,7 @@ class Attempt(NamedTuple):
     capture_kind: str = "full"
     repository: str = ""
     worktree_root: str = ""
+    reported_failure: bool = False
 
     @property
     def ended_at(self) -> int:
@@ -65,10 +66,12 @@ class Attempt(NamedTuple):
     @property
     def has_failed(self) -> bool:
         """By its exit code, or by that of the first stage of a pipeline such as `make | tail`."""
+        if self.exit_code is None:
+            return bool(self.reported_failure) and not self.was_stopped
         stages = msgspec.json.decode(self.stage_exit_codes) if self.stage_exit_codes else []
         if stages and self.step and self.step.program != "grep" and self.exit_code == 1 and not stages[0]:
             return "grep" not in self.command
-        return any(code not in _NO_FAULT for code in (self.exit_code or 0, *stages[:1]))
+        return any(code not in _NO_FAULT for code in (self.exit_code, *stages[:1]))
 
     @property
     def was_stopped(self) -> bool:

@@ -115,7 +115,8 @@ def _tie(store: Store, failed: Attempt, later: Attempt) -> bool:
     if not (failed.step and later.step and there.startswith(here)):
         return False
     # A run that was under way already has not seen what was done about the failure.
-    if failed.status == "running" or (later.started_at, later.id) < (failed.ended_at, failed.id):
+    known_at = failed.ended_at if failed.agent == "terminal" else failed.started_at
+    if failed.status == "running" or (later.started_at, later.id) < (known_at, failed.id):
         return False
     errors = "SELECT fingerprint, gist, line FROM failures WHERE run_id = ? ORDER BY rank"
     before, after = store.rows(errors, failed.id), store.rows(errors, later.id)

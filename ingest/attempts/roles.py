@@ -13,7 +13,7 @@ class Role(Enum):
     LOOKS = "changes nothing"
     MOVES = "changes the directory"
     CHECKS = "runs tests, a linter or a one-liner"
-    OPENS = "opens files in an editor"
+    OPENS = "opens files in an editor or a coding agent"
     WRITES = "writes the files that it names"
     SETS = "changes its own shell only"
     RECORDS = "changes only what git knows"
@@ -42,7 +42,10 @@ _PROGRAMS = {
         "basedpyright bats ctest eslint flake8 gdb jest lldb mocha mypy nox phpunit py.test pylint pyright"
         " pytest rspec shellcheck strace tox unittest valgrind vitest"
     ),
-    Role.OPENS: _words("code cursor emacs emacsclient gedit hx kak micro nano nvim subl sudoedit vi vim zed"),
+    Role.OPENS: _words(
+        "aider claude code codex copilot cursor cursor-agent emacs emacsclient gedit gemini hx kak micro nano"
+        " nvim opencode pi subl sudoedit vi vim zed"
+    ),
     Role.WRITES: _words("dos2unix patch tee truncate"),
     Role.SETS: _words(
         ". alias deactivate declare eval export hash nvm rehash set source ulimit umask unalias unset"

@@ -1,6 +1,6 @@
 """What to say, unasked, about a command that has just failed."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from ...core.records import Advice, Fix, Lesson
@@ -21,15 +21,24 @@ class Hint(NamedTuple):
 
 
 def hint_for(
-    store: Store, run: Attempt, text: bytes, policy: Policy, shown: Collection[int] = ()
+    store: Store,
+    run: Attempt,
+    text: bytes,
+    policy: Policy,
+    shown: Collection[int] = (),
+    before_looking: Callable[[], object] = bool,
 ) -> Hint | None:
-    """The run need not be stored yet. `text` is its output, plain and redacted."""
+    """The run need not be stored yet. `text` is its output, plain and redacted.
+
+    `before_looking` is called if it has an error, to have the runs just before it saved.
+    """
     command = policy.field(run.command, command=True)
     if not configured(store.data)[0].fixes.hints or reads_memory(command):
         return None
     errors = run.errors_in(text)
     if not errors or policy.judge(run.cwd, command).mode != "full":
         return None
+    before_looking()
     place = located(run, policy).place
     with store.reading():
         for error in errors:

@@ -88,7 +88,10 @@ def test_hits_show_the_matching_lines(store):
 def test_no_query_is_an_error_and_hits_hold_every_term(store, query):
     for hit in search(store, query, limit=5, matching="strict", inline_filters=False):
         text = f"{hit.command} {MEMORIES.get(hit.command, 'tuning the jetson')}".lower()
-        assert all(word.strip('"“”') in text for word in query.replace("\0", " ").replace("\u0130", "i").lower().split())
+        assert all(
+            word.strip('"“”') in text
+            for word in query.replace("\0", " ").replace("\u0130", "i").lower().split()
+        )
 
 
 def test_an_old_exact_match_beats_many_newer_loose_ones(box):

@@ -1,0 +1,33 @@
+"""One shell command that a coding agent ran, as its hook or its transcript reports it."""
+
+from hashlib import sha256
+from typing import NamedTuple
+
+# Every hint for an agent starts so. Such lines are never stored, or we would learn from ourselves.
+HINT_OPENING = "MemoryWhale: "
+
+
+class AgentCall(NamedTuple):
+    agent: str
+    command: str
+    # Empty if unknown.
+    cwd: str
+    # Most clients give both streams as one text, which goes here.
+    stdout: str = ""
+    stderr: str = ""
+    exit_code: int | None = None
+    # Whether the client says that it failed, though it may give no code.
+    failed: bool = False
+    interrupted: bool = False
+    duration_ms: int | None = None
+    # The client's id for the call or, if it has none, whatever else tells it from a repeat of the command.
+    call_id: str = ""
+    session: str = ""
+    notes: str = ""
+    # The hook event, which some clients want named in the answer.
+    event: str = ""
+
+    @property
+    def key(self) -> bytes:
+        """Without the session, since a fork copies calls. With the command, since some servers reuse ids."""
+        return sha256(f"{self.agent}\0{self.call_id}\0{self.command}".encode(errors="replace")).digest()[:16]

@@ -1,0 +1,1 @@
+"""Coding agents' hooks: what each client sends, and the answer that it understands."""

@@ -1,0 +1,43 @@
+"""The latest hook calls that stored nothing, and why. `mw doctor` shows them."""
+
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...core.paths import DataDir, open_private
+
+_LARGEST_LOG = 16 << 10
+
+
+class Skip(NamedTuple):
+    # Milliseconds since 1970.
+    at: int
+    client: str
+    reason: str
+
+
+def note_skip(data: DataDir, client: str, reason: str) -> None:
+    path = _path(data)
+    with suppress(OSError):
+        with open(path, "ab", opener=open_private) as log:
+            log.write(
+                f"{time.time_ns() // 1_000_000}\t{client[:20]!a}\t{reason}\n".replace("'", "", 2).encode()
+            )
+            is_full = log.tell() > _LARGEST_LOG
+        if is_full:
+            os.replace(path, f"{path}.1")
+
+
+def recent_skips(data: DataDir) -> list[Skip]:
+    """Newest first."""
+    lines: list[str] = []
+    for path in (f"{_path(data)}.1", _path(data)):
+        with suppress(FileNotFoundError), open(path, encoding="utf-8", errors="replace") as log:
+            lines += log.read().splitlines()
+    rows = (line.split("\t") for line in reversed(lines))
+    return [Skip(int(row[0]), *row[1:]) for row in rows if len(row) == 3 and row[0].isdecimal()]
+
+
+def _path(data: DataDir) -> str:
+    return f"{data.local}/skipped-hooks.log"

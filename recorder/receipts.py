@@ -1,0 +1,49 @@
+"""An agent's command as a recording of its own."""
+
+from hashlib import sha256
+
+from ..core.calls import AgentCall
+from ..core.errors import MwError
+from ..core.paths import DataDir
+from ..ipc import frames
+from .writer import JournalWriter
+
+_FRAME_BYTES = 1 << 16
+
+
+def write_receipt(
+    data: DataDir,
+    uid: str,
+    call: AgentCall,
+    settings: dict[str, object],
+    output_cap: int,
+    hint: dict[str, object],
+) -> JournalWriter:
+    """`hint` holds the fields of the hint that was given, if one was. The caller sees to the saving."""
+    streams = [text.encode(errors="replace") for text in (call.stdout, call.stderr)]
+    # A second delivery has the same output. A second run under a reused id need not.
+    run_uid = sha256(b"\0".join([call.key, *streams])).hexdigest()[: len(uid)] if call.call_id else None
+    writer = JournalWriter(data, settings, output_cap, uid, is_brief=True)
+    try:
+        start: dict[str, object] = {
+            "command": call.command,
+            "cwd": call.cwd,
+            "notes": call.notes,
+            "uid": run_uid,
+        }
+        start |= {"agent": call.agent, "agent_session": call.session, "earlier_ms": call.duration_ms}
+        writer.event(frames.START, start | {"call_key": call.key.hex() if call.call_id else None})
+        for number, text in enumerate(streams):
+            for at in range(0, len(text), _FRAME_BYTES):
+                writer.output(text[at : at + _FRAME_BYTES], number)
+        end = {"status": call.exit_code, "untimed": 1, "duration_ms": call.duration_ms}
+        writer.event(frames.END, end | {"interrupted": int(call.interrupted), "failed": int(call.failed)})
+        if hint:
+            writer.event(frames.HINT, hint)
+        writer.event(frames.CLOSE, {"by_itself": 1})
+    finally:
+        writer.close()
+    if writer.problem:
+        writer.journal.remove()
+        raise MwError(writer.problem.partition(": ")[2])
+    return writer
