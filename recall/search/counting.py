@@ -25,7 +25,7 @@ def count(store: Store, group: Group) -> Count:
         return Count(1)
     if not match.errors:
         found = _documents(store, group, match.memory.likeness, "")
-    elif match.is_by_gist and (part.is_whole or match.errors[0].rank):
+    elif match.is_by_gist and (part.has_every_failure or match.errors[0].rank):
         found = min(_failures(store, group, error.fingerprint) for error in match.errors)
     else:
         words = "" if match.is_by_gist else all_of(match.places)
@@ -35,7 +35,7 @@ def count(store: Store, group: Group) -> Count:
 
 def _failures(store: Store, group: Group, fingerprint: int) -> Count:
     part = group.part
-    if part.is_whole:
+    if part.has_every_failure:
         sql = f"SELECT count(*) FROM (SELECT 1 FROM failures WHERE fingerprint = ? LIMIT {_MOST_COUNTED})"
         return Count(number := store.value(sql, fingerprint), number == _MOST_COUNTED)
     looked_at, number = store.row(

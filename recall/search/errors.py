@@ -26,7 +26,7 @@ def newest_runs(store: Store, part: Part, matcher: Matcher, room: int) -> Iterat
         for term in terms:
             for error_id in _holding(store, [term], _ERRORS_OF_A_TERM):
                 weights[error_id] += term.weight
-        least = sum(term.weight for term in terms) / 3
+        least = sum(term.weight for term in terms) / 4
         partial = sorted(
             ((weight, each) for each, weight in weights.items() if weight >= least), reverse=True
         )

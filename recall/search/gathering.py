@@ -15,9 +15,8 @@ from . import errors, memories
 from .findings import Findings, Group
 from .matching import Matcher
 from .memories import Row
-from .scoping import Part, any_of
+from .scoping import Part, any_of, every_document
 from .terms import Term, all_of, phrase
-from .unindexed import Unindexed
 
 # After each page, the index is told to leave out what has been repeated often.
 _PAGE, _MOST_REPEATS = 32, 200
@@ -34,10 +33,11 @@ class Gatherer:
         self._room = room
         self._indexed = [term for term in matcher.terms if term.is_indexed]
 
-    def gather(self, unindexed: Unindexed) -> None:
+    def gather(self, unindexed: dict[int, dict[Term, int]]) -> None:
+        """`unindexed` is what `Unindexed.holding` returns."""
         matcher, is_runs = self._matcher, self._part.source is RUNS
         before = len(self._findings.groups)
-        self._take_spread(unindexed.holding(matcher.terms))
+        self._take_spread(unindexed)
         if is_runs and self._indexed:
             for row in errors.newest_runs(self._store, self._part, matcher, self._room):
                 self._take_spread({row.memory_id: {}}, row)
@@ -70,7 +70,7 @@ class Gatherer:
 
     def _take_newest(self, expression: str, room: int = 0) -> bool:
         """Returns whether there were enough to fill the room."""
-        expression = self._part.narrowed(expression)
+        expression = self._part.narrowed(expression) or every_document(self._store, self._part.source)
         oldest = self._take_pages(expression, room or self._room)
         if oldest is not None and not room:
             # Documents are in the order of their arrival, in which imported history comes after today's.

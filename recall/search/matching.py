@@ -17,6 +17,7 @@ _LATER_ERROR = 0.92
 # The shares of similarity: where the terms are, how many are on one line, whether they are in a row,
 # and how little else the text says.
 _PLACED, _TOGETHER, _IN_A_ROW, _FOCUSED = 0.55, 0.2, 0.15, 0.1
+_LEAST_WEIGHT = 1 / 3
 _PLACES_COMPARED = 12
 _TYPICAL_BYTES = 200
 
@@ -55,14 +56,15 @@ class Matcher:
         self._total = sum(term.weight for term in terms)
         self._telling = [term for term in terms if not term.is_filler] or terms
 
-    def is_enough(self, held: Iterable[Term]) -> bool:
+    def is_enough(self, held: Iterable[Term], *, in_error: bool = False) -> bool:
+        """Most of the words, by number and by weight. In an error line, half will do."""
         held = set(held)
         if self.needs_all or len(held) == len(self.terms):
             return len(held) == len(self.terms)
         telling = sum(term in held for term in self._telling)
         return (
-            telling * 2 > len(self._telling)
-            and sum(term.weight for term in held) >= 0.4 * self._total
+            telling * 2 + (in_error and telling > 1) > len(self._telling)
+            and sum(term.weight for term in held) >= _LEAST_WEIGHT * self._total
             and all(term in held for term in self.terms if term.quoted)
         )
 
@@ -82,7 +84,7 @@ class Matcher:
         best: dict[Term, Place] = {}
         for places in (*(found.places for found in in_errors), in_title, in_body):
             best |= {t: place for t, place in places.items() if t not in best or place[0] > best[t][0]}
-        if not self.is_enough(best):
+        if not (self.is_enough(best) or any(self.is_enough(e.places, in_error=True) for e in in_errors)):
             return None
 
         is_written = source_of(memory.row.memory_id) is not RUNS

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from ...store import facets
@@ -11,8 +12,8 @@ from ...store.sources import NOTES, RUNS, SESSIONS, SOURCES, Source
 from .records import Scope
 from .terms import TOKEN, phrase
 
-# Over a longer range of dates, which only a wrong clock makes, facets would cost more than they save.
-_LONGEST_RANGE_MS = 40 * 365 * 86_400_000
+# Only a wrong clock gives a later time, and a range that long would take too many facets.
+_LATEST_MS = int(datetime(2100, 1, 1, tzinfo=UTC).timestamp() * 1000)
 
 
 class Part(NamedTuple):
@@ -22,7 +23,9 @@ class Part(NamedTuple):
     values: tuple[object, ...]
     # Index expressions that everything in the part meets.
     facets: tuple[str, ...]
+    # Whether every run is in it, and whether every failure is.
     is_whole: bool
+    has_every_failure: bool
     # Its runs stand for their sessions.
     as_sessions: bool = False
 
@@ -78,16 +81,28 @@ def part_of(store: Store, source: Source, scope: Scope) -> Part:
     for tag in set(scope.tags) - {*SOURCES, "error", "ok"}:
         require(*_tagged(source, tag))
     if scope.after is not None or scope.before is not None:
-        bound = f"(SELECT {{}}({source.created_at}) FROM {table})".format
-        oldest, newest = store.row(f"SELECT {bound('min')}, {bound('max')}")
-        first = max(each for each in (scope.after, oldest or 0) if each is not None)
-        last = min(each for each in (scope.before, (newest or 0) + 1) if each is not None) - 1
-        days = facets.covering(first, last) if last - first < _LONGEST_RANGE_MS else None
-        expression = "" if days is None else any_of(days or [facet("day", "none")])
-        require(f"{source.created_at} BETWEEN ? AND ?", expression, first, last)
+        first, last = _span(store, source, scope.after, scope.before)
+        require(f"{source.created_at} BETWEEN ? AND ?", _days(first, last), first, last)
     if source is SESSIONS:
         expressions.append(any_of([facet("source", source.name)]))
-    return Part(source, " AND ".join(conditions), tuple(values), tuple(expressions), len(conditions) == 1)
+    is_whole = len(conditions) == 1
+    has_every_failure = conditions[1:] in ([], [f"({source.failed})"])
+    return Part(source, " AND ".join(conditions), tuple(values), tuple(expressions), is_whole, has_every_failure)
+
+
+def every_document(store: Store, source: Source) -> str:
+    return _days(*_span(store, source, None, None))
+
+
+def _span(store: Store, source: Source, after: int | None, before: int | None) -> tuple[int, int]:
+    """The first and last moment of a range in which the source has anything."""
+    bound = f"coalesce((SELECT {{}}({source.created_at}) FROM {source.table}), 0)".format
+    oldest, newest = store.row(f"SELECT {bound('min')}, {bound('max')}")
+    return oldest if after is None else max(after, oldest), newest if before is None else min(before - 1, newest)
+
+
+def _days(first: int, last: int) -> str:
+    return any_of(facets.covering(max(first, 0), min(last, _LATEST_MS)) or [facet("day", "none")])
 
 
 def _tagged(source: Source, tag: str) -> tuple[str, ...]:

@@ -104,14 +104,17 @@ def _scanned(store: Store, asked: Query) -> dict[Group, Count]:
 
 
 def _gathered(store: Store, asked: Query, *, may_loosen: bool) -> list[Group]:
-    terms, scope = asked.terms, asked.scope
-    # With no words, the facets of time are what names every document.
-    parts = parts_of(store, scope if terms else replace(scope, after=scope.after or 0))
+    terms, parts = asked.terms, parts_of(store, asked.scope)
     findings, unindexed = Findings(store), Unindexed(store)
 
     def gather(matcher: Matcher) -> list[Group]:
+        held = unindexed.holding(terms)
+        present = {term for places in held.values() for term in places}
+        # A key or an id that is nowhere is not half remembered. Its owner may be checking that it is gone.
+        if any(term.is_name and term.is_indexed and not term.frequency and term not in present for term in terms):
+            return []
         for part in parts:
-            Gatherer(store, findings, part, matcher, max(asked.limit, _RANKED)).gather(unindexed)
+            Gatherer(store, findings, part, matcher, max(asked.limit, _RANKED)).gather(held)
         return list(findings.groups.values())
 
     vocabulary.weigh(store, terms)
@@ -119,10 +122,6 @@ def _gathered(store: Store, asked: Query, *, may_loosen: bool) -> list[Group]:
         return groups
     vocabulary.Vocabulary(store, unindexed.words()).loosen(terms)
     vocabulary.weigh(store, [term for term in terms if len(term.forms) > 1])
-    present = {term for places in unindexed.holding(terms).values() for term in places}
-    # A key or an id that is nowhere is not half remembered. Its owner may be checking that it is gone.
-    if any(term.is_name and not term.frequency and term not in present for term in terms):
-        return []
     groups = gather(Matcher(terms, needs_all=False))
     least = _LEAST_OF_THE_BEST * max((group.best.similarity for group in groups), default=0)
     return [group for group in groups if group.best.similarity >= least]

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 from ...store.database import Store
 from ...store.sources import SOURCES
-from .terms import Form, Term
+from .terms import TOKEN, Form, Term
 
 _INDEXES = sorted({source.index for source in SOURCES.values()})
 # How common a word is, is judged from how far back this many of its documents reach.
@@ -44,30 +44,41 @@ def weigh(store: Store, terms: list[Term]) -> None:
 class Vocabulary:
     def __init__(self, store: Store, unindexed_words: set[str]) -> None:
         self._store, self._unindexed = store, sorted(unindexed_words)
+        self._corrections_left = _MOST_CORRECTED
         # For each index, the last gap that was seen: it has no word from the first up to the second.
         self._gaps: dict[str, tuple[str, str | None]] = {}
 
     def loosen(self, terms: list[Term]) -> None:
-        """Let plain words match others like them. `key-1` is never taken for `key-2`, nor for `key-12`."""
-        corrected = 0
+        """Let words match others like them. `key-1` is never taken for `key-2`, nor for `key-12`."""
         for term in terms:
-            word = term.text
-            if term.quoted or term.is_filler or len(word) < _SHORTEST_PREFIX:
+            if term.quoted or term.is_filler:
                 continue
-            if word.isalpha():
-                stem = _ENDING.sub("", word)
-                self._add(term, self._known({stem + ending for ending in _ENDINGS}), _INFLECTED)
-            if (word.isalpha() or _COMMIT.fullmatch(word)) and (longer := self._completions(word)):
-                term.forms.append(Form(word, _BEGUN, is_prefix=True))
-                term.spellings += [each for each in longer if each not in term.spellings]
-            is_doubtful = word.isalpha() and term.frequency < _RARE and len(term.forms) == 1
-            if (
-                is_doubtful
-                and _SHORTEST_MISSPELT <= len(word) <= _LONGEST_MISSPELT
-                and corrected < _MOST_CORRECTED
-            ):
-                self._add(term, self._known(_slips(word)), _MISSPELT)
-                corrected += 1
+            if _COMMIT.fullmatch(term.text) and not term.text.isdigit():
+                self._complete(term, "", term.text)
+            if any(map(str.isdigit, term.text)):
+                continue
+            if term.text.isalpha():
+                stem = _ENDING.sub("", term.text)
+                inflected = {stem + ending for ending in _ENDINGS} if len(stem) >= _SHORTEST_PREFIX else set()
+                self._add(term, self._known(inflected), _INFLECTED)
+            for word in TOKEN.finditer(term.text):
+                before, after = term.text[: word.start()], term.text[word.end() :]
+                if not after and len(word[0]) >= _SHORTEST_PREFIX:
+                    self._complete(term, before, word[0])
+                is_doubtful = not self._known({word[0]}) if before or after else len(term.forms) == 1
+                if is_doubtful and term.frequency < _RARE:
+                    self._add(term, [before + each + after for each in self._corrections(word[0])], _MISSPELT)
+
+    def _complete(self, term: Term, before: str, prefix: str) -> None:
+        if longer := [before + word for word in self._completions(prefix)]:
+            term.forms.append(Form(term.text, _BEGUN, is_prefix=True))
+            term.spellings += [each for each in longer if each not in term.spellings]
+
+    def _corrections(self, word: str) -> list[str]:
+        if not (self._corrections_left and _SHORTEST_MISSPELT <= len(word) <= _LONGEST_MISSPELT):
+            return []
+        self._corrections_left -= 1
+        return self._known(_slips(word))
 
     def _add(self, term: Term, words: list[str], quality: float) -> None:
         words = [word for word in words if word not in term.spellings]
