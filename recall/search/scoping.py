@@ -87,7 +87,9 @@ def part_of(store: Store, source: Source, scope: Scope) -> Part:
         expressions.append(any_of([facet("source", source.name)]))
     is_whole = len(conditions) == 1
     has_every_failure = conditions[1:] in ([], [f"({source.failed})"])
-    return Part(source, " AND ".join(conditions), tuple(values), tuple(expressions), is_whole, has_every_failure)
+    return Part(
+        source, " AND ".join(conditions), tuple(values), tuple(expressions), is_whole, has_every_failure
+    )
 
 
 def every_document(store: Store, source: Source) -> str:
@@ -98,7 +100,9 @@ def _span(store: Store, source: Source, after: int | None, before: int | None) -
     """The first and last moment of a range in which the source has anything."""
     bound = f"coalesce((SELECT {{}}({source.created_at}) FROM {source.table}), 0)".format
     oldest, newest = store.row(f"SELECT {bound('min')}, {bound('max')}")
-    return oldest if after is None else max(after, oldest), newest if before is None else min(before - 1, newest)
+    return oldest if after is None else max(after, oldest), newest if before is None else min(
+        before - 1, newest
+    )
 
 
 def _days(first: int, last: int) -> str:

@@ -111,7 +111,9 @@ def _gathered(store: Store, asked: Query, *, may_loosen: bool) -> list[Group]:
         held = unindexed.holding(terms)
         present = {term for places in held.values() for term in places}
         # A key or an id that is nowhere is not half remembered. Its owner may be checking that it is gone.
-        if any(term.is_name and term.is_indexed and not term.frequency and term not in present for term in terms):
+        if any(
+            term.is_name and term.is_indexed and not term.frequency and term not in present for term in terms
+        ):
             return []
         for part in parts:
             Gatherer(store, findings, part, matcher, max(asked.limit, _RANKED)).gather(held)

@@ -13,7 +13,9 @@ from .terms import TOKEN, Term, Text, outline
 # More than this waits only after an upgrade or an import, and is found as it gets indexed.
 _MOST_PASSAGES = 2000
 _MOST_BYTES_FOR_WORDS = 256 << 10
-_NEWEST = f"FROM passages WHERE indexing > 1 ORDER BY indexing DESC, id DESC LIMIT {_MOST_PASSAGES}"
+_NEWEST = (
+    "SELECT id, memory_id, title, text_id FROM passages WHERE indexing > 1 ORDER BY indexing DESC, id DESC"
+)
 
 
 class _Passage(NamedTuple):
@@ -31,7 +33,7 @@ def is_behind(store: Store) -> bool:
 class Unindexed:
     def __init__(self, store: Store, source: Source | None = None) -> None:
         only = f"WHERE memory_id BETWEEN {source.first_id} AND {source.last_id}" if source else ""
-        rows = store.rows(f"SELECT * FROM (SELECT id, memory_id, title, text_id {_NEWEST}) {only}")
+        rows = store.rows(f"SELECT * FROM ({_NEWEST} LIMIT {_MOST_PASSAGES}) {only}")
         self._passages = []
         for passage_id, memory_id, title, text_id in rows:
             text = b"%s\n%s" % (title.encode(), texts.text(store, text_id))
