@@ -25,11 +25,7 @@ YEAR_MS = 365 * 86_400_000
 COMMON = """the to in error file of for test not warning is build failed with from ok line no found running
 passed done src module package compiling version connection request server config data value type import
 cannot missing timeout refused permission denied linker undefined reference installed updated"""
-SYLLABLES = [
-    start + end
-    for start in ["b", "c", "d", "f", "g", "l", "m", "n", "p", "r", "s", "t", "v", "br", "st", "tr"]
-    for end in "aeiou"
-]
+SYLLABLES = [start + end for start in [*"bcdfglmnprstv", "br", "st", "tr"] for end in "aeiou"]
 SYLLABLES += ["an", "er", "in", "on", "ex", "con", "ter", "ing"]
 PROGRAMS = ["make", "cargo build", "pytest", "npm run", "git log", "docker run", "go test", "grep -r", "cat"]
 HABITS = {"ls": "Makefile  README.md  src  tests\n", "cd ..": "", "git pull": "Already up to date.\n"}
@@ -194,9 +190,8 @@ def measure(data, world, rounds):
     ]
     print(f"{'ms':18}{'median':>8}{'p95':>8}{'worst':>8}")
     for kind, some in times.items():
-        print(
-            f"{kind:18}{median(some):8.1f}{quantiles(some, n=20, method='inclusive')[-1]:8.1f}{max(some):8.1f}"
-        )
+        p95 = quantiles(some, n=20, method="inclusive")[-1]
+        print(f"{kind:18}{median(some):8.1f}{p95:8.1f}{max(some):8.1f}")
 
 
 def main():

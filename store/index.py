@@ -37,7 +37,7 @@ def add(store: Store, waiting: Iterable[tuple[int, int]]) -> None:
     # In order, the index takes them as one change instead of one each.
     for ids, source, its_facets in sorted(documents):
         document = _document(store, ids, its_facets)
-        store.execute(f"INSERT INTO {source.index} (rowid, words) VALUES (?, ?)", ids[0], document)
+        store.execute(f"INSERT INTO {source.text_index} (rowid, words) VALUES (?, ?)", ids[0], document)
         for passage_id in ids:
             store.execute(
                 f"UPDATE passages SET indexing = {Indexing.DONE}, document_id = ?, facets = ? WHERE id = ?",
@@ -57,7 +57,10 @@ def remove(store: Store, passage_ids: list[int]) -> None:
     members = "WHERE memory_id = ? AND document_id = ?"
     for document_id, memory_id, its_facets in documents:
         ids = store.rows(f"SELECT id FROM passages {members} ORDER BY id", memory_id, document_id)
-        index, document = source_of(memory_id).index, _document(store, [row[0] for row in ids], its_facets)
+        index, document = (
+            source_of(memory_id).text_index,
+            _document(store, [row[0] for row in ids], its_facets),
+        )
         store.execute(
             f"INSERT INTO {index} ({index}, rowid, words) VALUES ('delete', ?, ?)", document_id, document
         )
@@ -101,7 +104,7 @@ def _facets(source: Source, *row: Any) -> bytes:
         found += (facets.FAILED, facets.HAS_ERROR)
     elif exit_code:
         found.append(facets.FAILED)
-    if main_error is not None:
+    if main_error is not None and status != "running":
         found.append(facet("error", main_error))
     return b"".join(found)
 

@@ -11,7 +11,7 @@ class Source(NamedTuple):
 
     name: str
     table: str
-    index: str
+    text_index: str
     created_at: str
     # What a person wrote, where tags are looked for.
     written: str

@@ -104,7 +104,7 @@ class Gatherer:
         return None
 
     def _page(self, expression: str, below: int) -> list[Any]:
-        part, index = self._part, self._part.source.index
+        part, index = self._part, self._part.source.text_index
         return self._store.rows(
             f"SELECT passages.id, facets, {memories.columns(part.source)} FROM {index}"
             f" CROSS JOIN passages ON passages.id = {index}.rowid {memories.joined(part)}"
@@ -127,7 +127,7 @@ class Gatherer:
                 found.discard(None)
 
     def _documents_holding(self, terms: list[Term], memory_id: int) -> Iterator[int]:
-        index = self._part.source.index
+        index = self._part.source.text_index
         first, last = self._store.row(
             "SELECT min(id), max(id) FROM passages WHERE memory_id = ? AND instr(facets, ?)",
             memory_id,
@@ -142,7 +142,7 @@ class Gatherer:
 
     def _split_memories(self) -> dict[int, dict[Term, int]]:
         """Memories of several documents that may hold every term, with the documents known to hold some."""
-        index, lists = self._part.source.index, {}
+        index, lists = self._part.source.text_index, {}
         for term in sorted(self._indexed, key=lambda term: term.frequency)[:2]:
             lists[term] = self._store.rows(
                 f"SELECT memory_id, id FROM {index} CROSS JOIN passages ON id = {index}.rowid"

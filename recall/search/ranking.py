@@ -21,7 +21,9 @@ _NET_FEEDBACK = (
 def explained(store: Store, match: Match, repeats: int, scope: Scope, ranking: Ranking) -> Explanation:
     row = match.memory.row
     days = max(0, time.time() - row.created_at / 1000) / 86_400
-    signals = {"recency": (0.5 ** (days / _HALF_LIFE_DAYS), f"{days:.0f} days old")}
+    signals: dict[str, tuple[float, str]] = {
+        "recency": (0.5 ** (days / _HALF_LIFE_DAYS), f"{days:.0f} days old")
+    }
     # With no words to match, the newest comes first.
     if match.reason:
         signals = {"similarity": (match.similarity, match.reason), **signals}
@@ -41,7 +43,7 @@ def explained(store: Store, match: Match, repeats: int, scope: Scope, ranking: R
         term = weight * math.log(clamped / (1 - clamped)) if ranking == "bayesian" else weight * value / total
         return Signal(name, round(value, 4), weight, round(term, 4), reason)
 
-    return Explanation(ranking, [signal(name, *found) for name, found in signals.items()])
+    return Explanation(ranking, [signal(name, value, reason) for name, (value, reason) in signals.items()])
 
 
 def score(explanation: Explanation) -> float:

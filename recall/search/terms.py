@@ -91,9 +91,9 @@ class Term:
                 if (fit := text.divides(start)) and (fit := fit * (form.is_prefix or text.divides(end))):
                     yield Place(form.quality * fit, start, end, form)
 
-    def may_be_in(self, text: bytes) -> bool:
+    def may_be_in(self, plain: bytes) -> bool:
         """Never wrong when it says no."""
-        return not self.text.isascii() or self._first.encode() in text.lower()
+        return not self.text.isascii() or self._first.encode() in plain.lower()
 
     def first_in(self, text: Text) -> Place | None:
         return next(self.places(text), None)

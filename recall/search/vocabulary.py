@@ -9,7 +9,7 @@ from ...store.database import Store
 from ...store.sources import SOURCES
 from .terms import TOKEN, Form, Term
 
-_INDEXES = sorted({source.index for source in SOURCES.values()})
+_INDEXES = sorted({source.text_index for source in SOURCES.values()})
 # How common a word is, is judged from how far back this many of its documents reach.
 _SAMPLE = 100
 _FILLER_WEIGHT = 0.15

@@ -77,3 +77,7 @@ CREATE TRIGGER failure_changed AFTER UPDATE OF fingerprint, gist ON failures BEG
     INSERT INTO error_gists (fingerprint, gist) SELECT new.fingerprint, new.gist
     WHERE NOT EXISTS (SELECT 1 FROM error_gists WHERE fingerprint = new.fingerprint AND gist = new.gist);
 END;
+-- `mw forget` masks the line, but cannot see its text in a gist, which is in lower case.
+CREATE TRIGGER failure_masked AFTER UPDATE OF line ON failures WHEN new.line != old.line BEGIN
+    UPDATE failures SET gist = lower(new.line) WHERE id = new.id;
+END;
