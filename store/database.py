@@ -147,9 +147,11 @@ class Store:
             try:
                 with locked(self.data.local, shared=True):
                     self._connect()
+                    # First, or a page that a migration reuses would keep its old bytes.
+                    self.execute("PRAGMA secure_delete = ON")
                     schema.migrate(self, scripts)
                     self.execute(
-                        "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;"
+                        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
                         f"PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = {_USUAL_LOG_BYTES}"
                     )
                 self._is_opening = False

@@ -52,7 +52,7 @@ def _quoting(store: Store, gist: str, line: str) -> list[Lesson]:
     for note_id in notes_holding(
         store, sorted(needed & _words(line.lower()), key=len)[-4:], _MOST_CANDIDATES
     ):
-        text = store.value("SELECT text FROM notes WHERE id = ?", note_id)
+        text = store.value("SELECT text FROM notes WHERE id = ? AND kind != 'mark'", note_id) or ""
         quoted = _words(f"{gist_of(text)} {text.lower()}")
         if needed <= quoted and len(words & quoted) >= max(2, _LEAST_SHARE_QUOTED * len(words)):
             lessons.append(Lesson(note_id, text))

@@ -55,6 +55,7 @@ def test_a_real_compile_error_is_fixed_by_an_edit(box, need):
     broken = "int main() { size_t n = 0; return n; }\n"
     repository(box, {"main.c": broken})
     box.daemon()
+    box.runs()
     terminal = box.shell()
     terminal.run("cd shop; cc main.c")
     eventually(lambda: box.sql("SELECT 1 FROM snapshots"))
