@@ -73,8 +73,9 @@ def remove(store: Store, passage_ids: list[int]) -> None:
 def _documents(store: Store, memory_id: int, waiting: list[int]) -> list[tuple[list[int], Source, bytes]]:
     source = source_of(memory_id)
     row = store.row(
-        f"SELECT status, {source.exit_code}, {source.main_error}, {source.created_at}, cwd, project, machine,"
-        f" {source.agent}, {source.written} != '' FROM {source.table} WHERE id = ?",
+        f"SELECT status, {source.exit_code}, {source.failed}, {source.main_error}, {source.created_at},"
+        f" cwd, project, machine, {source.agent}, {source.written} != ''"
+        f" FROM {source.table} WHERE id = ?",
         memory_id - source.first_id,
     )
     status, exit_code = row[:2] if row else (None, None)
@@ -93,7 +94,7 @@ def _documents(store: Store, memory_id: int, waiting: list[int]) -> list[tuple[l
 
 
 def _facets(source: Source, *row: Any) -> bytes:
-    status, exit_code, main_error, created_at, cwd, project, machine, agent, is_annotated = row
+    status, _, has_failed, main_error, created_at, cwd, project, machine, agent, is_annotated = row
     found = [facets.of_time(created_at), facets.of_directory(cwd or ""), facet("machine", machine)]
     found += [facet("agent", agent), facet("project", project) if project else b""]
     if source is not RUNS:
@@ -102,7 +103,7 @@ def _facets(source: Source, *row: Any) -> bytes:
         found.append(facets.ANNOTATED)
     if main_error is not None or status == "running":
         found += (facets.FAILED, facets.HAS_ERROR)
-    elif exit_code:
+    elif has_failed:
         found.append(facets.FAILED)
     if main_error is not None and status != "running":
         found.append(facet("error", main_error))

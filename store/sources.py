@@ -20,6 +20,8 @@ class Source(NamedTuple):
     exit_code: str = "NULL"
     session_id: str = "NULL"
     main_error: str = "NULL"
+    # Apart from having an error in its output.
+    ended_badly: str = "0"
     visible: str = "1"
 
     @property
@@ -32,7 +34,7 @@ class Source(NamedTuple):
 
     @property
     def failed(self) -> str:
-        return f"({self.exit_code} != 0 OR {self.main_error} IS NOT NULL)"
+        return f"({self.ended_badly} OR {self.main_error} IS NOT NULL)"
 
 
 RUNS = Source(
@@ -46,6 +48,7 @@ RUNS = Source(
     exit_code="runs.exit_code",
     session_id="runs.session_id",
     main_error="(SELECT fingerprint FROM failures AS own WHERE own.run_id = runs.id AND own.rank = 0)",
+    ended_badly="(runs.exit_code != 0 OR runs.reported_failure)",
     visible="NOT runs.reads_memory",
 )
 NOTES = Source(

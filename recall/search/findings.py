@@ -10,8 +10,9 @@ from .matching import Match, Matcher
 from .memories import Row
 from .scoping import Part
 
-# After how many repeats the rest are left unread: where they are sure to match alike, and where likely.
-_SURE_REPEATS, _LIKELY_REPEATS = 2, 30
+# After how many repeats the rest are left unread: where they are sure to match alike, where the words
+# were in the runs' main error, and where they were in another.
+_SURE_REPEATS, _LIKELY_REPEATS, _DOUBTFUL_REPEATS = 2, 4, 30
 
 
 class Group:
@@ -53,8 +54,9 @@ class Findings:
 def _repeat(match: Match, seen: int) -> bytes | None:
     if not match.errors:
         return match.memory.likeness if seen >= _SURE_REPEATS else None
-    is_sure = match.is_by_gist and match.errors[0].rank == 0
-    enough = _SURE_REPEATS if is_sure else _LIKELY_REPEATS
+    enough = (
+        _DOUBTFUL_REPEATS if match.errors[0].rank else _SURE_REPEATS if match.is_by_gist else _LIKELY_REPEATS
+    )
     return facet("error", match.memory.row.main_error) if seen >= enough else None
 
 

@@ -21,7 +21,8 @@ from .terms import Term, all_of, phrase
 # After each page, the index is told to leave out what has been repeated often.
 _PAGE, _MOST_REPEATS = 32, 200
 # The index ignores punctuation, so some of its candidates do not match.
-_MOST_MISSES = 20_000
+# So many are read in vain while nothing has been found, once something has, and once enough has.
+_MOST_MISSES = (30_000, 3000, 300)
 _WEEK_MS = 7 * 86_400_000
 _SPREAD_DOCUMENTS, _SPREAD_MEMORIES = 1000, 40
 _MOST_SUBSETS, _ROOM_OF_A_SUBSET = 8, 8
@@ -36,7 +37,6 @@ class Gatherer:
     def gather(self, unindexed: dict[int, dict[Term, int]]) -> None:
         """`unindexed` is what `Unindexed.holding` returns."""
         matcher, is_runs = self._matcher, self._part.source is RUNS
-        before = len(self._findings.groups)
         self._take_spread(unindexed)
         if is_runs and self._indexed:
             for row in errors.newest_runs(self._store, self._part, matcher, self._room):
@@ -47,15 +47,10 @@ class Gatherer:
             return
         if any(term.frequency == 0 for term in self._indexed):
             return
-        if matcher.in_a_row and len(self._indexed) > 1 and self._take_newest(phrase(matcher.in_a_row.text)):
-            return
-        is_full = self._take_newest(all_of(self._indexed))
-        if (
-            is_runs
-            and not is_full
-            and len(matcher.terms) > 1
-            and len(self._findings.groups) - before < self._room
-        ):
+        if self._take_newest(all_of(self._indexed)):
+            if matcher.in_a_row and len(self._indexed) > 1:
+                self._take_newest(phrase(matcher.in_a_row.text))
+        elif is_runs and len(matcher.terms) > 1:
             self._take_spread(self._split_memories())
 
     def _subsets(self) -> Iterator[list[Term]]:
@@ -69,7 +64,7 @@ class Gatherer:
         return (some for some in subsets if self._matcher.is_enough([*some, *rest, *fillers]))
 
     def _take_newest(self, expression: str, room: int = 0) -> bool:
-        """Returns whether there were enough to fill the room."""
+        """Returns whether some were left unread."""
         expression = self._part.narrowed(expression) or every_document(self._store, self._part.source)
         oldest = self._take_pages(expression, room or self._room)
         if oldest is not None and not room:
@@ -82,10 +77,10 @@ class Gatherer:
         return oldest is not None
 
     def _take_pages(self, expression: str, room: int) -> int | None:
-        """If the room was filled, returns the time of the oldest memory in it."""
+        """If some were left unread, returns the time of the oldest memory that was taken."""
         times: dict[Group, int] = {}
         left_out, below, repeats, misses = self._findings.left_out, 1 << 62, 0, 0
-        while repeats < _MOST_REPEATS + 4 * room and misses < _MOST_MISSES:
+        while repeats < _MOST_REPEATS + 4 * room and misses < self._patience():
             page = self._page(f"({expression}) NOT {any_of(left_out)}" if left_out else expression, below)
             for below, its_facets, *columns in page:
                 if any(each in its_facets for each in left_out):
@@ -100,8 +95,12 @@ class Gatherer:
                 if len(times) >= room:
                     return min(times.values())
             if len(page) < _PAGE:
-                break
-        return None
+                return None
+        return min(times.values(), default=None)
+
+    def _patience(self) -> int:
+        found = len(self._findings.groups)
+        return _MOST_MISSES[(found > 0) + (found >= self._room)]
 
     def _page(self, expression: str, below: int) -> list[Any]:
         part, index = self._part, self._part.source.text_index

@@ -72,6 +72,8 @@ class Matcher:
         if not self.terms:
             main = memory.errors[:1]
             return Match(memory=memory, similarity=1, places={}, reason="", errors=main, is_by_gist=True)
+        if self.needs_all and not all(term.may_be_among(memory.texts) for term in self.terms):
+            return None
         in_title, in_body, lines = self._places(memory.title), {}, {}
         lowered = memory.body.lowered
         for term in self.terms:
@@ -121,7 +123,8 @@ class Matcher:
             places=best,
             reason=reason,
             errors=[found.error for found in whole],
-            is_by_gist=bool(whole) and self._places(whole[0].error.gist).keys() >= best.keys(),
+            is_by_gist=bool(whole)
+            and all(each.form.text in whole[0].error.gist.lowered for each in best.values()),
         )
 
     def _places(self, text: Text) -> dict[Term, Place]:

@@ -48,6 +48,10 @@ class Memory(NamedTuple):
     likeness: bytes
     is_indexed: bool
 
+    @property
+    def texts(self) -> tuple[Text, ...]:
+        return self.body, self.title, *(error.line for error in self.errors)
+
 
 def columns(source: Source) -> str:
     """Those of a `Row`."""

@@ -1,6 +1,6 @@
 """Searches that no index can answer. They read the store from the newest text back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import re2
 
@@ -31,6 +31,9 @@ class Pattern(Term):
 
     def may_be_in(self, plain: bytes) -> bool:
         return bool(self._pattern.search(plain))
+
+    def may_be_among(self, texts: Iterable[Text]) -> bool:
+        return True
 
     def places(self, text: Text) -> Iterator[Place]:
         encoded = text.original.encode()

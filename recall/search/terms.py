@@ -95,6 +95,9 @@ class Term:
         """Never wrong when it says no."""
         return not self.text.isascii() or self._first.encode() in plain.lower()
 
+    def may_be_among(self, texts: Iterable[Text]) -> bool:
+        return any(self._first in text.lowered for text in texts)
+
     def first_in(self, text: Text) -> Place | None:
         return next(self.places(text), None)
 

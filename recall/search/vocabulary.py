@@ -20,6 +20,7 @@ _SHORTEST_MISSPELT, _LONGEST_MISSPELT = 4, 32
 _MOST_CORRECTED, _RARE = 3, 3
 _ENDINGS = ("", "e", "s", "es", "ed", "ing", "er", "ion", "ation", "ure")
 _ENDING = re.compile(f"(?<=...)(?:{'|'.join(filter(None, _ENDINGS))})$")
+_SENTENCE_MARKS = "'\"`()[],.:;?!"
 _COMMIT = re.compile("[0-9a-f]{7,}")
 
 
@@ -53,6 +54,8 @@ class Vocabulary:
         for term in terms:
             if term.quoted or term.is_filler:
                 continue
+            if term.text != (bare := term.text.strip(_SENTENCE_MARKS)) and len(bare) >= _SHORTEST_PREFIX:
+                self._add(term, [bare], _INFLECTED)
             if _COMMIT.fullmatch(term.text) and not term.text.isdigit():
                 self._complete(term, "", term.text)
             if any(map(str.isdigit, term.text)):
