@@ -37,7 +37,7 @@ class Display:
         return text if self._caller.colour else styled.plain(text)
 
     def time(self, moment: datetime) -> str:
-        return f"{moment.astimezone(_zone(self._caller.zone, self._caller.utc_offset)):%Y-%m-%d %H:%M}"
+        return f"{moment.astimezone(zone_named(self._caller.zone, self._caller.utc_offset)):%Y-%m-%d %H:%M}"
 
     def path(self, path: str | None) -> str:
         home = self._caller.home.rstrip("/")
@@ -79,7 +79,7 @@ def duration(milliseconds: int | None) -> str:
 
 
 @lru_cache(16)
-def _zone(name: str | None, utc_offset: int) -> tzinfo | None:
+def zone_named(name: str | None, utc_offset: int) -> tzinfo | None:
     """None stands for the system's zone."""
     if not name:
         return None if name is None else UTC

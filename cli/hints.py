@@ -31,9 +31,9 @@ def answer_failure(store: "Store", failure: Failure, catch_up: Callable[[], obje
     if leads_to and leads_to.interactive and failure.duration_ms > 30_000:
         return b""
     policy, stages = Policy(store.data, Settings(redact=failure.redact)), End(failure.status, failure.stages)
-    text = rendered(failure.output, policy.redactor)
     run = Attempt(command=failure.command, cwd=failure.cwd, exit_code=failure.status)
     run = run._replace(stage_exit_codes=(stages.stage_exit_codes and str(stages.stage_exit_codes)) or None)
+    text = rendered(failure.output, policy.redactor) if run.can_have_errors else b""
     hint = hint_for(store, run, text, policy, [int(each) for each in failure.shown.split()], catch_up)
     if hint is None:
         return b""

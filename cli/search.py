@@ -12,7 +12,7 @@ from ..core.amounts import parse_age
 from ..core.errors import UsageError
 from ..core.ids import Ref
 from .call import POSITIVE, Call, ForwardedCall, json_option
-from .display import Display, _zone, harmless
+from .display import Display, harmless, zone_named
 
 if TYPE_CHECKING:
     from ..recall.search import Hit, Scope
@@ -94,7 +94,7 @@ def search(
     scope = _scope(call, *map(options.pop, ("cwd", "since", "failed", "mode", "project", "machine")))
     if not words and scope == Scope():
         raise UsageError("give words to search for, or a filter such as --failed")
-    zone, query = _zone(call.caller.zone, call.caller.utc_offset), " ".join(words)
+    zone, query = zone_named(call.caller.zone, call.caller.utc_offset), " ".join(words)
     asked = Query([], scope, options.pop("limit"), options.pop("ranking"))
     if exact or regex:
         # In the user's own process, where Ctrl-C stops it.
@@ -129,7 +129,7 @@ def explain(
     from ..recall.search import Scope
     from ..recall.search import explain as explained
 
-    ref, zone = Ref.parse(memory, "command"), _zone(call.caller.zone, call.caller.utc_offset)
+    ref, zone = Ref.parse(memory, "command"), zone_named(call.caller.zone, call.caller.utc_offset)
     scope = Scope(project=place["project"], machine=place["machine"])
     hit = explained(_store(call), ref, " ".join(words), scope=scope, ranking=ranking, zone=zone)
     return call.print_json(hit) if as_json else _print_hit(call, Display(call.caller), hit)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ..core.settings import daemon_allowed
 from ..hooks.marks import Mark
 from ..ipc import client, frames
+from .sparing import has_error_sign
 from .writer import JournalWriter
 
 # The prompt may be held for 50 ms, and the shell in a tmux pane needs some of that.
@@ -64,6 +65,8 @@ class Adviser:
         start, has_failed = self._start, not _NO_FAULT.issuperset([done.status, *done.stages.split()[:1]])
         if start is None:
             return b""
+        # A program may log a traceback and still exit 0.
+        has_failed |= done.status == b"0" and any(map(has_error_sign, (self._head, *self._tail)))
         hint = self._ask(start, done) if has_failed and self._head and daemon_allowed() else {}
         self.begin(None)
         if text := hint.pop("text", ""):

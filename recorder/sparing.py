@@ -37,12 +37,12 @@ class Sparing:
         segment = _read(path)
         edges = self._previous_end + (_read(following, _EDGE_BYTES) if following else b"")
         self._previous_end = segment[-_EDGE_BYTES:]
-        if segment and (_has_sign(segment) or _has_sign(edges)):
+        if segment and (has_error_sign(segment) or has_error_sign(edges)):
             self._spared[path] = max(len(segment), _EDGE_BYTES)
         return path in self._spared
 
 
-def _has_sign(raw: bytes) -> bool:
+def has_error_sign(raw: bytes) -> bool:
     # A search for one byte is many times quicker, and rules out most words.
     return _has_error_label(raw) or any(sign[0] in raw and sign in raw for sign in _SIGNS)
 

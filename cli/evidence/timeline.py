@@ -5,7 +5,7 @@ import click
 from ...core.errors import UsageError
 from ...ipc.messages import Caller
 from ..call import POSITIVE, Call, json_option
-from ..display import Display, _zone
+from ..display import Display, zone_named
 
 _KINDS = ("session", "command", "note")
 # Roughly what one event takes to print.
@@ -65,6 +65,6 @@ def _day(caller: Caller, day: str) -> tuple[int, int]:
     """Its start and end in the caller's zone, read as search reads a date."""
     from ...recall.search.query import _span
 
-    if span := _span(day.strip().lower(), _zone(caller.zone, caller.utc_offset)):
+    if span := _span(day.strip().lower(), zone_named(caller.zone, caller.utc_offset)):
         return span
     raise UsageError(f"{day[:20]!r} is not a date like 2026-01-31")

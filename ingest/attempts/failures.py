@@ -13,7 +13,7 @@ from ...store import passages
 from ...store.database import Store
 from ..errors import MOST_ERRORS, FoundError
 from .attempt import Attempt, attempt, attempts_where
-from .retries import retry_of
+from .retries import Retry, retry_of
 
 _LONGEST_WAIT_FOR_A_RETRY_MS = 14 * 86_400_000
 _MOST_EARLIER_FAILURES, _MOST_LATER_RUNS = 64, 200
@@ -120,7 +120,9 @@ def _tie(store: Store, failed: Attempt, later: Attempt) -> bool:
         return False
     errors = "SELECT fingerprint, gist, line FROM failures WHERE run_id = ? ORDER BY rank"
     before, after = store.rows(errors, failed.id), store.rows(errors, later.id)
-    if not retry_of(failed.step, later.step, before[0][2]):
+    retry = retry_of(failed.step, later.step, before[0][2])
+    # Other arguments that fail too say nothing of the first command, which may still be tried again.
+    if not retry or (after and retry == Retry.AMENDED):
         return False
     remaining = {fingerprint for fingerprint, _, _ in after}
     if not after:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 from enum import Enum
+from fnmatch import fnmatchcase
 
 from .roles import INTERPRETERS, Role, role_of, subcommand
 from .steps import Step
@@ -23,7 +24,8 @@ _COMPILERS = {"c++", "cc", "clang", "clang++", "g++", "gcc"}
 
 class Retry(Enum):
     REPEATED = "the same command"
-    AMENDED = "the command with a change that may be the fix"
+    RESTARTED = "the same arguments, with a change such as `sudo` that may be the fix"
+    AMENDED = "other arguments, which may be the fix"
 
 
 def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
@@ -38,9 +40,11 @@ def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
     removed, added = list(before - after), list(after - before)
     if role_of(failed) == Role.CHECKS and _runs_more_tests(failed, removed, added):
         removed = added = []
-    if not removed and not added:
-        return Retry.REPEATED if _telling(failed.launch) == _telling(later.launch) else Retry.AMENDED
-    if any(map(_NARROWING.fullmatch, added)) or (failed.program in _COMPILERS and "-c" in added):
+    # Leaving out a flag is no remedy unless the error is about that flag.
+    if not added and not any(_is_operand(word) or _is_named(word, error_line) for word in removed):
+        return Retry.REPEATED if _telling(failed.launch) == _telling(later.launch) else Retry.RESTARTED
+    narrowing = [word for word in added if _NARROWING.fullmatch(word) and not _is_named(word, error_line)]
+    if narrowing or (failed.program in _COMPILERS and "-c" in added):
         return None
     lost, gained = ([word for word in words if _is_operand(word)] for words in (removed, added))
     if lost:
@@ -57,6 +61,12 @@ def _telling(words: tuple[str, ...]) -> Counter[str]:
 
 def _is_operand(word: str) -> bool:
     return not word.startswith("-") and not re.match(r"\w+=", word)
+
+
+def _is_named(flag: str, error_line: str) -> bool:
+    return (
+        len(flag) > 2 and flag.lstrip("-").removeprefix("l").partition("=")[0].lower() in error_line.lower()
+    )
 
 
 def _previous(words: tuple[str, ...], word: str) -> str:
@@ -80,6 +90,8 @@ def _is_corrected(failed: Step, lost: list[str], gained: list[str], error_line: 
     """One word that the error names was replaced by one like it, as in `pip install yaml` and `pyyaml`."""
     if len(lost) != 1 or len(gained) != 1 or role_of(failed) in (Role.LOOKS, Role.CHECKS):
         return False
+    if gained[0] in (".", "...") or fnmatchcase(lost[0], gained[0]):
+        return True  # all the files instead of one
     if lost[0].isdecimal() and gained[0].isdecimal():
         return lost[0] in error_line or "in use" in error_line
     is_target = lost[0] == failed.operands[0].removeprefix("./")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...core.records import Advice, Fix, moment
-from ...ingest.attempts.attempt import attempt
+from ...ingest.attempts.attempt import Attempt, attempt
 from ...ingest.errors import FoundError
 from ...store.database import Store
 from .credit import Credit, Episode, subjects_of
@@ -65,9 +65,11 @@ def offered_fix(advice: Advice) -> Fix | None:
     return next((fix for fix in advice.fixes if fix.standing != "historical"), None)
 
 
-def advice_on(store: Store, error: Known, place: int | None, *, besides: int = 0) -> Advice:
-    """`place` is where it has come up now, if that is known."""
-    fixes, flaky = _fixes(store, error, place)
+def advice_on(
+    store: Store, error: Known, place: int | None, *, besides: int = 0, now: Attempt | None = None
+) -> Advice:
+    """`place` is where it has come up, if that is known. `now` is that run, if it is not stored yet."""
+    fixes, flaky = _fixes(store, error, place, now)
     similar = store.rows(
         "SELECT run_id FROM failures WHERE fingerprint = ? AND run_id != ? ORDER BY started_at DESC LIMIT ?",
         *(error.fingerprint, besides, _MOST_SIMILAR),
@@ -84,7 +86,7 @@ def advice_on(store: Store, error: Known, place: int | None, *, besides: int = 0
     )
 
 
-def _fixes(store: Store, error: Known, place: int | None) -> tuple[list[Fix], int]:
+def _fixes(store: Store, error: Known, place: int | None, now: Attempt | None) -> tuple[list[Fix], int]:
     """Best first, and how often the error went away with nothing done."""
     newest = f"ORDER BY started_at DESC LIMIT {_MOST_EPISODES}"
     rows = set(
@@ -95,7 +97,9 @@ def _fixes(store: Store, error: Known, place: int | None) -> tuple[list[Fix], in
         rows.update(store.rows(f"{_EPISODES} AND outcome != 'same' {newest}", error.fingerprint))
     successes: _Successes = {}
     flaky = 0
-    for run_id, retry_id, line, outcome, *_ in sorted(rows, key=lambda row: (-row[5], -row[0])):
+    # One retry may settle several failures. The last of them had least done after it.
+    latest = {row[1]: row for row in sorted(rows, key=lambda row: (row[5], row[0]))}
+    for run_id, retry_id, line, outcome, *_ in sorted(latest.values(), key=lambda row: -row[5]):
         episode = retry_id and Episode(store, run_id, retry_id, line)
         if not episode or (credit := episode.credit()) is None:
             continue
@@ -108,13 +112,24 @@ def _fixes(store: Store, error: Known, place: int | None) -> tuple[list[Fix], in
     if not successes:
         return [], flaky
     _narrow(successes)
-    recent = store.rows(f"{_EPISODES} ORDER BY started_at DESC LIMIT 200", error.fingerprint)
-    stayed = [
-        Episode(store, *row[:3])
-        for row in [row for row in recent if row[3] == "same" and row[1]][: 2 * _MOST_EPISODES]
-    ]
+    stayed = _times_it_stayed(store, error, now)
     ranked = [_fix(times, stayed, flaky, place) for times in successes.values()]
     return [fix for _, fix in sorted(ranked, key=lambda each: each[0], reverse=True)], flaky
+
+
+def _times_it_stayed(store: Store, error: Known, now: Attempt | None) -> list[Episode]:
+    recent = store.rows(
+        "SELECT run_id, retry_id, line, outcome, task FROM failures WHERE fingerprint = ?"
+        " ORDER BY started_at DESC LIMIT 200",
+        error.fingerprint,
+    )
+    stayed = [row[:3] for row in recent if row[3] == "same" and row[1]][: 2 * _MOST_EPISODES]
+    if now:
+        task = now.task
+        stayed += [
+            (row[0], now, row[2]) for row in [row for row in recent if row[4] == task][:1] if not row[1]
+        ]
+    return [Episode(store, *row) for row in stayed]
 
 
 def _broke_something(store: Store, retry_id: int, credit: Credit) -> bool:

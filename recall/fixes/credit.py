@@ -14,7 +14,7 @@ from ...store.database import Store
 
 _MOST_RUNS_BETWEEN = 1000
 # With more than this done, and none of it naming what the error is about, any guess may be wrong.
-_MOST_UNRELATED_COMMANDS = 4
+_MOST_UNRELATED_COMMANDS, _MOST_UNRELATED_FILES = 4, 6
 _LONGEST_WRITING_COMMAND = 100
 _PREPARES = re.compile(
     r"(?i)setup|install|init|gen|build|config|bootstrap|migrat|deps|prepare|provision|start|serve|fetch"
@@ -43,9 +43,13 @@ class Credit(NamedTuple):
 class Episode:
     """One failure, its retry, and all that was done in between."""
 
-    def __init__(self, store: Store, failed_id: int, retry_id: int, error_line: str) -> None:
+    def __init__(self, store: Store, failed_id: int, retry: int | Attempt, error_line: str) -> None:
+        """A retry that has just failed need not be stored yet."""
         self._store, self._line = store, error_line
-        self.failed, self.retry = attempt(store, failed_id), attempt(store, retry_id)
+        self.failed, self.retry = (
+            attempt(store, failed_id),
+            attempt(store, retry) if isinstance(retry, int) else retry,
+        )
         self._subjects = subjects_of(error_line)
         self.actions = [*self._actions_between(), *self._actions_in_retry()]
 
@@ -62,6 +66,8 @@ class Episode:
             return _credit(amended, changes)
         is_aimed = any(is_named or self._names_a_subject(edit.diff) for edit, is_named in edits.items())
         rivals = self._having(Role.INSTALLS, Role.SETS) if is_aimed else changes
+        if len(edits) > _MOST_UNRELATED_FILES and not is_aimed:
+            return None
         if edits and not rivals and not amended:
             return _credit(self._writing_commands(edits), [], tuple(edits))
         chosen = [*changes, *self._scripts(alone=not changes and not amended), *amended]
@@ -136,7 +142,7 @@ class Episode:
 
     def _amendment(self) -> list[Action]:
         before, after = self.failed.step, self.retry.step
-        is_amended = before and after and retry_of(before, after, self._line) == Retry.AMENDED
+        is_amended = before and after and retry_of(before, after, self._line) not in (None, Retry.REPEATED)
         return [Action(after, self.retry, Role.CHANGES)] if after and is_amended else []
 
     def _added_by(self, step: Step) -> str:

@@ -1,5 +1,6 @@
 """What to say, unasked, about a command that has just failed."""
 
+import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
@@ -39,10 +40,14 @@ def hint_for(
     if not errors or policy.judge(run.cwd, command).mode != "full":
         return None
     before_looking()
-    place = located(run, policy).place
+    now = located(run, policy)._replace(
+        id=1 << 62, command=command, started_at=time.time_ns() // 1_000_000, machine=policy.machine
+    )
     with store.reading():
         for error in errors:
-            advice = advice_on(store, Known.of(error), place)
+            advice = advice_on(store, Known.of(error), now.place, now=now)
+            # The command that has just failed is no remedy for itself.
+            advice.fixes = [fix for fix in advice.fixes if not now.step or fix.summary != now.step.text]
             fix, lesson = offered_fix(advice), next(iter(advice.lessons), None)
             if fix or lesson:
                 is_wanted = not advice.muted and error.fingerprint not in shown

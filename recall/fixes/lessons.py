@@ -4,7 +4,7 @@ import re
 
 from ...core.ids import Ref
 from ...core.records import Lesson
-from ...ingest.errors import find_errors, gist_of
+from ...ingest.errors import SEPARATOR, find_errors, gist_of
 from ...store.database import Store
 from ...store.visibility import VISIBLE_NOTE
 from ..search import notes_holding
@@ -38,7 +38,7 @@ def lessons_about(store: Store, fingerprint: int, gist: str, line: str) -> list[
 
 def _quoting(store: Store, gist: str, line: str) -> list[Lesson]:
     """They must name all that the error is about: a lesson on one missing module is no help with another."""
-    message = gist.partition(" @ ")[0]
+    message = gist.partition(SEPARATOR)[0]
     message = _LABELS.sub("", message) or message
     words = _words(message) - _FILLER
     subjects = [

@@ -3,7 +3,7 @@
 from ...core.errors import MwError
 from ...core.records import Advice
 from ...ingest.attempts.attempt import Attempt
-from ...ingest.errors import find_errors, gist_of
+from ...ingest.errors import SEPARATOR, find_errors, gist_of
 from ...ingest.events import Settings
 from ...ingest.policy import Policy
 from ...ingest.repository import find_repository
@@ -12,7 +12,7 @@ from .. import history
 from .advice import Known, best_advice, errors_of_run
 
 _SHORTEST_LINE, _LONGEST_TEXT = 12, 64 << 10
-_RECENT_FAILURES = 2000
+_RECENT_FAILURES, _RECENT_ERRORS = 2000, 10_000
 _KNOWN = "SELECT fingerprint, gist, line, specific FROM failures"
 
 
@@ -45,21 +45,24 @@ def advice_for_text(store: Store, text: str, cwd: str | None = None) -> Advice |
 
 
 def _containing(store: Store, gist: str, whole: str, place: int | None) -> list[Known]:
-    """Recent errors that hold the line, or that it holds, as whole words. It may be cut, or have a prefix."""
-    spellings = [f" {each} " for each in {gist.partition(" @ ")[0], whole} if len(each) >= _SHORTEST_LINE]
-    rows = store.rows(
-        "SELECT fingerprint, gist, line, specific, place FROM failures WHERE id IN (SELECT max(id)"
-        " FROM (SELECT id, fingerprint FROM failures ORDER BY id DESC LIMIT ?) GROUP BY fingerprint)"
-        " ORDER BY id DESC",
-        _RECENT_FAILURES if spellings else 0,
-    )
+    """Errors that hold the line, or that it holds, as whole words. It may be cut, or have a prefix."""
     matches = []
-    for *error, its_place in rows:
-        message = f" {error[1].partition(' @ ')[0]} "
-        if len(message) >= _SHORTEST_LINE + 2 and any(
-            each in message or message in each for each in spellings
-        ):
+    for spelling in {gist.partition(SEPARATOR)[0], whole}:
+        rows = store.rows(
+            "SELECT fingerprint FROM (SELECT fingerprint,"
+            " ' ' || substr(gist, 1, instr(gist || ?1, ?1) - 1) || ' ' AS message"
+            " FROM error_gists ORDER BY id DESC LIMIT ?2) WHERE length(message) >= ?3 + 2"
+            " AND (instr(message, ?4) OR instr(?4, message)) LIMIT 20",
+            *(SEPARATOR, _RECENT_ERRORS * (len(spelling) >= _SHORTEST_LINE), _SHORTEST_LINE, f" {spelling} "),
+        )
+        for (fingerprint,) in rows:
+            *error, its_place = store.row(
+                "SELECT fingerprint, gist, line, specific, place FROM failures WHERE fingerprint = ?"
+                " ORDER BY started_at DESC LIMIT 1",
+                fingerprint,
+            )
             matches.append((Known(*error), its_place == place))
+    matches = list(dict.fromkeys(matches))
     return [error for error, is_here in matches if is_here] or [error for error, _ in matches]
 
 

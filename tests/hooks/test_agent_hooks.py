@@ -59,6 +59,18 @@ def test_an_agent_is_told_the_fix_that_another_found(either):
     assert either.sql("SELECT run_id, evidence_id FROM hints") == [(4, 1)]
 
 
+def test_a_fix_that_was_just_tried_in_vain_is_not_offered_again(direct):
+    def hook(*arguments):
+        return direct.text(*HOOK, stdin=payload(*arguments))
+
+    for _ in range(2):
+        hook("python app.py")
+        answer = hook("python app.py", NO_YAML, 1)
+        hook("pip install pyyaml")
+    assert "pyyaml" in answer
+    assert hook("python app.py", NO_YAML, 1) == ""
+
+
 def test_a_second_delivery_is_one_run_and_a_reused_id_is_two(either):
     for output in ("one", "one", "two"):
         either.text(*HOOK, stdin=payload("date", output, tool_use_id="call_0"))

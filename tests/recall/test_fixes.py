@@ -69,7 +69,7 @@ def test_the_credit_goes_to_what_changed_something(desk, between, retry, fix):
 @pytest.mark.parametrize(
     ("failed", "later", "kind"),
     [
-        ("pytest tests/a.py::one -x", "python -m pytest", "AMENDED"),
+        ("pytest tests/a.py::one -x", "python -m pytest", "RESTARTED"),
         ("pytest tests/a.py::one", "pytest -q tests", "REPEATED"),
         ("pytest", "pytest tests/b.py", None),
         ("pytest", "pytest -k other", None),
@@ -83,8 +83,11 @@ def test_the_credit_goes_to_what_changed_something(desk, between, retry, fix):
         ("gcc main.c", "gcc -c main.c", None),
         ("gcc main.c", "gcc other.c", None),
         ("git push", "git push -u origin topic", "AMENDED"),
-        ("apt install jq", "sudo apt install jq", "AMENDED"),
-        ("./run.sh", "bash run.sh", "AMENDED"),
+        ("apt install jq", "sudo apt install jq", "RESTARTED"),
+        ("./run.sh", "bash run.sh", "RESTARTED"),
+        ("pip install --no-cache-dir -r a.txt", "pip install -r a.txt", "REPEATED"),
+        ("gcc -lyaml main.c", "gcc main.c", "AMENDED"),
+        ("go run main.go", "go run .", "AMENDED"),
         ("pip install yaml", "pip install pyyaml", "AMENDED"),
         ("pip install yaml", "pip install flask", None),
         ("npm run build", "npm run lint", None),
@@ -134,6 +137,14 @@ def test_other_terminals_count_where_they_can_have_helped(desk):
     beside.type("docker compose up -d")
     desk.type("python app.py")
     assert desk.offered(failed) == "docker compose up -d"
+
+
+def test_a_variation_that_fails_too_is_passed_over_and_not_counted_twice(desk):
+    lock = "fatal: Unable to create '/shop/.git/index.lock': File exists.\n"
+    failed = story(desk, "git add -A", lock, [("git add -A src", lock), "rm .git/index.lock"], "git add -A")
+    assert desk.offered(failed) == "rm .git/index.lock"
+    failed = story(desk, "gcc main.c", NO_SQRT, [("gcc main.c -lz", NO_SQRT)], "gcc main.c -lm")
+    assert [(fix.summary, fix.worked) for fix in desk.advice(failed).fixes] == [("gcc main.c -lm", 1)]
 
 
 def test_terminals_may_be_saved_in_any_order(desk):

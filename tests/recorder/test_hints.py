@@ -31,6 +31,7 @@ def test_the_hint_comes_before_the_prompt_once_for_each_terminal(box, taught, sh
     assert b"mw: " not in box.output(box.runs(5)[3]).encode()
     assert eventually(lambda: box.sql("SELECT evidence_id FROM hints")) == [(1,)]
     assert HINT in until_hinted(box.shell(shell), "./app | tail")
+    assert HINT in until_hinted(box.shell(shell), "./app; true")
 
 
 def test_muting_one_error_or_all(box, taught):
