@@ -25,7 +25,7 @@ _HIDES_OTHERS = re.compile(
     r"syntax|indentation|taberror|(?:^|: )expected |unexpected (?:token|end|eof)|unclosed"
 )
 _CANNOT_START = (126, 127)
-_WRAPPED = re.compile(r"(?:\S*/)?mw-run\s")
+_WRAPPED = re.compile(r"(?:\S*/)?mw(?:-run|\s+replay)\s")
 
 
 def examine(store: Store, run_id: int) -> None:
@@ -33,7 +33,7 @@ def examine(store: Store, run_id: int) -> None:
     run = attempt(store, run_id)
     store.execute("DELETE FROM failures WHERE run_id = ?", run_id)
     if _WRAPPED.match(run.command):
-        return  # mw-run stores the command itself
+        return  # they store the command themselves
     errors = run.errors_in(_text(store, run_id)) if run.can_have_errors else []
     _insert(store, run, errors, 0)
     is_retry = _settle_earlier(store, run)
