@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -28,12 +29,18 @@ class _LiteralWords(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ours = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
         takes_value = {name: not param.is_flag for param in ours for name in param.opts}
-        options, words, rest = [], [], iter(args)
-        for argument in rest:
+        options, words, rest = [], [], deque(args)
+        while rest:
+            argument = rest.popleft()
             if argument == "--":
                 words += rest
+                break
+            if argument in ("-C", "--context") and not (rest and rest[0].isdigit()):
+                words.append(argument)  # as in `make -C build`
             elif takes_value.get(argument):
-                options += (argument, next(rest, ""))
+                if not rest:
+                    raise UsageError(f"{argument} needs a value")
+                options += (argument, rest.popleft())
             elif argument in takes_value or takes_value.get(re.sub("=.*|(?<=^-C)[0-9]+$", "", argument)):
                 options.append(argument)
             else:

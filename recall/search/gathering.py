@@ -1,7 +1,7 @@
 """Asks the indexes for candidates, in ways whose work does not grow with the store.
 
 Ranking every match of a common word takes seconds. So each kind of good match is asked for apart, where
-newer and weaker ones cannot crowd it out: errors, notes, words in a row, and then the newest of the rest.
+newer and weaker ones cannot crowd it out: errors, notes, failed runs, words in a row, and the newest of all.
 """
 
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _PAGE, _MOST_REPEATS = 32, 200
 _MOST_MISSES = (30_000, 3000, 300)
 _WEEK_MS = 7 * 86_400_000
 _SPREAD_DOCUMENTS, _SPREAD_MEMORIES = 1000, 40
-_MOST_SUBSETS, _ROOM_OF_A_SUBSET = 8, 8
+_MOST_SUBSETS, _SMALL_ROOM = 8, 8
 
 
 class Gatherer:
@@ -43,11 +43,13 @@ class Gatherer:
                 self._take_spread({row.memory_id: {}}, row)
         if not matcher.needs_all:
             for subset in islice(self._subsets(), _MOST_SUBSETS):
-                self._take_newest(all_of(subset), _ROOM_OF_A_SUBSET)
+                self._take_newest(all_of(subset), _SMALL_ROOM)
             return
         if any(term.frequency == 0 for term in self._indexed):
             return
-        if self._take_newest(all_of(self._indexed)):
+        if self._take_newest(every_term := all_of(self._indexed)):
+            if is_runs and every_term:
+                self._take_newest(f"{every_term} AND {any_of([facets.HAS_ERROR])}", _SMALL_ROOM)
             if matcher.in_a_row and len(self._indexed) > 1:
                 self._take_newest(phrase(matcher.in_a_row.text))
         elif is_runs and len(matcher.terms) > 1:

@@ -209,6 +209,8 @@ def test_exact_and_regex_read_the_text(store, settle):
 
 
 def test_context_lines(box, store):
+    add_run(store, "make -C build")
+    assert names(box, "-C", "build") == ["make -C build"]
     add_run(store, "seq", "a\nb\nneedle 1\n  c\nd\ne\nf\nneedle 2\n")
     assert hits(box, "needle", "-C1")[0]["snippet"] == "b\nneedle 1\n  c\n--\nf\nneedle 2"
     assert hits(box, "needle", "-C", "9")[0]["snippet"] == "a\nb\nneedle 1\n  c\nd\ne\nf\nneedle 2"
