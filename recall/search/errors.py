@@ -21,7 +21,7 @@ def newest_runs(store: Store, part: Part, matcher: Matcher, room: int) -> Iterat
     """The latest run of each error that holds all of the terms, then of those that hold the most."""
     terms = [term for term in matcher.terms if len(term.text) >= _TRIGRAM and not term.is_filler]
     ids = _holding(store, terms, room) if terms else []
-    if len(terms) > 1 and len(ids) < room:
+    if len(terms) > 1 and not (ids and matcher.needs_all):
         weights: dict[int, float] = defaultdict(float)
         for term in terms:
             for error_id in _holding(store, [term], _ERRORS_OF_A_TERM):

@@ -19,7 +19,7 @@ from .scoping import Part, any_of, every_document
 from .terms import Term, all_of, phrase
 
 # After each page, the index is told to leave out what has been repeated often.
-_PAGE, _MOST_REPEATS = 32, 200
+_PAGE, _MOST_REPEATS = 24, 200
 # The index ignores punctuation, so some of its candidates do not match.
 # So many are read in vain while nothing has been found, once something has, and once enough has.
 _MOST_MISSES = (30_000, 3000, 300)

@@ -23,12 +23,12 @@ from .unindexed import Unindexed
 
 _EVERYTHING = Scope()
 # At least this many candidates of each kind are ranked.
-_RANKED = 30
+_RANKED = 20
 # A loose match that is much worse than the best one is only noise.
 _LEAST_OF_THE_BEST = 0.7
 _MOST_CONTEXT = 200
 # Repeats are counted for this many more than are returned, since the count can change the order.
-_RUNNERS_UP = 5
+_RUNNERS_UP = 3
 
 
 def search(
