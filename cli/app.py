@@ -21,6 +21,7 @@ from . import (
     daemon,
     evidence,
     fixes,
+    mcp,
     notes,
     reading,
     removal,
@@ -71,7 +72,13 @@ for _command in (
 ):
     mw.add_command(_command)
 
-_PROGRAMS = {"mw": mw, "mw-run": capture.run, "mw-remember": capture.remember, "mw-recover": capture.recover}
+_PROGRAMS = {
+    "mw": mw,
+    "mw-run": capture.run,
+    "mw-remember": capture.remember,
+    "mw-recover": capture.recover,
+    "mw-mcp": mcp.mcp,
+}
 
 
 def run_here(program: str, arguments: list[str], caller_fields: dict[str, object]) -> int:

@@ -33,6 +33,10 @@ def mw_recover() -> None:
     _exit_with("mw-recover", lambda arguments: _run_here("mw-recover", arguments))
 
 
+def mw_mcp() -> None:
+    _exit_with("mw-mcp", lambda arguments: _run_here("mw-mcp", arguments))
+
+
 def from_shell() -> None:
     """What the start-up scripts in hooks/shell run. They read one line of reply from our stdout."""
     _exit_with("mw", _from_shell)

@@ -10,6 +10,7 @@ FLOORS = {
     "cli": 4,
     "daemon": 3,
     "recorder": 3,
+    "serve": 3,
     "hooks": 2,
     "knowledge": 2,
     "recall": 2,

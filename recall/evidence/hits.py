@@ -1,0 +1,42 @@
+"""A search's hits as a digest."""
+
+from ...store.database import Store
+from ..search import Hit
+from .digest import Digest, Draft
+from .sections import when
+
+MORE = "`read_output` takes an id, and reads the whole of one."
+_LONGEST_COMMAND = 300
+
+
+def hits_digest(store: Store, hits: list[Hit], *, budget: int) -> Digest:
+    """When not all fits, every hit keeps its command and snippet before any keeps its directory."""
+    draft = Draft(store.data, budget)
+    for order, hit in enumerate(hits):
+        section, rank = draft.section(_heading(hit), hit.ref), order / 8
+        command = draft.redacted(hit.command or "", command=True)
+        draft.quote(
+            section, "command", command[:_LONGEST_COMMAND] + "…" * (len(command) > _LONGEST_COMMAND), rank
+        )
+        draft.quote(section, "directory", hit.cwd, rank + 3)
+        draft.quote(section, "agent", None if hit.agent == "terminal" else hit.agent, rank + 3)
+        draft.quote(section, "text", None if hit.snippet == hit.command else hit.snippet, rank)
+        draft.quote(section, "loose match", hit.loose, rank)
+        for each in hit.explanation.signals if hit.explanation else ():
+            share = f"{each.value:.2f} at weight {each.weight:.2f} gives {each.contribution:+.3f}"
+            draft.quote(section, each.name, f"{share}: {each.reason}", 4 + order)
+        if hit.feedback and hit.feedback.net:
+            draft.quote(
+                section, "feedback", f"net {hit.feedback.net:+d}, nudge {hit.feedback.nudge:+.2f}", rank
+            )
+    return draft.finish("Search hits, best first", MORE if hits else "Nothing was found.")
+
+
+def _heading(hit: Hit) -> str:
+    facts = [hit.ref, hit.source, f"{hit.score:.0%}", when(hit.created_at)]
+    if hit.source == "command":
+        exit_code = "unknown" if hit.exit_code is None else hit.exit_code
+        facts.append(f"exit {exit_code}" if hit.status == "finished" else hit.status)
+    if hit.count > 1:
+        facts.append(f"{hit.count}{'+' * hit.count_is_partial} times")
+    return ", ".join(facts)

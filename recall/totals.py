@@ -1,0 +1,30 @@
+"""The store in a few numbers."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from ..core.records import moment
+from ..store.database import Store
+from ..store.visibility import VISIBLE_NOTE
+
+
+class Totals(msgspec.Struct):
+    # Runs, and the notes that retrieval may return.
+    memories: int
+    # Runs that exited with a code other than 0.
+    errors: int
+    latest: datetime | Literal["none"]
+    db: str
+
+
+def totals(store: Store) -> Totals:
+    with store.reading():
+        runs, errors, latest_run = store.row(
+            "SELECT (SELECT count(*) FROM runs), (SELECT count(*) FROM runs WHERE exit_code != 0),"
+            " (SELECT max(started_at) FROM runs)"
+        )
+        notes, latest_note = store.row(f"SELECT count(*), max(created_at) FROM notes WHERE {VISIBLE_NOTE}")
+        latest = max(latest_run or 0, latest_note or 0)
+        return Totals(runs + notes, errors, moment(latest) if latest else "none", store.data.store)

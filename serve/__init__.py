@@ -1,0 +1,1 @@
+"""The memory offered to other programs."""
