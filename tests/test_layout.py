@@ -14,6 +14,7 @@ FLOORS = {
     "hooks": 2,
     "knowledge": 2,
     "recall": 2,
+    "sources": 2,
     "ingest": 1,
     "store": 0,
     "ipc": 0,

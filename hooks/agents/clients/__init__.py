@@ -1,0 +1,1 @@
+"""One reader for each client's payload: `read(payload) -> AgentCall`, or SkippedError."""
