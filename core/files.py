@@ -1,12 +1,14 @@
 """Replacing a file so that no reader and no crash meets half of it."""
 
 import os
+from collections.abc import Callable
+from pathlib import Path
 
 from .paths import open_private, remove_if_present
 
 
-def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
-    """A symbolic link stays one: its target is what is replaced."""
+def replace_file(path: str, content: bytes, mode: int = 0o600, last_check: Callable[[], object] = bool) -> None:
+    """A symbolic link stays one: its target is what is replaced. `last_check` may raise to prevent that."""
     target = os.path.realpath(path)
     draft = f"{target}.{os.urandom(4).hex()}.new"
     try:
@@ -15,8 +17,17 @@ def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
             file.flush()
             os.fchmod(file.fileno(), mode)
             os.fsync(file.fileno())
+        last_check()
         os.replace(draft, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from error
     finally:
         remove_if_present(draft)
+
+
+def is_writable(path: Path) -> bool:
+    real = path.resolve()
+    directory = next(parent for parent in real.parents if parent.exists())
+    # The mode is asked as well, since root may write to a file that its owner made read-only.
+    file_allows = not real.exists() or (os.access(real, os.W_OK) and bool(real.stat().st_mode & 0o200))
+    return file_allows and os.access(directory, os.W_OK)

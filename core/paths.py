@@ -31,10 +31,7 @@ class DataDir:
     def from_environment(cls) -> "DataDir":
         if chosen := os.environ.get(DATA_DIR_VARIABLE):
             return cls(os.path.expanduser(chosen))
-        if sys.platform == "darwin":
-            return cls(os.path.expanduser("~/Library/Application Support/MemoryWhale"))
-        base = os.environ.get("XDG_DATA_HOME", "")
-        return cls(f"{base if os.path.isabs(base) else os.path.expanduser('~/.local/share')}/MemoryWhale")
+        return cls(usual_data_root(os.environ.get("XDG_DATA_HOME", "")))
 
     def create(self) -> None:
         try:
@@ -71,6 +68,13 @@ class DataDir:
         from zlib import crc32
 
         return f"{own}/{crc32(os.fsencode(os.path.realpath(self.root))):08x}"
+
+
+def usual_data_root(xdg_data_home: str) -> str:
+    if sys.platform == "darwin":
+        return os.path.expanduser("~/Library/Application Support/MemoryWhale")
+    base = xdg_data_home if os.path.isabs(xdg_data_home) else os.path.expanduser("~/.local/share")
+    return f"{base}/MemoryWhale"
 
 
 def _own_local_directory() -> str:

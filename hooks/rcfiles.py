@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from ..core.files import replace_file
+from ..core.files import is_writable, replace_file
 
 _FIRST_LINE = "# >>> memorywhale >>> Keep this first. `mw uninstall` removes it."
 _LAST_LINE = "# <<< memorywhale <<<"
@@ -33,11 +33,7 @@ class StartUpFile:
 
     @property
     def is_writable(self) -> bool:
-        real = self.path.resolve()
-        directory = next(parent for parent in real.parents if parent.exists())
-        # The mode is asked as well, since root may write to a file that its owner made read-only.
-        file_allows = not real.exists() or (os.access(real, os.W_OK) and bool(real.stat().st_mode & 0o200))
-        return file_allows and os.access(directory, os.W_OK)
+        return is_writable(self.path)
 
     def wanted(self, *, on: bool) -> bytes:
         return (os.fsencode(self.block) if on else b"") + _BLOCK.sub(b"", self.content())

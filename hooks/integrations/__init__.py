@@ -1,0 +1,1 @@
+"""Wiring coding agents to mw: their hooks, their MCP servers and their skills."""
