@@ -13,6 +13,7 @@ from .call import Call, json_option
 from .consent import dry_run_option, yes_option
 from .display import Display, harmless
 from .doctor import all_passed, doctor, show_findings
+from .integrate import integrate
 from .replay import export, play
 
 if TYPE_CHECKING:
@@ -156,4 +157,4 @@ def _ask(question: str, suggested: bool) -> bool:
         raise KeyboardInterrupt from None
 
 
-COMMANDS: tuple[click.Command, ...] = (setup, uninstall, doctor, play, export)
+COMMANDS: tuple[click.Command, ...] = (setup, integrate, uninstall, doctor, play, export)

@@ -7,7 +7,9 @@ from pathlib import Path
 from .paths import open_private, remove_if_present
 
 
-def replace_file(path: str, content: bytes, mode: int = 0o600, last_check: Callable[[], object] = bool) -> None:
+def replace_file(
+    path: str, content: bytes, mode: int = 0o600, last_check: Callable[[], object] = bool
+) -> None:
     """A symbolic link stays one: its target is what is replaced. `last_check` may raise to prevent that."""
     target = os.path.realpath(path)
     draft = f"{target}.{os.urandom(4).hex()}.new"

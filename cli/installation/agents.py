@@ -187,7 +187,10 @@ def show_overview(call: Call, as_json: bool) -> None:
     found = [(client, wiring.inspect(wiring.targets(client))) for client in CLIENTS.values()]
     if as_json:
         call.print_json(
-            [{"client": client.name, "detected": client.is_detected, "parts": parts} for client, parts in found]
+            [
+                {"client": client.name, "detected": client.is_detected, "parts": parts}
+                for client, parts in found
+            ]
         )
         return
     rows = [["CLIENT", "DETECTED", "MCP", "HOOK", "SKILL"]]

@@ -81,7 +81,9 @@ def _gemini(target: Target, _programs: Programs, cwd: str) -> Iterator[Obstacle]
 
 def _gemini_trusts(target: Target, cwd: str) -> bool:
     """The longest rule that covers the folder decides."""
-    file = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or target.client.directory / "trustedFolders.json"
+    file = (
+        os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or target.client.directory / "trustedFolders.json"
+    )
     rules = _read(absolute(file), "jsonc").data
     for folder in sorted(rules, key=len, reverse=True):
         covered = Path(folder).parent if rules[folder] == "TRUST_PARENT" else Path(folder)
