@@ -21,7 +21,7 @@ INSTRUCTIONS = """\
 MemoryWhale remembers the commands run in this user's terminals and by their coding agents: output, exit \
 codes, what fixed each error, and the lessons they saved.
 - When a command fails, call similar_failures with the error before you debug it.
-- When the user refers to something in their terminal ("look at my server", "that error", "what I just ran"), \
+- When the user refers to something in their terminal ("look at my server", "that error"), \
 call read_output with no arguments, or recent_errors. Do not ask them to paste it, and do not run it again.
 - To learn how something was done before, call search_memory. At the start of a task, get_context shows a \
 project's recent failures and lessons.

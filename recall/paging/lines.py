@@ -77,9 +77,9 @@ def clipped(text: bytes, longest: int, start: bytes = b"", before: int = 0) -> s
     """The line, or its two ends. With `before`, that many bytes precede `text`, and begin with `start`."""
     if not before and len(text) <= longest:
         return text.decode(errors="replace")
-    head, tail = (start if before else text)[: longest // 2], text[-(longest // 2) :]
-    left_out = before + len(text) - len(head) - len(tail)
-    return f"{head.decode(errors='ignore')} [{left_out} bytes left out] {tail.decode(errors='ignore')}"
+    ends = (start if before else text)[: longest // 2], text[-(longest // 2) :]
+    head, tail = (each.decode(errors="ignore") for each in ends)
+    return f"{head} [{before + len(text) - len((head + tail).encode())} bytes left out] {tail}"
 
 
 def _line(block: _Block, number: int, longest: int) -> Line:
