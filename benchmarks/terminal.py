@@ -114,8 +114,9 @@ def settle():
         pass
 
 
-def time_process(contender, argv):
-    silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
+def time_process(contender, argv, stdin=os.devnull):
+    files = enumerate((stdin, os.devnull, os.devnull))
+    silence = [(os.POSIX_SPAWN_OPEN, number, path, os.O_RDWR, 0) for number, path in files]
     start = time.perf_counter()
     status = os.waitpid(os.posix_spawnp(argv[0], argv, contender.env, file_actions=silence), 0)[1]
     assert status == 0 or argv[0] == "atuin", argv

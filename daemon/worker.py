@@ -135,7 +135,7 @@ class Worker:
     def _look(self) -> None:
         """At once, since the user is about to edit the files."""
         try:
-            while edits.look_at_waiting(self._open_store()) and not self._queue:
+            while not self._problems and edits.look_at_waiting(self._open_store()) and not self._queue:
                 pass
         except Exception as error:
             self._log_once(f"edits were not learned: {safe_description(error)}")

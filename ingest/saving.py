@@ -87,7 +87,7 @@ def catch_up(store: Store) -> list[str]:
         return [problem]
     problems = save_all(store).problems
     # Retention is tried even when indexing fails, since it may be what frees the disk.
-    for chore in (_learn, index_all, _apply_retention):
+    for chore in (_learn, passages.index_briefly, _apply_retention):
         try:
             chore(store)
         except (MwError, OSError) as error:

@@ -11,6 +11,8 @@ from ..core.errors import UsageError
 from ..core.ids import Ref
 from ..core.paths import DataDir
 from ..ingest import saving
+from ..ingest.attempts import failures
+from ..ingest.errors import gist_of
 from ..ingest.redaction.forgotten import Forgotten
 from ..ingest.redaction.shapes import REDACTED
 from ..store import damage, deletion, passages
@@ -63,11 +65,18 @@ def forget(store: Store, texts: list[bytes]) -> Findings:
     with store.writing():
         scrubber.scrub_rows(rows)
         scrubber.scrub_states()
+        # For the errors whose output retention has dropped.
+        for gist in filter(lambda gist: len(gist) >= _SHORTEST, {gist_of(text.decode()) for text in texts}):
+            store.execute(
+                "UPDATE failures SET gist = replace(gist, ?1, '[redacted]') WHERE instr(gist, ?1)", gist
+            )
         saving.rewrite_carries(data, scrubber.packed)
     for start in range(0, len(streams), _STREAMS_AT_ONCE):
         with store.writing():
             for stream in streams[start : start + _STREAMS_AT_ONCE]:
                 scrubber.scrub_stream(*stream)
+                if (ref := Ref.of(stream[0])).source == "command":
+                    failures.respell(store, ref.row)
     unsaved = _empty_journal(store, forgotten)
     with store.writing():
         # Even with nothing found: the index may have words of output that was cut or dropped.

@@ -63,8 +63,8 @@ def timeline(
 
 def _day(caller: Caller, day: str) -> tuple[int, int]:
     """Its start and end in the caller's zone, read as search reads a date."""
-    from ...recall.search.query import _span
+    from ...recall.search.query import span_of
 
-    if span := _span(day.strip().lower(), zone_named(caller.zone, caller.utc_offset)):
+    if span := span_of(day.strip().lower(), zone_named(caller.zone, caller.utc_offset)):
         return span
     raise UsageError(f"{day[:20]!r} is not a date like 2026-01-31")

@@ -66,10 +66,12 @@ def look_at_waiting(store: Store) -> bool:
             look.take()
     except OutOfReachError:
         pass
-    with store.writing():
-        # Gone if the run has been removed meanwhile, or another process has looked.
-        if store.row("DELETE FROM awaited_looks WHERE run_id = ? RETURNING 1", run.id):
-            look.save()
+    finally:
+        # Whatever went wrong, the next run gets its turn.
+        with store.writing():
+            # Gone if the run has been removed meanwhile, or another process has looked.
+            if store.row("DELETE FROM awaited_looks WHERE run_id = ? RETURNING 1", run.id):
+                look.save()
     return True
 
 

@@ -45,6 +45,17 @@ def examine(store: Store, run_id: int) -> None:
         store.execute("INSERT OR REPLACE INTO awaited_looks VALUES (?, ?)", run_id, "\n".join(named[:100]))
 
 
+def respell(store: Store, run_id: int) -> None:
+    """After its text has been masked. A gist is a reworded part of that text, where masking finds nothing."""
+    run = attempt(store, run_id)
+    ties = store.rows("DELETE FROM failures WHERE run_id = ? RETURNING retry_id, outcome, rank", run_id)
+    _insert(store, run, run.errors_in(_text(store, run_id)) if ties else [], 0)
+    for tie in ties:
+        store.execute(
+            "UPDATE failures SET retry_id = ?, outcome = ? WHERE rank = ? AND run_id = ?", *tie, run_id
+        )
+
+
 def examine_running(store: Store, run_id: int, new_text: bytes) -> None:
     """A server's traceback counts at once."""
     run = attempt(store, run_id)

@@ -66,9 +66,9 @@ def _filtered(query: Query, name: str, value: str, zone: tzinfo | None) -> Query
             scope = replace(scope, agents=scope.agents + values)
         case "tag":
             scope = replace(scope, tags=(*scope.tags, lowered))
-        case "after" if span := _span(lowered, zone):
+        case "after" if span := span_of(lowered, zone):
             scope = replace(scope, after=span[0] if scope.after is None else max(span[0], scope.after))
-        case "before" if span := _span(lowered, zone):
+        case "before" if span := span_of(lowered, zone):
             scope = replace(scope, before=span[1] if scope.before is None else min(span[1], scope.before))
         case _:
             choices = {"limit": "a number from 1", "ranking": "default or bayesian", "agent": "a name"}
@@ -79,7 +79,7 @@ def _filtered(query: Query, name: str, value: str, zone: tzinfo | None) -> Query
     return replace(query, scope=scope)
 
 
-def _span(value: str, zone: tzinfo | None) -> tuple[int, int] | None:
+def span_of(value: str, zone: tzinfo | None) -> tuple[int, int] | None:
     """When a day starts and ends, or a moment twice."""
     try:
         if value in _DAYS_AGO:

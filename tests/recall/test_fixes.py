@@ -10,7 +10,7 @@ from memorywhale.ingest import saving
 from memorywhale.ingest.attempts.retries import retry_of
 from memorywhale.ingest.attempts.roles import main_step, role_of
 from memorywhale.ingest.attempts.steps import steps_of
-from memorywhale.recall import removal
+from memorywhale.recall import forgetting, removal
 from memorywhale.recall.fixes.lookup import advice_for_text
 
 REFUSED = "ConnectionRefusedError: [Errno 111] Connection refused\n"
@@ -233,6 +233,16 @@ def test_removing_a_run_removes_what_was_learned_from_it(desk):
     assert (desk.offered(failed), desk.box.files_holding("Dplanted")) == (None, [])
     removal.remove(desk.store, [Ref("command", failed)])
     assert desk.box.files_holding("sqrt") == []
+
+
+def test_a_forgotten_text_leaves_the_gist_too_and_the_fix_stays(desk):
+    source = (
+        'Traceback (most recent call last):\n  File "t.py", line 3, in f\n    assert key == "HunterTwo"\n'
+    )
+    failed = story(desk, "python t.py", f"{source}AssertionError\n", ["rm -r cache"], "python t.py")
+    assert "huntertwo" in desk.store.value("SELECT gist FROM failures")
+    forgetting.forget(desk.store, forgetting.spellings("HunterTwo"))
+    assert (desk.box.files_holding("huntertwo"), desk.offered(failed)) == ([], "rm -r cache")
 
 
 def test_lessons_that_quote_the_error_or_are_tied_to_it(direct):

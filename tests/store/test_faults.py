@@ -48,6 +48,8 @@ def test_b1_a_full_disk_costs_one_notice_and_a_marked_gap(box, small_disk):
     terminal = box.shell()
     terminal.run("echo before")
     box.runs(1)
+    # An open segment would have room left in its block.
+    eventually(lambda: not list(Path(box.data.journal).glob("*/*.seg")))
     with contextlib.suppress(OSError):
         (small_disk / "filler").write_bytes(bytes(9 << 20))
     shown = terminal.run("echo lost; sleep 0.6") + terminal.run("echo $((6 * 7))")
