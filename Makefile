@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
 COMMANDS := $(VENV)/commands
+CLIENTS ?= $(VENV)/clients
 
-.PHONY: run test lint bench clean
+.PHONY: run test test-clients lint bench clean
 
 # Only our commands go on the PATH: the environment's python must not shadow the user's.
 run: $(VENV)/product
@@ -12,6 +13,11 @@ run: $(VENV)/product
 
 test: $(VENV)/tools
 	$(VENV)/bin/pytest -n 4 $(ARGS)
+
+# Needs Linux and root: each real coding agent runs in a namespace that has no network.
+test-clients: $(VENV)/tools
+	tests/clients/install.sh "$(CLIENTS)" $(VENV)/bin/python
+	CLIENTS="$(CLIENTS)" $(VENV)/bin/pytest -v tests/clients/real_clients.py $(ARGS)
 
 lint: $(VENV)/tools
 	$(VENV)/bin/ruff check .

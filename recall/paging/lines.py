@@ -83,7 +83,7 @@ def clipped(text: bytes, longest: int, start: bytes = b"", before: int = 0) -> s
 
 
 def _line(block: _Block, number: int, longest: int) -> Line:
-    text = clipped(block.rows[number], longest, *block.starts.get(number, ()))
+    text = clipped(block.rows[number], longest, *block.starts.get(number, (b"", 0)))
     return Line(number, text, block.lost.get(number, 0))
 
 
