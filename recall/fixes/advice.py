@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import msgspec
+
 from ...core.records import Advice, Fix, moment
 from ...ingest.attempts.attempt import Attempt, attempt
 from ...ingest.errors import FoundError
@@ -10,8 +12,10 @@ from ...store.database import Store
 from .credit import Credit, Episode, subjects_of
 from .lessons import lessons_about
 
-# Of the times that it went away here, of those anywhere, and of those that it stayed.
-_MOST_EPISODES = 8
+# Of the times that it went away here, and of those anywhere.
+_MOST_EPISODES = 5
+# Of its occurrences, to see whether a fix was tried in vain.
+_MOST_RECENT = 20
 _MOST_SIMILAR = 5
 _MOST_FILES_NAMED = 3
 _EPISODES = "SELECT run_id, retry_id, line, outcome, place, started_at FROM failures WHERE fingerprint = ?"
@@ -112,24 +116,25 @@ def _fixes(store: Store, error: Known, place: int | None, now: Attempt | None) -
     if not successes:
         return [], flaky
     _narrow(successes)
-    stayed = _times_it_stayed(store, error, now)
+    commands = [key[0] for key in successes if isinstance(key, tuple)]
+    stayed = _times_it_stayed(store, error, now, commands) if commands else []
     ranked = [_fix(times, stayed, flaky, place) for times in successes.values()]
     return [fix for _, fix in sorted(ranked, key=lambda each: each[0], reverse=True)], flaky
 
 
-def _times_it_stayed(store: Store, error: Known, now: Attempt | None) -> list[Episode]:
-    recent = store.rows(
-        "SELECT run_id, retry_id, line, outcome, task FROM failures WHERE fingerprint = ?"
-        " ORDER BY started_at DESC LIMIT 200",
-        error.fingerprint,
+def _times_it_stayed(store: Store, error: Known, now: Attempt | None, commands: list[str]) -> list[Episode]:
+    """Only those in which one of the commands may have been run, since most retries follow nothing."""
+    rows = store.rows(
+        "WITH recent AS (SELECT * FROM failures WHERE fingerprint = ?1 ORDER BY started_at DESC LIMIT ?2)"
+        " SELECT run_id, retry_id, line FROM recent AS failed"
+        " WHERE (outcome = 'same' OR (retry_id IS NULL AND id = (SELECT max(id) FROM recent WHERE task = ?3)))"
+        " AND EXISTS (SELECT 1 FROM (SELECT command FROM runs WHERE started_at BETWEEN failed.started_at"
+        " AND coalesce((SELECT started_at FROM runs WHERE id = failed.retry_id), ?4)"
+        " ORDER BY started_at DESC LIMIT 200), json_each(?5) WHERE instr(command, value))",
+        *(error.fingerprint, _MOST_RECENT, now and now.task, now and now.started_at),
+        msgspec.json.encode([each.rpartition(" && ")[2] for each in commands]).decode(),
     )
-    stayed = [row[:3] for row in recent if row[3] == "same" and row[1]][: 2 * _MOST_EPISODES]
-    if now:
-        task = now.task
-        stayed += [
-            (row[0], now, row[2]) for row in [row for row in recent if row[4] == task][:1] if not row[1]
-        ]
-    return [Episode(store, *row) for row in stayed]
+    return [Episode(store, run_id, retry_id or now or 0, line) for run_id, retry_id, line in rows]
 
 
 def _broke_something(store: Store, retry_id: int, credit: Credit) -> bool:

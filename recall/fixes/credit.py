@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...core.records import Edit
@@ -16,6 +17,7 @@ _MOST_RUNS_BETWEEN = 1000
 # With more than this done, and none of it naming what the error is about, any guess may be wrong.
 _MOST_UNRELATED_COMMANDS, _MOST_UNRELATED_FILES = 4, 6
 _LONGEST_WRITING_COMMAND = 100
+_AFFIX = re.compile(r"^(?:-l|lib(?=...)|\.+)")
 _PREPARES = re.compile(
     r"(?i)setup|install|init|gen|build|config|bootstrap|migrat|deps|prepare|provision|start|serve|fetch"
     r"|download|seed|fix|repair|reset|sync|update|compile|create|enable|login|auth"
@@ -50,7 +52,6 @@ class Episode:
             attempt(store, failed_id),
             attempt(store, retry) if isinstance(retry, int) else retry,
         )
-        self._subjects = subjects_of(error_line)
         self.actions = [*self._actions_between(), *self._actions_in_retry()]
 
     def credit(self) -> Credit | None:
@@ -89,10 +90,10 @@ class Episode:
             "WHERE runs.id IN (SELECT id FROM runs WHERE started_at BETWEEN ?1 AND ?2"
             " ORDER BY started_at DESC LIMIT ?3) AND machine = ?4 AND coalesce(host, '') = ?5"
             " AND (worktree_root = ?6 OR instr(cwd || '/', ?6 || '/') = 1 OR session_id IN (?7, ?8)"
-            " OR instr(command, 'install') OR instr(command, 'cd ')) AND NOT reads_memory"
+            " OR instr(command, 'install') OR instr(command, 'cd ')) AND NOT reads_memory AND runs.id != ?9"
             " AND NOT EXISTS (SELECT 1 FROM failures WHERE run_id = runs.id) ORDER BY started_at, runs.id",
             *(failed.started_at, retry.started_at, _MOST_RUNS_BETWEEN, failed.machine, failed.host),
-            *(failed.root, failed.session_id, retry.session_id),
+            *(failed.root, failed.session_id, retry.session_id, retry.id),
         )
         for run in between:
             # A server that was started for the retry counts, however it ended later.
@@ -186,17 +187,19 @@ class Episode:
         words = set(re.split(r"[^\w+-]+", plain))
         return any(
             each in plain if len(each) > 3 else {each, f"-l{each}", f"lib{each}-dev"} & words
-            for each in self._subjects
+            for each in subjects_of(self._line)
         )
+
+
+@lru_cache(256)
+def subjects_in(error_line: str) -> tuple[str, ...]:
+    return next((error.subjects for error in find_errors(error_line.encode(), failed=True)), ())
 
 
 def subjects_of(error_line: str) -> set[str]:
     """As a package or a flag might spell them: `zlib.h` is in zlib1g-dev, and `-lssl` in libssl-dev."""
-    found = find_errors(error_line.encode(), failed=True)
-    parts = (part for error in found[:1] for subject in error.subjects for part in subject.split("/")[-2:])
-    stems = {
-        re.sub(r"^(?:-l|lib(?=...)|\.+)", "", part).partition(".")[0].replace("_", "-") for part in parts
-    }
+    parts = (part for subject in subjects_in(error_line) for part in subject.split("/")[-2:])
+    stems = {_AFFIX.sub("", part).partition(".")[0].replace("_", "-") for part in parts}
     return stems - {"", "bin", "include", "lib", "src", "sys", "tmp"}
 
 

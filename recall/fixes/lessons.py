@@ -4,10 +4,11 @@ import re
 
 from ...core.ids import Ref
 from ...core.records import Lesson
-from ...ingest.errors import SEPARATOR, find_errors, gist_of
+from ...ingest.errors import SEPARATOR, gist_of
 from ...store.database import Store
 from ...store.visibility import VISIBLE_NOTE
 from ..search import notes_holding
+from .credit import subjects_in
 
 _MOST_LESSONS, _MOST_CANDIDATES = 3, 20
 _LEAST_SHARE_QUOTED = 0.66
@@ -41,10 +42,7 @@ def _quoting(store: Store, gist: str, line: str) -> list[Lesson]:
     message = gist.partition(SEPARATOR)[0]
     message = _LABELS.sub("", message) or message
     words = _words(message) - _FILLER
-    subjects = [
-        subject for error in find_errors(line.encode(), failed=True)[:1] for subject in error.subjects
-    ]
-    named = words & _words(" ".join(subject.rpartition("/")[2] for subject in subjects))
+    named = words & _words(" ".join(subject.rpartition("/")[2] for subject in subjects_in(line)))
     needed = named or words
     if len(words) < 2:
         return []
