@@ -127,7 +127,8 @@ def _times_it_stayed(store: Store, error: Known, now: Attempt | None, commands: 
     rows = store.rows(
         "WITH recent AS (SELECT * FROM failures WHERE fingerprint = ?1 ORDER BY started_at DESC LIMIT ?2)"
         " SELECT run_id, retry_id, line FROM recent AS failed"
-        " WHERE (outcome = 'same' OR (retry_id IS NULL AND id = (SELECT max(id) FROM recent WHERE task = ?3)))"
+        " WHERE (outcome = 'same'"
+        " OR (retry_id IS NULL AND id = (SELECT max(id) FROM recent WHERE task = ?3)))"
         " AND EXISTS (SELECT 1 FROM (SELECT command FROM runs WHERE started_at BETWEEN failed.started_at"
         " AND coalesce((SELECT started_at FROM runs WHERE id = failed.retry_id), ?4)"
         " ORDER BY started_at DESC LIMIT 200), json_each(?5) WHERE instr(command, value))",
