@@ -24,6 +24,7 @@ from . import (
     mcp,
     notes,
     reading,
+    recall,
     removal,
     search,
     setup,
@@ -60,6 +61,7 @@ for _command in (
     reading.last,
     *search.COMMANDS,
     *fixes.COMMANDS,
+    recall.recall,
     *notes.COMMANDS,
     *evidence.COMMANDS,
     tail.tail,
@@ -99,6 +101,7 @@ class Answerer:
         from ..knowledge import links, notes  # noqa: F401
         from ..recall import history, search  # noqa: F401
         from ..recall.evidence import briefs, comparison, git_fix, timeline  # noqa: F401
+        from ..recall.fixes import outcomes  # noqa: F401
 
         self._data = data
         threading.Thread(target=self._rehearse, daemon=True).start()

@@ -12,6 +12,7 @@ FORWARDED = {
     "last": True,
     "links": False,
     "list": True,
+    "recall": True,
     "search": False,
     "show": True,
     "timeline": True,

@@ -10,7 +10,7 @@ from .clients.reading import ABSENT, SkippedError, decoded, is_string, require
 
 __all__ = ["SkippedError", "read_call"]
 
-# Linux passes no longer argument than half of this to a shell.
+# Twice the longest argument that Linux passes to a shell.
 LONGEST_COMMAND = 256 << 10
 _LONGEST_PATH, _LONGEST_SESSION, _LONGEST_DURATION_MS = 4096, 256, 366 * 86_400_000
 _READERS = {
@@ -56,7 +56,7 @@ def _sender(shape: _Shape) -> str | None:
     if shape.hook_event_name == "AfterTool":
         return "gemini"
     if shape.timestamp != ABSENT and shape.tool_use_id == shape.tool_response == ABSENT:
-        return "copilot" if shape.hook_event_name != "PostToolUseFailure" else None
+        return "copilot"
     return "codex" if shape.turn_id != ABSENT and is_string(shape.tool_response) else None
 
 

@@ -8,11 +8,12 @@ import msgspec
 from ....core.calls import AgentCall
 from ....ingest.attempts.roles import Role, role_of
 from ....ingest.attempts.steps import steps_of
-from .outputs import saved_output, without_end
+from .outputs import saved_output, without_end, without_middle
 from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, is_string, milliseconds, require
 
 _EXIT = re.compile(
-    r"(?i)(?:Error: )?(?:Command (?:failed with )?)?exit(?:ed with)?(?: non-zero status)? code:? (\d{1,3})\b[:.]? ?\n?"
+    r"(?i)(?:Error: )?(?:Command (?:failed with )?)?exit(?:ed with)?(?: non-zero status)?"
+    r" code:? (\d{1,3})\b[:.]? ?\n?"
 )
 _STOPPED = re.compile(
     r"(?:Command timed out after [\w. ]{1,20}|\[Request interrupted by user[a-z ]*\])(?:\n|$)"
@@ -21,8 +22,8 @@ _REFUSED = re.compile(
     r"<tool_use_error>|Permission (?:to use|for this)|The user doesn't want|User rejected"
     r"|.{0,80}(?:requires? approval|was blocked|requested permissions)"
 )
-_DIRECTORY_RESET = re.compile(r"\n?Shell cwd was reset to .*\n?\Z")
-_MIDDLE_CUT = re.compile(r"\n\.\.\. \[(\d{1,9}) characters truncated\] \.\.\.\n")
+_DIRECTORY_RESET = "Shell cwd was reset to "
+_MIDDLE_CUT = re.compile(r"\n\n\.\.\. \[(\d{1,9}) characters truncated\] \.\.\.\n\n")
 # A failure's text is cut to this length first, and loses its middle second.
 _LONGEST_ERROR = 30_000
 
@@ -79,12 +80,14 @@ def read(payload: bytes) -> AgentCall:
     call, response = call_in("claude", event)
     if event.hook_event_name == "PostToolUseFailure":
         return _failure(call, event.error or "")
-    stderr, was_reset = _DIRECTORY_RESET.subn("", call.stderr)
+    earlier, _, last = call.stderr.rstrip("\n").rpartition("\n")
+    was_reset = last.startswith(_DIRECTORY_RESET)
     is_unknown = call.failed or call.interrupted or response.tolerated or response.background_task
+    is_unknown = is_unknown or event.tool_response == ABSENT
     return call._replace(
         cwd=call.cwd if was_reset else _directory_before(call.command, call.cwd),
         stdout=_whole(call.stdout, response.saved_to, event.transcript_path),
-        stderr=stderr,
+        stderr=earlier if was_reset else call.stderr,
         exit_code=0 if call.exit_code is None and not is_unknown else call.exit_code,
     )
 
@@ -96,11 +99,8 @@ def call_in(agent: str, event: Event) -> tuple[AgentCall, Response]:
     given, raw = decoded(event.tool_input, _Input), event.tool_response
     if is_string(raw):
         response = Response(stdout=decoded(raw, str))
-    elif raw == ABSENT:
-        require(event.hook_event_name == "PostToolUseFailure", OTHER_EVENT)
-        response = Response()
     else:
-        response = decoded(raw, Response)
+        response = Response() if raw == ABSENT else decoded(raw, Response)
     call = AgentCall(
         agent,
         given.command,
@@ -129,6 +129,7 @@ def _failure(call: AgentCall, error: str) -> AgentCall:
         call, error = call._replace(exit_code=None, interrupted=True), error[stopped.end() :]
     cut = _MIDDLE_CUT.search(error)
     has_lost_end = cut and len(error) + int(cut[1]) >= _LONGEST_ERROR
+    error = without_middle(error, _MIDDLE_CUT)
     return call._replace(stdout=without_end(error) if has_lost_end else error, failed=True)
 
 
@@ -142,8 +143,8 @@ def _whole(start: str, saved_to: str | None, transcript: str | None) -> str:
 
 def _directory_before(command: str, after: str) -> str:
     """A command that succeeds is reported where it ended, but `cd src && make` was run one level up."""
-    if "cd " not in command:
+    if "cd " not in command or "(cd " in command:
         return after
     moves = (step.operands for step in steps_of(command) if role_of(step) == Role.MOVES)
     way = os.path.normpath(os.path.join("", *(each[0] if each else "~" for each in moves)))
-    return after.removesuffix(f"/{way}") or "/"
+    return after.removesuffix(f"/{way}") or after[:1]

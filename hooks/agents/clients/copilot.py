@@ -9,12 +9,12 @@ from ....core.calls import AgentCall
 from .outputs import saved_output, without_end
 from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, milliseconds, require, unquoted
 
-_ENDED = re.compile(
-    r"<(?:shellId: \S+ completed|(?:command with id: \S+ )?exited) with exit code (-?\d{1,10})>"
-)
+_ENDED = re.compile(r"<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,10})>")
+_REFUSED = re.compile(r"(?i)denied|rejected")
 _RUNNING = re.compile(r"<command (?:started in|with (?:shellId|id): \S+ is still running).*>")
 _SAVED = re.compile(
-    r"Output too large to read at once \([^)\n]*\)\. Saved to: (.*)\n.*\n\nPreview \(first (\d{1,6}) chars\):\n"
+    r"Output too large to read at once \([^)\n]*\)\. Saved to: (.*)\n"
+    r".*\n\nPreview \(first (\d{1,6}) chars\):\n"
 )
 _SAVED_NAME = re.compile(r"/(?:[^/]+/)*\d{13}-copilot-tool-output-[\w-]+\.txt")
 _SAVED_WITHIN_SECONDS = 10
@@ -25,6 +25,8 @@ class _Event(msgspec.Struct):
     timestamp: float | str | None = None
     hook_event_name: str = "PostToolUse"
     session_id: str | None = None
+    # In place of a result when the tool itself fails. A non-zero exit is not that.
+    error: str | None = None
     tool_name: str = ""
     tool_input: msgspec.Raw = ABSENT
     tool_result: msgspec.Raw = ABSENT
@@ -54,9 +56,15 @@ def read(payload: bytes) -> AgentCall:
     given, raw = (
         (event.camel_input, event.camel_result) if is_camel else (event.tool_input, event.tool_result)
     )
-    require(event.hook_event_name.lower() == "posttooluse" and raw != ABSENT, OTHER_EVENT)
+    require(
+        event.hook_event_name.lower().startswith("posttooluse") and (raw != ABSENT or event.error),
+        OTHER_EVENT,
+    )
     require((event.camel_tool or event.tool_name).lower() == "bash", OTHER_TOOL)
-    result = decoded(raw, _CamelResult) if is_camel else decoded(raw, _Result)
+    if raw == ABSENT:
+        result = _Result("denied" if _REFUSED.search(event.error or "") else "failure", event.error or "")
+    else:
+        result = decoded(raw, _CamelResult) if is_camel else decoded(raw, _Result)
     require(result.result_type not in ("denied", "rejected"), NEVER_RAN)
     session, at = event.camel_session or event.session_id or "", _moment(event.timestamp)
     output, exit_code = _without_trailer(result.text_result_for_llm)
@@ -101,5 +109,4 @@ def _whole(output: str, at: int | None) -> str:
         # The preview may end in half a character.
         if saved and saved.startswith(preview[:-1]):
             return _without_trailer(saved)[0]
-    # Its last word may be half a secret, which would not be recognised.
-    return without_end(preview[: max(preview.rfind("\n"), 0) or preview.rfind(" ") + 1])
+    return without_end(preview)

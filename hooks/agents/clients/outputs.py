@@ -1,6 +1,7 @@
 """Outputs too large for a client to pass on whole."""
 
 import os
+import re
 import string
 
 from ....core.styled import cut_marker
@@ -8,17 +9,26 @@ from ....sources.files import open_regular
 
 # Of a saved output's start, and again of its end.
 _READ_BYTES = 128 << 10
-_TOKEN = f"{string.ascii_letters}{string.digits}+/=_.-".encode()
+# Half a secret would not be recognised, so a word that touches a cut is dropped.
+_WORD = f"{string.ascii_letters}{string.digits}+/=_.-"
 _CUT = "[TRUNCATED: the agent's client passed on only part of the output]\n"
 
 
 def without_end(text: str) -> str:
     """Marks that the client cut off what followed."""
-    return text + "\n" * (text[-1:] not in ("", "\n")) + _CUT
+    kept = text.rstrip(_WORD)
+    return kept + "\n" * (kept[-1:] not in ("", "\n")) + _CUT
 
 
 def without_start(text: str) -> str:
-    return _CUT + text
+    return _CUT + text.lstrip(_WORD)
+
+
+def without_middle(text: str, mark: re.Pattern[str]) -> str:
+    """The client's own mark stays."""
+    if not (cut := mark.search(text)):
+        return text
+    return text[: cut.start()].rstrip(_WORD) + cut[0] + text[cut.end() :].lstrip(_WORD)
 
 
 def saved_output(path: str, written_since: float = 0) -> str | None:
@@ -35,8 +45,7 @@ def saved_output(path: str, written_since: float = 0) -> str | None:
             tail = file.read(_READ_BYTES)
     except OSError:
         return None
-    # Half a secret would not be recognised, so a cut falls between lines, or at least between words.
-    head = head[: head.rfind(b"\n") + 1] or head.rstrip(_TOKEN)
-    tail = tail.partition(b"\n")[2] or tail.lstrip(_TOKEN)
+    head = head[: head.rfind(b"\n") + 1] or head.rstrip(_WORD.encode())
+    tail = tail.partition(b"\n")[2] or tail.lstrip(_WORD.encode())
     marker = cut_marker(len(head) + len(tail), found.st_size, at_line_start=head.endswith(b"\n"))
     return (head + marker + tail).decode(errors="replace")

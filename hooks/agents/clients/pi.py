@@ -5,13 +5,14 @@ import re
 import msgspec
 
 from ....core.calls import AgentCall
-from .outputs import without_start
+from .outputs import without_middle, without_start
 from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, milliseconds, require
 
 _ENDING = re.compile(
     r"Command (?:exited with code (\d{1,10})|aborted|timed out after .*|terminated without .*)"
 )
-_CUT_NOTICE = re.compile(r"\[Showing (?:lines|last) .*Full output: .*\]")
+_CUT = re.compile(r"\n\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n\n")
+_CUT_NOTICE = re.compile(r"\[Showing (?:lines|last) .{1,100}Full output: .*\]")
 
 
 class _ToolEvent(msgspec.Struct, rename="camel"):
@@ -37,6 +38,7 @@ class _Input(msgspec.Struct):
 class _Result(msgspec.Struct):
     # Up to 1 MiB, with a mark where the middle was cut.
     output: str
+    truncated: bool = False
     exit_code: int | None = None
     wall_time_seconds: float | None = None
 
@@ -64,7 +66,8 @@ def read(payload: bytes) -> AgentCall:
         return _from_text(call, parts[0].text if parts else "")
     result = decoded(event.structured_content, _Result)
     duration = milliseconds(result.wall_time_seconds, 1000)
-    return call._replace(stdout=result.output, exit_code=result.exit_code, duration_ms=duration)
+    output = without_middle(result.output, _CUT) if result.truncated else result.output
+    return call._replace(stdout=output, exit_code=result.exit_code, duration_ms=duration)
 
 
 def _from_text(call: AgentCall, text: str) -> AgentCall:

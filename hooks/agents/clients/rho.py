@@ -91,7 +91,6 @@ def read(payload: bytes) -> AgentCall:
         stderr,
         exit_code=process.exit_code,
         failed=failed,
-        interrupted=bool(use.failure) and use.failure.kind == "cancelled",
         duration_ms=milliseconds(use.duration_ms),
         call_id=use.tool.call_id or "",
         session=(envelope.identity and envelope.identity.session_id) or "",
