@@ -47,6 +47,7 @@ def handle(
         if len(hook.payload) > LARGEST_PAYLOAD:
             raise SkippedError(f"the input is larger than {LARGEST_PAYLOAD >> 20} MiB")
         call = read_call(hook.client, hook.payload)
+        call = call._replace(cwd=call.cwd or hook.cwd)
         call = call._replace(stdout=_without_our_hints(call.stdout), stderr=_without_our_hints(call.stderr))
         settings, hint = msgspec.convert(hook.settings, Settings, strict=False), None
         settings.terminal = False

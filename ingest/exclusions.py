@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.config import Capture, Mode, parse_mode
+from .attempts.roles import directory_of
 from .commandlines import simple_commands
 
 # These print bare secrets, which no pattern can recognise.
@@ -34,7 +35,9 @@ def judge(
     capture: Capture, cwd: str, command: str = "", hosts: Sequence[str] = (), *, far: bool = False
 ) -> Verdict:
     """The strictest rule that applies. `far` says that `cwd` is on another machine."""
-    verdicts = [_judge_directory(capture, cwd, far)]
+    verdicts = [
+        _judge_directory(capture, each, far) for each in dict.fromkeys((cwd, directory_of(command, cwd)))
+    ]
     for pattern, mode in capture.hosts.items():
         if any(fnmatchcase(host.lower(), pattern.lower()) for host in hosts):
             verdicts.append(Verdict(parse_mode(mode), f"[capture.hosts] has {pattern}"))

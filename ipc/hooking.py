@@ -5,6 +5,7 @@ import select
 import time
 
 from ..core.paths import DataDir
+from ..core.process import current_directory
 from ..core.settings import SESSION_VARIABLE, CaptureSettings
 from ..core.version import installed_build
 from . import client
@@ -33,6 +34,7 @@ def hook_fields(client_name: str) -> dict[str, object]:
     """See `Hook` in messages.py."""
     return CaptureSettings(terminal=False).fields() | {
         "client": client_name,
+        "cwd": current_directory(),
         "build": installed_build(),
         "session": os.environ.get(SESSION_VARIABLE),
         "hints": int(os.environ.get("MEMORYWHALE_HOOK_FEEDBACK") != "0"),

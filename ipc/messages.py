@@ -64,6 +64,8 @@ class Hook(msgspec.Struct):
     """An agent's hook hands over its input."""
 
     client: str = ""
+    # The hook's own directory, for an input that names none.
+    cwd: str = ""
     build: str = ""
     # The recorded terminal that the agent runs in, which may be paused.
     session: str = ""

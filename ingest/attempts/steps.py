@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_LONGEST_LINE = 16384
+_LONGEST_LINE, _MOST_STEPS = 16384, 200
 _HERE_DOCUMENT = re.compile(r"""(?sm)(?<!<)<<-?[ \t]*["'\\]?(\w+)["']?([^\n]*)\n.*?(?:^\t*\1$|\Z)""")
 _QUOTED = r""""(?:\\.|[^"\\])*+"|'[^']*+'"""
 _TOKEN = re.compile(
@@ -89,7 +89,7 @@ def steps_of(line: str) -> tuple[Step, ...]:
             elif not redirection:
                 stage.words.append(word)
             stage.end, redirection = token.end(), ""
-    steps = [step for stages in pipelines for step in _steps_in(bare, stages)]
+    steps = [step for stages in pipelines[:_MOST_STEPS] for step in _steps_in(bare, stages)]
     return tuple(steps if is_plain else (step._replace(text=line) for step in steps))
 
 

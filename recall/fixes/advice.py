@@ -173,7 +173,7 @@ def _fix(
     failed_at = [each.retry.started_at for each in stayed if each.has_tried(credit.key)]
     is_doubtful = max(failed_at, default=0) > last_worked or (credit.is_guess and flaky >= len(times))
     fix = Fix(
-        summary=_summary(credit),
+        summary=summary_of(credit),
         commands=list(credit.commands),
         edits=list(credit.edits),
         worked=len(times),
@@ -199,7 +199,7 @@ def _fix(
     ), fix
 
 
-def _summary(credit: Credit) -> str:
+def summary_of(credit: Credit) -> str:
     commands = " && ".join(credit.key)
     paths = [edit.path for edit in credit.edits if edit.path.rpartition("/")[2] not in commands]
     more = len(paths) - _MOST_FILES_NAMED

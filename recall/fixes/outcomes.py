@@ -11,7 +11,7 @@ import msgspec
 from ...core.records import Lesson, moment
 from ...store.database import Store
 from ...store.visibility import VISIBLE_NOTE
-from .advice import _summary
+from .advice import summary_of
 from .credit import Credit, Episode
 
 # Retries that meet the same error are followed this far.
@@ -93,7 +93,7 @@ def _newest(store: Store, limit: int) -> Iterator[GivenHint]:
             agent=agent,
             command=command,
             error=line,
-            fix=_summary(credit) if credit else None,
+            fix=summary_of(credit) if credit else None,
             evidence_run_id=evidence_id,
             lesson=None if text is None else Lesson(note_id, text),
         )

@@ -123,6 +123,13 @@ def test_a_frozen_daemon_loses_nothing_and_doubles_nothing(box):
     assert [run["command"] for run in box.runs(1)] == ["make"]
 
 
+def test_a_directory_that_is_off_holds_for_agents_that_change_into_it(direct):
+    private = direct.write("private/.mwignore", 'capture = "off"\n').parent
+    direct.text(*HOOK, stdin=payload(f"cd {private} && cat diary", "dear diary"))
+    direct.text(*HOOK, stdin=payload("cat diary", "dear diary", cwd=""), cwd=private)
+    assert (direct.runs(), direct.files_holding("diary")) == ([], [])
+
+
 def test_a_pause_holds_for_agents(direct):
     direct.text("mw", "pause", "--all")
     direct.text(*HOOK, stdin=payload("ls"))
