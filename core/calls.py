@@ -1,10 +1,13 @@
 """One shell command that a coding agent ran, as its hook or its transcript reports it."""
 
+import re
 from hashlib import sha256
 from typing import NamedTuple
 
 # Every hint for an agent starts so. Such lines are never stored, or we would learn from ourselves.
 HINT_OPENING = "MemoryWhale: "
+_OUR_HINT = re.compile(rf"(?m)^(?:<hook_context>)?{HINT_OPENING}.*(?:\n  \| .*)*\n?")
+_CUT = "[TRUNCATED: the agent's client passed on only part of the output]\n"
 
 
 class AgentCall(NamedTuple):
@@ -31,3 +34,16 @@ class AgentCall(NamedTuple):
     def key(self) -> bytes:
         """Without the session, since a fork copies calls. With the command, since some servers reuse ids."""
         return sha256(f"{self.agent}\0{self.call_id}\0{self.command}".encode(errors="replace")).digest()[:16]
+
+
+def without_hints(text: str) -> str:
+    return _OUR_HINT.sub("", text) if HINT_OPENING in text else text
+
+
+def without_end(text: str) -> str:
+    """Marks that the client cut off what followed."""
+    return text + "\n" * (text[-1:] not in ("", "\n")) + _CUT
+
+
+def without_start(text: str) -> str:
+    return _CUT + text

@@ -65,6 +65,12 @@ class Fixes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     snapshots: bool = True
 
 
+class Index(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    reasoning: bool = False
+    # Patterns for the paths of agents' files that are never read.
+    exclude: tuple[str, ...] = ()
+
+
 class Config(msgspec.Struct, frozen=True):
     machine: str = ""
     review_agent_memories: bool = True
@@ -72,6 +78,7 @@ class Config(msgspec.Struct, frozen=True):
     capture: Capture = msgspec.field(default_factory=Capture)
     retention: Retention = Retention()
     fixes: Fixes = Fixes()
+    index: Index = Index()
 
     @property
     def machine_name(self) -> str:

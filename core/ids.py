@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .errors import UsageError
 
 _SPAN = 1_000_000_000
-_BLOCKS = {"command": 1, "conversation": 2, "note": 3, "session": 4}
+_BLOCKS = {"command": 1, "conversation": 2, "note": 3, "session": 4, "document": 5}
 _SOURCES = {block: source for source, block in _BLOCKS.items()}
 _LETTERS = {"c": "command", "n": "note", "s": "session"}
 

@@ -69,7 +69,18 @@ SESSIONS = Source(
     written="sessions.notes",
     session_id="sessions.id",
 )
-SOURCES = {source.name: source for source in (RUNS, NOTES, SESSIONS)}
+TURNS = Source(
+    "conversation", "turns", "chat_index", created_at="turns.created_at", written="''", agent="turns.engine"
+)
+DOCUMENTS = Source(
+    "document",
+    "documents",
+    "chat_index",
+    created_at="documents.created_at",
+    written="''",
+    agent="documents.engine",
+)
+SOURCES = {source.name: source for source in (RUNS, NOTES, SESSIONS, TURNS, DOCUMENTS)}
 
 
 def source_of(memory_id: int) -> Source:
