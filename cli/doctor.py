@@ -1,10 +1,12 @@
 """mw doctor."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import click
 
+from ..core.errors import UsageError
 from .call import Call, json_option
 from .display import Display, harmless
 
@@ -14,15 +16,26 @@ if TYPE_CHECKING:
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
-@click.group(invoke_without_command=True, subcommand_metavar="[capture]")
+@click.group(
+    invoke_without_command=True,
+    subcommand_metavar="[capture]",
+    epilog="Examples: mw doctor, mw doctor --skipped",
+)
+@click.option("--quick", is_flag=True, help="Do not start the MCP server to test it.")
+@click.option("--skipped", is_flag=True, help="List the agents' hook calls that stored nothing, and why.")
 @json_option
 @click.pass_context
-def doctor(context: click.Context, as_json: bool) -> None:
+def doctor(context: click.Context, quick: bool, skipped: bool, as_json: bool) -> None:
     """Check the installation, changing nothing. Each failed check names its fix."""
-    if context.invoked_subcommand is None:
+    if context.invoked_subcommand is not None:
+        if skipped:
+            raise UsageError(f"--skipped does not go with {context.invoked_subcommand}")
+    elif skipped:
+        _list_skips(context.obj, as_json)
+    else:
         from .installation.checks import examine
 
-        _report(context, examine(context.obj), as_json)
+        _report(context, examine(context.obj, quick=quick), as_json)
 
 
 @doctor.command()
@@ -36,16 +49,32 @@ def capture(context: click.Context, as_json: bool) -> None:
 
 
 def show_findings(call: Call, findings: "Iterable[Finding]") -> None:
-    display = Display(call.caller)
+    display, section = Display(call.caller), ""
     for finding in findings:
+        if finding.section != section:
+            call.print(f"\n{display.paint(section := finding.section, 'bold')}")
         status = display.paint(finding.status.ljust(7), _COLOURS[finding.status])
-        call.print(f"{status}  {finding.check:<14}  {harmless(finding.detail)}")
+        call.print(f"{status}  {finding.check:<15}  {harmless(finding.detail)}")
         if finding.fix:
-            call.print(f"{'fix:':>23}  {harmless(finding.fix)}")
+            call.print(f"{'fix:':>24}  {harmless(finding.fix)}")
 
 
 def all_passed(findings: "Iterable[Finding]") -> bool:
     return all(finding.status != "failed" for finding in findings)
+
+
+def _list_skips(call: Call, as_json: bool) -> None:
+    from ..hooks.agents.skips import recent_skips
+
+    display = Display(call.caller)
+    skips = [(datetime.fromtimestamp(each.at / 1000, UTC), each) for each in recent_skips(call.data)]
+    if as_json:
+        call.print_json([each._asdict() | {"at": moment} for moment, each in skips])
+    elif not skips:
+        call.print("no hook call has been skipped")
+    else:
+        for moment, each in skips:
+            call.print(f"{display.time(moment)}  {harmless(each.client):<9}  {harmless(each.reason)}")
 
 
 def _report(context: click.Context, found: "Iterable[Finding]", as_json: bool) -> None:

@@ -1,15 +1,12 @@
 """mw integrate."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ..core.errors import UsageError
 from .call import Call, json_option
 from .consent import dry_run_option
-
-if TYPE_CHECKING:
-    from .installation.agents import Wanted
 
 _EXAMPLES = """\b
 Examples:
@@ -56,9 +53,10 @@ def integrate(
     shared for the skill that Codex, OpenCode and Pi all read.
     """
     from .installation import agents
+    from .installation.guides import GUIDES
 
     call: Call = context.obj
-    wanted: Wanted = agents.Wanted(**options)
+    wanted = agents.Wanted(**options)
     if check and (dry_run or revert):
         raise UsageError("--check goes with neither --dry-run nor --revert")
     if client is None:
@@ -67,10 +65,10 @@ def integrate(
         return agents.show_overview(call, as_json)
     name = client.strip().lower()
     name = {"claude-code": "claude", "gemini-cli": "gemini"}.get(name, name)
-    if name in agents.GUIDES:
+    if name in GUIDES:
         if revert or wanted != agents.Wanted():
             raise UsageError(f"mw edits nothing for {name}; `mw integrate {name}` says what to do")
-        return agents.GUIDES[name](call, as_json)
+        return GUIDES[name](call, as_json)
     targets = agents.chosen_targets(call, name, wanted, revert=revert)
     if check:
         report = agents.check(call, targets)

@@ -72,13 +72,13 @@ class _Walk:
 @yes_option
 @dry_run_option
 @click.option("--quota", metavar="SIZE", help="The disk quota to offer, in place of 2GB.")
-@click.option("--skip", multiple=True, metavar="STEP", help="Leave out recording, service or quota.")
+@click.option("--skip", multiple=True, metavar="STEP", help="Leave out recording, service, agents or quota.")
 @json_option
 @click.pass_context
 def setup(
     context: click.Context, yes: bool, dry_run: bool, quota: str | None, skip: tuple[str, ...], as_json: bool
 ) -> None:
-    """Offer always-on recording, the service and a disk quota."""
+    """Offer always-on recording, the service, wiring for coding agents and a disk quota."""
     from ..core.config import Retention
     from .installation.probe import probe
     from .installation.steps import OFFERS, Wishes
@@ -116,7 +116,7 @@ def setup(
 @json_option
 @click.pass_context
 def uninstall(context: click.Context, purge: bool, yes: bool, dry_run: bool, as_json: bool) -> None:
-    """Take mw out of your start-up files, and remove the service. The recordings stay."""
+    """Take mw out of your shells and coding agents, and remove the service. The recordings stay."""
     from .installation.purge import deletion
     from .installation.steps import REMOVALS, what_stays
 

@@ -1,7 +1,7 @@
 """From the options of `mw integrate` to files, and from what happened to sentences."""
 
+import os
 import shlex
-from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
@@ -9,7 +9,7 @@ import msgspec
 from ...core.errors import UsageError
 from ...core.process import current_directory
 from ...daemon.managed import own_launcher
-from ...hooks.integrations import delphin, trust
+from ...hooks.integrations import trust
 from ...hooks.integrations.clients import CLIENTS, NAME, Client, absolute
 from ...hooks.integrations.ledger import Part
 from ...hooks.integrations.operations import (
@@ -20,9 +20,10 @@ from ...hooks.integrations.operations import (
     authorization_path,
     endpoint_at,
 )
-from ...hooks.integrations.own_files import SHIPPED, read_skill
+from ...hooks.integrations.own_files import read_skill
 from ..call import Call
 from ..display import harmless
+from .guides import GUIDES
 
 _FLAGS: dict[Part, str] = {"mcp": "--mcp", "hook": "--capture", "skill": "--skill"}
 _PLACE_FLAGS: dict[Part, str] = {"mcp": "--config", "hook": "--hooks-file", "skill": "--skills-dir"}
@@ -125,6 +126,12 @@ def change(call: Call, targets: list[Target], *, revert: bool = False, dry_run: 
         if outcome.state == "foreign" and not revert:
             outcome.problem = f"{sentence(outcome)}, so it was left alone; remove it there to use ours"
     notes = [] if revert else _next_steps(call, targets, outcomes)
+    if revert and any(
+        (each.client, each.part) == ("codex", "hook") and each.change and os.path.exists(each.path)
+        for each in outcomes
+        if not dry_run
+    ):
+        notes.append("Codex asks again for approval of any hook that came after ours in the list")
     if not dry_run:
         notes += _other_parts(call, targets, revert)
     return Report(not any(outcome.problem for outcome in outcomes), outcomes, notes, dry_run)
@@ -202,24 +209,3 @@ def show_overview(call: Call, as_json: bool) -> None:
     for row in rows:
         call.print("".join(cell.ljust(12) for cell in row).rstrip())
     call.print("\n`mw integrate CLIENT` wires one, and `mw doctor` looks for what keeps it from working.")
-
-
-def _guide_delphin(call: Call, as_json: bool) -> None:
-    version = delphin.usable_version()
-    if as_json:
-        call.print_json({"ok": True, "version": version, "command": delphin.COMMAND})
-    else:
-        call.print(f"Delphin {version} works with mw. Start your agent through it:\n  {delphin.COMMAND}")
-
-
-def _guide_codewhale(call: Call, as_json: bool) -> None:
-    plugins = [str(SHIPPED / "codewhale" / name) for name in (NAME, f"{NAME}-capture")]
-    if as_json:
-        call.print_json({"ok": True, "plugins": plugins})
-    else:
-        call.print("Codewhale has no installer. Add these plugins, then trust and enable them with /plugin:")
-        call.print(f"  {harmless(plugins[0])}  (MCP server, skill and commands)")
-        call.print(f"  {harmless(plugins[1])}  (the hook; Codewhale's own hooks switch must be on)")
-
-
-GUIDES: dict[str, Callable[[Call, bool], None]] = {"delphin": _guide_delphin, "codewhale": _guide_codewhale}

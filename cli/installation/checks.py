@@ -28,7 +28,7 @@ from ...ipc import client
 from ...recorder.shell import users_shell
 from ..call import Call
 from ..daemon import waiting_journals
-from . import store_file
+from . import agent_checks, store_file
 from .findings import Finding, failed, fine, named, warning
 
 _LITTLE_SPACE = 500_000_000
@@ -37,13 +37,15 @@ _OVERDUE_SECONDS = 60
 _OLDEST_BASH = (4, 4)
 
 
-def examine(call: Call) -> Iterator[Finding]:
-    for name, check in CHECKS.items():
-        try:
-            for finding in check(call):
-                yield named(name, finding)
-        except (MwError, OSError) as error:
-            yield named(name, failed(describe(error), "put that right, then run `mw doctor` again"))
+def examine(call: Call, *, quick: bool = False) -> Iterator[Finding]:
+    for section, checks in (("", CHECKS), ("Integrations", agent_checks.checks(quick=quick))):
+        for name, check in checks.items():
+            try:
+                for finding in check(call):
+                    yield named(finding.check or name, finding, section)
+            except (MwError, OSError) as error:
+                fix = "put that right, then run `mw doctor` again"
+                yield named(name, failed(describe(error), fix), section)
 
 
 def _data_directory(call: Call) -> Iterator[Finding]:

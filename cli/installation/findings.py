@@ -10,6 +10,8 @@ class Finding(msgspec.Struct):
     detail: str
     fix: str | None = None
     check: str = ""
+    # The heading that it stands under, after the first.
+    section: str = ""
 
 
 def fine(detail: str) -> Finding:
@@ -25,5 +27,5 @@ def failed(detail: str, fix: str) -> Finding:
     return Finding("failed", detail, fix)
 
 
-def named(check: str, finding: Finding) -> Finding:
-    return msgspec.structs.replace(finding, check=check)
+def named(check: str, finding: Finding, section: str = "") -> Finding:
+    return msgspec.structs.replace(finding, check=check, section=section)

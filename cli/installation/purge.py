@@ -7,6 +7,7 @@ from ...core.config import load_config
 from ...core.errors import MwError
 from ...core.paths import DataDir, open_private, remove_if_present
 from ...daemon import lifetime
+from ...hooks.agents.skips import log_path
 from ...ipc.address import event_socket, request_socket, socket_directory
 from ...ipc.journal import Journal, journal_of, recordings, remove_stray_locks
 from . import store_file
@@ -87,6 +88,7 @@ def _own_files(data: DataDir) -> list[str]:
     if _is_used(data):
         # Other programs use these names too, so they count only where we have been at work.
         paths += [data.log, f"{data.log}.1", data.pause_flag, data.forgotten]
+        paths += [log_path(data), f"{log_path(data)}.1"]
         paths += [path for old in store_file.set_aside(data) for path in store_file.with_side_files(old)]
     if _config_is_ours_alone(data):
         paths.append(data.config)

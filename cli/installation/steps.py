@@ -6,13 +6,19 @@ from typing import NamedTuple
 from ...core.amounts import parse_size
 from ...core.config import load_config
 from ...core.config_edit import set_value
+from ...core.errors import MwError, describe
 from ...core.paths import DataDir
 from ...core.settings import daemon_allowed
 from ...daemon import lifetime
+from ...daemon.managed import own_launcher
 from ...daemon.managers import service_of
 from ...hooks import wiring
+from ...hooks.integrations import trust
+from ...hooks.integrations.ledger import ledger_path
+from ...hooks.integrations.operations import PART_NAMES, Integrator, Target, detected_clients
 from ...ipc.journal import journal_of, recordings
 from . import store_file
+from .agents import sentence
 
 _USUAL_QUOTA = "2GB"
 _FEATURES: dict[wiring.Feature, str] = {"global": "always-on recording", "hooks": "the shell hooks"}
@@ -63,6 +69,39 @@ def _offer_service(data: DataDir, _wishes: Wishes) -> Change | str:
     return Change(preview, install, "Install the service?")
 
 
+def _offer_agents(data: DataDir, _wishes: Wishes) -> Change | str:
+    agents, groups, preview, problems = Integrator(data, own_launcher()), [], [], []
+    if not (clients := detected_clients()):
+        return "no coding agent was detected; `mw integrate` lists them"
+    for client in clients:
+        targets = [Target(client, part, client.path(part)) for part in client.parts]
+        targets = [target for target in targets if target.part != "skill" or "skill" in client.usual]
+        try:
+            outcomes = agents.change(targets, dry_run=True)
+        except (MwError, OSError) as error:
+            problems.append(f"leave {client.title} alone: {describe(error)}")
+            continue
+        problems += [f"leave this alone: {sentence(each)}" for each in outcomes if each.state == "foreign"]
+        # What the user has turned off stays so.
+        wanted = [
+            (target, outcome)
+            for target, outcome in zip(targets, outcomes, strict=True)
+            if outcome.state in ("missing", "outdated", "broken")
+        ]
+        groups += [[target for target, _ in wanted]] * bool(wanted)
+        preview += [sentence(outcome, planned=True) for _, outcome in wanted]
+    if not groups:
+        return "; ".join(f"mw would {each}" for each in problems) or "the detected agents are wired already"
+
+    def wire() -> list[str]:
+        done = [outcome for targets in groups for outcome in agents.change(targets)]
+        steps = [step for each in done if (step := trust.STEPS.get((each.client, each.part)))]
+        return [*map(sentence, done), *steps, "restart the agents to load the change"]
+
+    names = ", ".join(targets[0].client.title for targets in groups)
+    return Change(preview + problems, wire, f"Record commands and offer the memory in {names}?")
+
+
 def _offer_quota(data: DataDir, wishes: Wishes) -> Change | str:
     quota = wishes.quota or _USUAL_QUOTA
     if not wishes.quota:
@@ -98,6 +137,32 @@ def _remove_wiring(data: DataDir) -> Change | None:
     )
 
 
+def _remove_agents(data: DataDir) -> Change | None:
+    agents = Integrator(data, own_launcher())
+    if not (targets := agents.wired_targets()):
+        return None
+    found = agents.inspect(targets)
+    preview = [
+        f"remove the {PART_NAMES[each.part]} from {each.path}"
+        for each in found
+        if each.state not in ("missing", "foreign")
+    ]
+
+    def remove() -> list[str]:
+        done, problems = [], []
+        # One by one, so that a file that cannot be edited keeps no other wired.
+        for target in reversed(targets):
+            try:
+                done += [sentence(each) for each in agents.change([target], revert=True) if each.change]
+            except (MwError, OSError) as error:
+                problems.append(describe(error))
+        if problems:
+            raise MwError("; ".join(dict.fromkeys(problems)))
+        return done[::-1]
+
+    return Change(list(dict.fromkeys(preview)) or [f"delete {ledger_path(data)}"], remove)
+
+
 def _remove_service(data: DataDir) -> Change | None:
     service = service_of(data)
 
@@ -127,10 +192,12 @@ def what_stays(data: DataDir) -> list[str]:
 OFFERS: dict[str, Callable[[DataDir, Wishes], Change | str]] = {
     "recording": _offer_recording,
     "service": _offer_service,
+    "agents": _offer_agents,
     "quota": _offer_quota,
 }
 REMOVALS: dict[str, Callable[[DataDir], Change | None]] = {
     "recording": _remove_wiring,
+    "agents": _remove_agents,
     "service": _remove_service,
     "daemon": _stop_daemon,
 }

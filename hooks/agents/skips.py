@@ -18,7 +18,7 @@ class Skip(NamedTuple):
 
 
 def note_skip(data: DataDir, client: str, reason: str) -> None:
-    path = _path(data)
+    path = log_path(data)
     with suppress(OSError):
         with open(path, "ab", opener=open_private) as log:
             log.write(
@@ -32,12 +32,12 @@ def note_skip(data: DataDir, client: str, reason: str) -> None:
 def recent_skips(data: DataDir) -> list[Skip]:
     """Newest first."""
     lines: list[str] = []
-    for path in (f"{_path(data)}.1", _path(data)):
+    for path in (f"{log_path(data)}.1", log_path(data)):
         with suppress(FileNotFoundError), open(path, encoding="utf-8", errors="replace") as log:
             lines += log.read().splitlines()
     rows = (line.split("\t") for line in reversed(lines))
     return [Skip(int(row[0]), *row[1:]) for row in rows if len(row) == 3 and row[0].isdecimal()]
 
 
-def _path(data: DataDir) -> str:
+def log_path(data: DataDir) -> str:
     return f"{data.local}/skipped-hooks.log"

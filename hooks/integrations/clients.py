@@ -52,6 +52,7 @@ class Client(NamedTuple):
     server: Server | None = None
     hook: Hook | Bridge | None = None
     skills: str | None = "skills"
+    # Left out where unrelated programs have the same name.
     programs: tuple[str, ...] = ()
 
     @property
@@ -68,7 +69,7 @@ class Client(NamedTuple):
 
     @property
     def is_detected(self) -> bool:
-        return self.directory.is_dir() or any(map(shutil.which, self.programs or (self.name,)))
+        return self.directory.is_dir() or any(map(shutil.which, self.programs))
 
     def path(self, part: Part) -> Path:
         if part == "skill":
@@ -78,9 +79,10 @@ class Client(NamedTuple):
         if described.file == ".claude.json" and not os.environ.get(self.variable):
             return Path.home() / described.file
         path = self.directory / described.file
-        # OpenCode reads both, and this one last.
+        # OpenCode reads both.
         commented = path.with_suffix(".jsonc")
-        return commented if path.name == "opencode.json" and commented.exists() else path
+        is_commented = path.name == "opencode.json" and commented.exists() and not path.exists()
+        return commented if is_commented else path
 
 
 def absolute(path: str | Path) -> Path:
@@ -106,6 +108,7 @@ CLIENTS = {
             _EVERYTHING,
             Server(".claude.json", fixed={"type": "stdio"}),
             Hook("settings.json", "json", _events("PostToolUse", "PostToolUseFailure"), _HANDLER, "Bash"),
+            programs=("claude",),
         ),
         Client(
             "codex",
@@ -116,6 +119,7 @@ CLIENTS = {
             Server("config.toml", "toml", ("mcp_servers",)),
             Hook("hooks.json", "json", _events("PostToolUse"), _HANDLER, "Bash"),
             _SHARED_SKILLS,
+            programs=("codex",),
         ),
         Client(
             "cursor",
@@ -146,6 +150,7 @@ CLIENTS = {
                 {"name": NAME, "type": "command", "timeout": HOOK_SECONDS * 1000},
                 "^run_shell_command$",
             ),
+            programs=("gemini",),
         ),
         Client(
             "copilot",
@@ -169,6 +174,7 @@ CLIENTS = {
             "OPENCODE_CONFIG_DIR",
             server=Server("opencode.json", "jsonc", ("mcp",), {"type": "local"}, "environment", True),
             hook=Bridge(f"plugins/{NAME}.js", "opencode.js"),
+            programs=("opencode",),
             skills=_SHARED_SKILLS,
         ),
         Client(
@@ -200,6 +206,7 @@ CLIENTS = {
                 command_is_list=True,
                 version=1,
             ),
+            programs=("rho",),
         ),
         Client(
             "hermes",

@@ -1,6 +1,6 @@
 """A file as it will be. Every edit is read back, and must have changed the data as meant and no further."""
 
-import os
+from bisect import bisect_left
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from .ledger import FileRecord, digest
 
 _LARGEST_FILE = 256 << 20
 _BOM = "\ufeff"
+_COMMENT_MARKS = ("#", "//", "/*")
 
 
 def read_if_present(path: Path, limit: int = _LARGEST_FILE) -> bytes | None:
@@ -105,15 +106,15 @@ class Settings:
         keys, value = keys[:depth], nested(keys[depth:], value)
         parent = self.expect(keys[:-1], list if isinstance(keys[-1], int) else dict)
         exists = keys[-1] in parent if isinstance(parent, dict) else keys[-1] != len(parent)
-        parent = self.get(*keys[:-1])
         if isinstance(parent, list) and not exists:
-            parent.append(value)
+            self.get(*keys[:-1]).append(value)
         else:
-            parent[keys[-1]] = value
+            self.get(*keys[:-1])[keys[-1]] = value
         self._edit(self._editor.replace if exists else self._editor.add, keys, value)
 
     def remove(self, keys: Keys) -> None:
-        if self.get(*keys) is not None:
+        parent = self.get(*keys[:-1])
+        if isinstance(parent, list) or (isinstance(parent, dict) and keys[-1] in parent):
             del self.get(*keys[:-1])[keys[-1]]
             self._edit(self._editor.remove, keys)
 
@@ -124,7 +125,12 @@ class Settings:
                 self.record.made.remove(keys)
             elif self.draft.is_known:
                 break
+            before = self.draft.text or ""
             self.remove(keys)
+            if any(before.count(mark) > (self.draft.text or "").count(mark) for mark in _COMMENT_MARKS):
+                # It is empty as data, but the user has written in it.
+                self.draft.text, self.data = before, self._editor.load(before)
+                break
 
     def _edit(self, change: Any, keys: Keys, *value: Any) -> None:
         # A layout that an editor does not expect can fail in any way. The file is then left alone.
@@ -146,7 +152,11 @@ def _settled(data: Any, keys: Keys) -> Any:
     return rest | {keys[0]: inner} if inner else rest
 
 
+def _common_length(one: str, other: str) -> int:
+    return bisect_left(range(min(len(one), len(other))), True, key=lambda n: one[: n + 1] != other[: n + 1])
+
+
 def _difference(text: str, wanted: str) -> tuple[int, int, str]:
-    start = len(os.path.commonprefix([text, wanted]))
-    tail = len(os.path.commonprefix([text[start:][::-1], wanted[start:][::-1]]))
+    start = _common_length(text, wanted)
+    tail = _common_length(text[start:][::-1], wanted[start:][::-1])
     return start, len(text) - tail, wanted[start : len(wanted) - tail]

@@ -11,7 +11,7 @@ import msgspec
 
 from ...core.errors import MwError, UsageError, describe
 from ...core.paths import DataDir
-from .clients import CLIENTS, NAME, Bridge, Client
+from .clients import CLIENTS, NAME, Bridge, Client, Hook
 from .ledger import Part, Placement, read_ledger
 from .own_files import OUR_SKILL, BridgeFile, OwnFile
 from .pieces import Endpoint, HookEntries, Piece, ServerEntry, State
@@ -53,9 +53,19 @@ class Integrator:
     def targets(self, client: Client) -> list[Target]:
         """Its usual files, and any others that we have wired for it."""
         placed = [each for each in read_ledger(self.data).placements if each.client == client.name]
-        places = [(part, client.path(part)) for part in client.parts]
+        places: list[tuple[Part, Path]] = [(part, client.path(part)) for part in client.parts]
         places += [(each.part, Path(each.path)) for each in placed]
         return [Target(client, part, path) for part, path in dict.fromkeys(places)]
+
+    def wired_targets(self) -> list[Target]:
+        """All that there is to revert. What belongs to another data directory is not among it."""
+        placed = read_ledger(self.data).placements
+        targets = [target for client in CLIENTS.values() for target in self.targets(client)]
+        return [
+            target
+            for target, outcome in zip(targets, self.inspect(targets), strict=True)
+            if target.placement in placed or outcome.state in ("wired", "broken")
+        ]
 
     def inspect(self, targets: list[Target]) -> list[Outcome]:
         workspace, outcomes = Workspace(self.data), []
@@ -82,6 +92,7 @@ class Integrator:
     def _change(self, workspace: Workspace, target: Target, revert: bool) -> Outcome:
         piece, draft, placed = self._piece(target), workspace.draft(target.path), workspace.ledger.placements
         outcome, before = _outcome(target, piece.state(draft)), draft.text
+        had_endpoint = bool(draft.record.written)
         if revert or outcome.state == "foreign":
             # Several clients share one directory of skills.
             placed[:] = [each for each in placed if (each.part, each.path) != (target.part, str(target.path))]
@@ -96,8 +107,8 @@ class Integrator:
             outcome.change = "removed" if revert else "added" if outcome.state == "missing" else "updated"
         if (target.client.name, target.part) == ("rho", "mcp"):
             token = target.endpoint and not revert and target.endpoint.token
-            # The same file may be the Rust tool's, which is why it goes only with an entry of ours.
-            if token or outcome.change:
+            # The Rust tool keeps its token in the same file.
+            if token or had_endpoint:
                 workspace.draft(authorization_path(self.data)).text = f"Bearer {token}" if token else None
         return outcome
 
@@ -107,7 +118,7 @@ class Integrator:
             return ServerEntry(client.server, self.programs, target.endpoint)
         if target.part == "hook" and isinstance(client.hook, Bridge):
             return BridgeFile(client.name, client.hook, self.programs)
-        if target.part == "hook" and client.hook:
+        if target.part == "hook" and isinstance(client.hook, Hook):
             return HookEntries(client.name, client.hook, self.programs)
         if target.skill is None and target.path.parent.name != NAME:
             # The user's own skill, whose source we no longer have.

@@ -35,10 +35,14 @@ class OwnFile(Piece):
         return "outdated" if self._text else "wired"
 
     def install(self, draft: Draft) -> None:
-        draft.text, draft.record.written = self._text, [digest(self._text or "")]
+        if draft.text != self._text:
+            draft.text, draft.record.written = self._text, [digest(self._text or "")]
 
     def remove(self, draft: Draft) -> None:
-        draft.text = None
+        # A skill that the user put here may be their only copy, and a link may lead into our package.
+        is_copy_of_ours = draft.text == OUR_SKILL.read_text() and not draft.path.samefile(OUR_SKILL)
+        if is_copy_of_ours or digest(draft.text or "") in draft.record.written:
+            draft.text = None
 
 
 class BridgeFile(OwnFile):
@@ -59,6 +63,9 @@ class BridgeFile(OwnFile):
         if program and has_gone(json.loads(program[1])):
             return "broken"
         return "wired" if draft.text == self._text else "outdated"
+
+    def remove(self, draft: Draft) -> None:
+        draft.text = None
 
 
 def read_skill(path: Path) -> tuple[str, str]:

@@ -118,22 +118,26 @@ class ServerEntry(Piece):
 
     def _wanted(self) -> dict[Keys, Any]:
         """None is for a key that must not be there."""
+        wanted: dict[Keys, Any] = {}
         if endpoint := self._endpoint:
-            return {
+            wanted = {
                 ("transport",): "streamable_http",
                 ("url",): endpoint.url,
                 ("allow_insecure_http",): endpoint.is_unencrypted_remote or None,
                 ("headers_from_env",): _AUTHORIZATION if endpoint.token else None,
-            } | {(key,): None for key in ("command", "args", "cwd", "env")}
-        (arguments, environment), wanted = self._programs.server(), {}
+            }
+            wanted.update({(key,): None for key in ("command", "args", "cwd", "env")})
+            return wanted
+        arguments, environment = self._programs.server()
         if "transport" in self._server.fixed:
             wanted = {("transport",): "stdio"}
-            wanted |= {(key,): None for key in ("url", "allow_insecure_http", "headers_from_env")}
+            wanted.update({(key,): None for key in ("url", "allow_insecure_http", "headers_from_env")})
         if self._server.command_is_list:
-            wanted |= {("command",): arguments}
+            wanted[("command",)] = arguments
         else:
-            wanted |= {("command",): arguments[0], ("args",): arguments[1:]}
-        return wanted | {(self._server.environment, DATA_DIR_VARIABLE): environment.get(DATA_DIR_VARIABLE)}
+            wanted[("command",)], wanted[("args",)] = arguments[0], arguments[1:]
+        wanted[self._server.environment, DATA_DIR_VARIABLE] = environment.get(DATA_DIR_VARIABLE)
+        return wanted
 
 
 class HookEntries(Piece):

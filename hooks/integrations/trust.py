@@ -46,7 +46,7 @@ def _codex(target: Target, programs: Programs, _cwd: str) -> Iterator[Obstacle]:
     if config.get("features", "hooks") is False:
         yield Obstacle("all hooks are turned off", f"remove hooks = false from [features] in {path}")
     for keys in HookEntries("codex", hook, programs).find(hooks, hook.lists[0]):
-        # Codex resolves links in CODEX_HOME, but not in the default directory.
+        # The key may name the file with its directory's links resolved.
         files = (target.path, target.path.parent.resolve() / target.path.name)
         names = [f"{file}:post_tool_use:{keys[2]}:{keys[4]}" for file in files]
         wanted = codex_hash(hooks.get(*keys[:3], "matcher"), hooks.get(*keys))
@@ -73,9 +73,12 @@ def _gemini(target: Target, _programs: Programs, cwd: str) -> Iterator[Obstacle]
         or NAME in settings.expect(("hooksConfig", "disabled"), list)
     ):
         yield Obstacle("it is turned off in Gemini CLI", f"see hooksConfig in {target.path}")
-    if settings.get("security", "folderTrust", "enabled") is False:
+    forced = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
+    if forced == "false":
+        yield Obstacle("Gemini CLI is told to trust no folder", "unset GEMINI_CLI_TRUST_WORKSPACE")
+    elif forced == "true" or settings.get("security", "folderTrust", "enabled") is False:
         return
-    if os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") != "true" and not _gemini_trusts(target, cwd):
+    elif not _gemini_trusts(target, cwd):
         yield Obstacle(f"Gemini CLI skips it in {cwd}, which is not a trusted folder", _TRUST_FOLDER)
 
 

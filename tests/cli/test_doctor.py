@@ -13,7 +13,7 @@ from service_manager import StandIn
 
 def doctor(box, *arguments, **options):
     """What is not ok, by check. Each names a fix, and the exit status agrees."""
-    done = box.call(str(BIN / "mw"), "doctor", *arguments, "--json", **options)
+    done = box.call(str(BIN / "mw"), "doctor", "--quick", *arguments, "--json", **options)
     assert done.stderr == b""
     report = json.loads(done.stdout)
     faults = {each["check"]: each for each in report["checks"] if each["status"] != "ok"}
@@ -40,7 +40,9 @@ def test_a_healthy_installation_passes_and_is_left_untouched(patient):
         assert doctor(patient) == {}
         assert files(patient) == before
         patient.remember("true")
-    assert "B, sound" in patient.text("mw", "doctor")
+    before, shown = files(patient), patient.text("mw", "doctor")
+    assert "B, sound" in shown and "\nIntegrations\nok       mw-mcp           answers, with 7 tools" in shown
+    assert files(patient) == before
 
 
 def test_each_fault_is_found_and_names_its_fix(patient):
@@ -63,7 +65,7 @@ def test_each_fault_is_found_and_names_its_fix(patient):
     assert {each["status"] for each in faults.values()} == {"failed"}
     assert "bash 3.2" in faults["shell"]["detail"] and str(rust) in faults["PATH"]["detail"]
     patient.text("sh", "-c", faults["permissions"]["fix"])
-    shown = patient.call("mw", "doctor").stdout.decode()
+    shown = patient.call("mw", "doctor", "--quick").stdout.decode()
     assert "ok       permissions" in shown and "fix:  `mw-recover`" in shown
 
 
@@ -98,7 +100,7 @@ def test_a_full_disk(patient):
         "os.statvfs = lambda path: os.statvfs_result((*real(path)[:3], 1, 1, *real(path)[5:]));"
         "from memorywhale.cli.launch import mw; mw()"
     )
-    done = patient.call(str(BIN / "python"), "-c", program, "doctor")
+    done = patient.call(str(BIN / "python"), "-c", program, "doctor", "--quick")
     assert done.returncode == 1 and b"failed   free space" in done.stdout
 
 

@@ -5,12 +5,33 @@ import shutil
 from pathlib import Path
 
 import pytest
+from memorywhale.hooks.integrations.clients import CLIENTS
 from service_manager import StandIn
+
+AGENTS = {program for client in CLIENTS.values() for program in client.programs}
+
+
+def has_an_agent(directory):
+    return any(Path(directory, name).exists() for name in AGENTS)
+
+
+def tools_of(box, path):
+    """Links to the other programs that share a directory with an agent."""
+    tools = box.home.parent / "tools"
+    tools.mkdir()
+    programs = [each for place in filter(has_an_agent, path.split(":")) for each in Path(place).iterdir()]
+    for name, program in {each.name: each for each in reversed(programs)}.items():
+        if name not in AGENTS:
+            (tools / name).symlink_to(program)
+    return tools
 
 
 @pytest.fixture
 def manager(box):
     box.env["SHELL"] = shutil.which("bash")
+    # Agents that this machine has must not be detected.
+    directories = [each for each in box.env["PATH"].split(":") if not has_an_agent(each)]
+    box.env["PATH"] = ":".join([*directories, str(tools_of(box, box.env["PATH"]))])
     return StandIn(box)
 
 
@@ -27,9 +48,15 @@ def statuses(report):
 
 
 def test_setup_wires_everything_and_uninstall_restores_the_home(box, manager):
+    box.write(".codex/config.toml", "# mine\n")
+    box.write(".claude/settings.json", '{"model": "opus"}')
+    box.write(".cursor/mcp.json", "{broken")
     before = home_files(box)
     report = box.json("setup", "--yes")
-    assert statuses(report) == {"recording": "done", "service": "done", "quota": "done"}
+    assert statuses(report) == dict.fromkeys(("recording", "service", "agents", "quota"), "done")
+    assert "approve the hook" in str(report["steps"]) and not (box.home / ".cursor/hooks.json").exists()
+    assert box.json("integrate", "codex", "--mcp", "--capture", "--check")["ok"]
+    box.text("mw", "integrate", "pi", "--mcp", "--config", "elsewhere.json")
     assert report["ok"] and {each["status"] for each in report["checks"]} == {"ok"}
     assert 'max_size = "2GB"' in Path(box.data.config).read_text()
     assert box.json("daemon", "status")["pid"] == manager.pid
@@ -38,7 +65,7 @@ def test_setup_wires_everything_and_uninstall_restores_the_home(box, manager):
     assert box.output(box.runs(1)[0]) == "always on\n"
     terminal.exit()
     assert set(statuses(box.json("setup", "--dry-run")).values()) == {"skipped"}
-    assert box.json("doctor")["ok"]
+    assert box.json("doctor", "--quick")["ok"]
 
     box.text("mw", "hooks", "install")
     assert "the recordings stay" in box.text("mw", "uninstall", "--yes")
@@ -105,6 +132,7 @@ def test_purge_deletes_only_our_own_files(box):
     box.remember("echo", "ours")
     box.text("mw", "forget", "--yes", "a-leaked-token")
     box.write(root / "damaged-20270101-000000-abcd.db", "ours, once")
+    box.text("mw-remember", "--from-hook", "claude", stdin=b"not JSON")
     box.daemon()
     theirs = ["memorywhale.sqlite3", "notes.txt", "journal/monday.md", "run/marathon.gpx", "shell/mine.sh"]
     for name in theirs:
@@ -121,7 +149,7 @@ def test_doctor_and_purge_follow_a_store_that_is_outside_the_data_directory(dire
     link.parent.mkdir(parents=True)
     link.symlink_to(local)
     direct.remember("true")
-    report = direct.json("doctor", env={"SHELL": shutil.which("bash")})
+    report = direct.json("doctor", "--quick", env={"SHELL": shutil.which("bash")})
     assert str(local) in [each["detail"] for each in report["checks"]]
     direct.text("mw", "uninstall", "--purge", "--yes")
     assert not local.exists()

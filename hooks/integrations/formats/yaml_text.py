@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import textwrap
 from typing import Any
 
@@ -9,6 +10,8 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from .editor import Keys, line_end, line_start
+
+_DOCUMENT_END = re.compile(r"(?m)^\.\.\.(?!\S)")
 
 
 class YamlEditor:
@@ -38,13 +41,17 @@ class YamlEditor:
         _yaml().dump({keys[-1]: value}, written)
         lines = textwrap.indent(written.getvalue(), " " * column)
         if key is None:
-            return text + "\n" * (text[-1:] not in "\n") + lines
+            at = found.start() if (found := _DOCUMENT_END.search(text)) else len(text)
+            return text[:at] + "\n" * (text[at - 1 : at] not in "\n") + lines + text[at:]
         at = line_end(text, key.end_mark.index)
         return f"{text[:at]}\n{lines.rstrip()}{text[at:]}"
 
     def replace(self, text: str, keys: Keys, value: Any) -> str:
         key, old = _entry(text, keys)
-        if old.start_mark.index == old.end_mark.index or old.start_mark.line > key.start_mark.line:
+        is_empty = old.start_mark.index == old.end_mark.index
+        if is_empty and isinstance(value, dict) and len(value) == 1:
+            return self.add(text, (*keys, *value), *value.values())
+        if is_empty or old.start_mark.line > key.start_mark.line:
             return self.add(self.remove(text, keys), keys, value)
         return text[: old.start_mark.index] + json.dumps(value, ensure_ascii=False) + text[_end(key, old) :]
 
