@@ -53,9 +53,9 @@ class Integrator:
     def targets(self, client: Client) -> list[Target]:
         """Its usual files, and any others that we have wired for it."""
         placed = [each for each in read_ledger(self.data).placements if each.client == client.name]
-        places: list[tuple[Part, Path]] = [(part, client.path(part)) for part in client.parts]
-        places += [(each.part, Path(each.path)) for each in placed]
-        return [Target(client, part, path) for part, path in dict.fromkeys(places)]
+        targets = [Target(client, part, client.path(part)) for part in client.parts]
+        others = [Target(client, each.part, Path(each.path)) for each in placed]
+        return targets + [target for target in others if target not in targets]
 
     def wired_targets(self) -> list[Target]:
         """All that there is to revert. What belongs to another data directory is not among it."""

@@ -124,7 +124,7 @@ def test_json_in_any_spacing(tmp_path_factory, handlers, other, data):
     [
         (
             "toml",
-            '[servers.ours]\nx = 1\n\n[servers.ours.env]\nK = "v"\n\n# about b\n[b]\n\n[servers.ours.tools.t]\n',
+            '[servers.ours]\nx = 1\n\n[servers.ours.env]\nK = 1\n\n# about b\n[b]\n\n[servers.ours.a.b]\n',
             "\n# about b\n[b]\n",
         ),
         ("yaml", "servers:\n  ours:\n    x: [1]\n  # about b\n  b: 1\n", "servers:\n  # about b\n  b: 1\n"),
