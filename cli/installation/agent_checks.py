@@ -8,7 +8,7 @@ from ...core.errors import MwError, describe
 from ...core.process import current_directory
 from ...hooks.agents.skips import recent_skips
 from ...hooks.integrations import trust
-from ...hooks.integrations.clients import CLIENTS
+from ...hooks.integrations.clients import CLIENTS, NAME
 from ...hooks.integrations.operations import PART_NAMES, Integrator, Outcome, Target
 from ...hooks.integrations.programs import SERVER_PROGRAM
 from ...serve.probe import handshake
@@ -36,7 +36,10 @@ def _server(call: Call) -> Iterator[Finding]:
 def _clients(call: Call) -> Iterator[Finding]:
     wiring, absent, skills = integrator(call), [], set()
     for client in CLIENTS.values():
-        targets = wiring.targets(client)
+        # A skill of the user's own is theirs to edit.
+        targets = [
+            each for each in wiring.targets(client) if each.part != "skill" or each.path.parent.name == NAME
+        ]
         found = list(zip(targets, wiring.inspect(targets), strict=True))
         present = {target.part for target, outcome in found if outcome.state != "missing"}
         if not client.server:

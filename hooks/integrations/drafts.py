@@ -40,6 +40,8 @@ class Draft:
         text = text.removeprefix(_BOM)
         # None stands for no file.
         self.text = None if self.original is None else text.replace("\r\n", "\n") if self._crlf else text
+        # The latest text to be parsed, and its data. Claude Code's state can be many megabytes.
+        self.parsed: tuple[str | None, Any] = None, None
 
     @property
     def content(self) -> bytes | None:
@@ -53,11 +55,17 @@ class Settings:
 
     def __init__(self, draft: Draft, editor: Editor) -> None:
         self.draft, self.record, self._editor = draft, draft.record, editor
-        try:
-            self.data = editor.load(draft.text or "")
-        except (ValueError, RecursionError) as error:
-            raise MwError(f"cannot read {draft.path}: {error}") from error
         self.expect((), dict)
+
+    @property
+    def data(self) -> Any:
+        text = self.draft.text or ""
+        if self.draft.parsed[0] is not text:
+            try:
+                self.draft.parsed = text, self._editor.load(text)
+            except (ValueError, RecursionError) as error:
+                raise MwError(f"cannot read {self.draft.path}: {error}") from error
+        return self.draft.parsed[1]
 
     def get(self, *keys: str | int) -> Any:
         return value_at(self.data, keys)
@@ -86,14 +94,13 @@ class Settings:
         self._take_out(keys)
         if self.draft.text != before:
             self.record.repairs[digest(self.draft.text)] = _difference(self.draft.text, before)
-        self.draft.text, self.record.made, self.data = after, made, self._editor.load(after)
+        self.draft.text, self.record.made = after, made
 
     def withdraw(self, keys: Keys) -> None:
         self._take_out(keys)
         text = self.draft.text or ""
         if repair := self.record.repairs.pop(digest(text), None):
             self.draft.text = text[: repair[0]] + repair[2] + text[repair[1] :]
-            self.data = self._editor.load(self.draft.text)
 
     def drop_if_blank(self) -> None:
         if self.record.created and (self.draft.text or "").strip() == self._editor.blank.strip():
@@ -129,7 +136,7 @@ class Settings:
             self.remove(keys)
             if any(before.count(mark) > (self.draft.text or "").count(mark) for mark in _COMMENT_MARKS):
                 # It is empty as data, but the user has written in it.
-                self.draft.text, self.data = before, self._editor.load(before)
+                self.draft.text = before
                 break
 
     def _edit(self, change: Any, keys: Keys, *value: Any) -> None:
@@ -138,7 +145,7 @@ class Settings:
             text = change(self.draft.text, keys, *value)
             data = self._editor.load(text)
             if _settled(data, keys[:-1]) == _settled(self.data, keys[:-1]):
-                self.draft.text, self.data = text, data
+                self.draft.text, self.draft.parsed = text, (text, data)
                 return
         name = ".".join(map(str, keys))
         raise MwError(f"cannot edit {name} in {self.draft.path} safely, the way that it is written")

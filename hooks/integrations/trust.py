@@ -42,11 +42,14 @@ def _claude(target: Target, _programs: Programs, _cwd: str) -> Iterator[Obstacle
 def _codex(target: Target, programs: Programs, _cwd: str) -> Iterator[Obstacle]:
     hook, path = target.client.hook, target.client.path("mcp")
     assert isinstance(hook, Hook)
+    # A file that was wired under another CODEX_HOME has its approvals beside it.
+    if _read(beside := target.path.with_name(path.name), "toml").get("hooks", "state"):
+        path = beside
     config, hooks = _read(path, "toml"), _read(target.path, "json")
     if config.get("features", "hooks") is False:
         yield Obstacle("all hooks are turned off", f"remove hooks = false from [features] in {path}")
     for keys in HookEntries("codex", hook, programs).find(hooks, hook.lists[0]):
-        # The key may name the file with its directory's links resolved.
+        # Codex resolves the links in CODEX_HOME.
         files = (target.path, target.path.parent.resolve() / target.path.name)
         names = [f"{file}:post_tool_use:{keys[2]}:{keys[4]}" for file in files]
         wanted = codex_hash(hooks.get(*keys[:3], "matcher"), hooks.get(*keys))

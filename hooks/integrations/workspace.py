@@ -105,11 +105,14 @@ def _claudes_lock(path: Path) -> Iterator[None]:
         if time.monotonic() > deadline:
             raise MwError(f"Claude Code is holding {lock}; try again")
         time.sleep(0.05)
+    taken_at = lock.stat().st_mtime_ns
     try:
         yield
     finally:
         with suppress(OSError):
-            lock.rmdir()
+            # If we were slow, the lock may be Claude's by now.
+            if lock.stat().st_mtime_ns == taken_at:
+                lock.rmdir()
 
 
 def _write(path: Path, expected: bytes | None, content: bytes | None) -> None:

@@ -124,7 +124,7 @@ def test_json_in_any_spacing(tmp_path_factory, handlers, other, data):
     [
         (
             "toml",
-            '[servers.ours]\nx = 1\n\n[servers.ours.env]\nK = 1\n\n# about b\n[b]\n\n[servers.ours.a.b]\n',
+            "[servers.ours]\nx = 1\n\n[servers.ours.env]\nK = 1\n\n# about b\n[b]\n\n[servers.ours.a.b]\n",
             "\n# about b\n[b]\n",
         ),
         ("yaml", "servers:\n  ours:\n    x: [1]\n  # about b\n  b: 1\n", "servers:\n  # about b\n  b: 1\n"),
@@ -146,7 +146,8 @@ def test_what_the_user_wrote_around_our_entry_outlives_it(tmp_path, kind, text, 
 @pytest.mark.parametrize(
     ("kind", "text", "cause"),
     [
-        ("json", '{"a": 1,\n// why\n}', "line 2"),
+        ("json", '{"a": 1,\n// why\n}', "line 2: this client allows no comments"),
+        ("json", '{"a": 1,\n}', "comma"),
         ("jsonc", '{"a": {"b": 1, "b": 2}}', "'b' is there twice"),
         ("jsonc", '{"a": 1} /* open', "line 1"),
         ("jsonc", "[]", "top level is not a table"),

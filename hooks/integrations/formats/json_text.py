@@ -14,7 +14,8 @@ _STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
 _COMMENT = re.compile(rf'(?:[^"/]++|{_STRING})*+(//[^\r\n]*|/\*(?s:.*?)\*/)')
 _LAST_COMMA = re.compile(rf'(?:[^",]++|{_STRING}|,(?!\s*+[\]}}]))*+(,)')
 _SPACE = re.compile(r"\s*")
-_DECODER = json.JSONDecoder()
+# It is only asked where a value ends, so it builds no objects.
+_DECODER = json.JSONDecoder(object_pairs_hook=len)
 
 
 class _Member(NamedTuple):
@@ -43,12 +44,17 @@ class JsonEditor:
         try:
             return json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
         except json.JSONDecodeError as error:
-            raise ValueError(f"line {error.lineno}: {error.msg.removesuffix(' at')}") from error
+            cause = error.msg.removesuffix(" at")
+            if text.startswith(("//", "/*"), error.pos) and not self._comments:
+                cause = "this client allows no comments"
+            elif text.startswith(("]", "}"), error.pos) and text[: error.pos].rstrip().endswith(","):
+                cause = "a comma comes before the closing bracket"
+            raise ValueError(f"line {error.lineno}: {cause}") from error
 
     def add(self, text: str, keys: Keys, value: Any) -> str:
         if not (bare := self._bare(text)).strip():
             return self.add(text + "\n" * (text[-1:] not in "\n") + self.blank, keys, value)
-        (opening, members, closing), unit = _container(bare, keys[:-1]), _unit(bare)
+        (opening, members, closing), unit = self._container(bare, keys[:-1]), _unit(bare)
         label = "" if isinstance(keys[-1], int) else f"{json.dumps(keys[-1])}: "
         if not members:
             outer, inside = _indentation(bare, opening), text[opening + 1 : closing]
@@ -66,12 +72,12 @@ class JsonEditor:
         return text[:after] + before + text[after:at] + entry + text[at:]
 
     def replace(self, text: str, keys: Keys, value: Any) -> str:
-        member = _member(_container(self._bare(text), keys[:-1]), keys[-1])
+        member = _member(self._container(self._bare(text), keys[:-1]), keys[-1])
         return text[: member.value] + _laid_out(value, "", None) + text[member.end :]
 
     def remove(self, text: str, keys: Keys) -> str:
         bare = self._bare(text)
-        opening, members, closing = container = _container(bare, keys[:-1])
+        opening, members, closing = container = self._container(bare, keys[:-1])
         member = _member(container, keys[-1])
         start, end = len(text[: member.start].rstrip()), member.end
         # Without its line break, a comment above would swallow what follows us on our line.
@@ -86,6 +92,13 @@ class JsonEditor:
         for start, end in sorted(cuts, reverse=True):
             text = text[:start] + text[end:]
         return text
+
+    def _container(self, bare: str, keys: Keys) -> _Container:
+        plain = _blanked(_LAST_COMMA, bare) if self._comments else bare
+        container = _scan(bare, plain, _skip(bare, 0))
+        for key in keys:
+            container = _scan(bare, plain, _member(container, key).value)
+        return container
 
     def _bare(self, text: str) -> str:
         return _blanked(_COMMENT, text) if self._comments else text
@@ -106,14 +119,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"the key {key[:80]!r} is there twice")
         found[key] = value
     return found
-
-
-def _container(bare: str, keys: Keys) -> _Container:
-    plain = _blanked(_LAST_COMMA, bare)
-    container = _scan(bare, plain, _skip(bare, 0))
-    for key in keys:
-        container = _scan(bare, plain, _member(container, key).value)
-    return container
 
 
 def _scan(bare: str, plain: str, opening: int) -> _Container:
