@@ -69,6 +69,12 @@ class Index(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     reasoning: bool = False
     # Patterns for the paths of agents' files that are never read.
     exclude: tuple[str, ...] = ()
+    # How much is kept of what a tool other than the shell was given, and again of its answer.
+    tool_text: str = "8KB"
+
+    def __post_init__(self) -> None:
+        if parse_size(self.tool_text) < 200:
+            raise ValueError(f"a tool_text of {self.tool_text!r} is below the least, 200 bytes")
 
 
 class Config(msgspec.Struct, frozen=True):
@@ -78,7 +84,7 @@ class Config(msgspec.Struct, frozen=True):
     capture: Capture = msgspec.field(default_factory=Capture)
     retention: Retention = Retention()
     fixes: Fixes = Fixes()
-    index: Index = Index()
+    index: Index = msgspec.field(default_factory=Index)
 
     @property
     def machine_name(self) -> str:

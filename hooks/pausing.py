@@ -4,6 +4,7 @@ import os
 
 from ..core.errors import MwError
 from ..core.paths import DataDir, open_private, remove_if_present
+from ..core.pauses import note_end_of_pause
 from ..ipc.journal import journal_of, recordings
 
 
@@ -24,6 +25,7 @@ def unpause(data: DataDir, session_uid: str | None) -> None:
     for uid in [session_uid] if session_uid else recordings(data):
         remove_if_present(journal_of(data, uid).pause_flag)
     if not session_uid:
+        note_end_of_pause(data)
         remove_if_present(data.pause_flag)
 
 

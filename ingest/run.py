@@ -169,9 +169,11 @@ def _repository_row(store: Store, policy: Policy, cwd: str) -> tuple[int | None,
     if repository is None:
         return None, None
     identity, name, root = (policy.field(value) for value in msgspec.structs.astuple(repository))
+    return repository_row(store, identity, name, root), name
+
+
+def repository_row(store: Store, identity: str, name: str, root: str) -> int:
     known = store.value(
         "SELECT id FROM repositories WHERE identity = ? AND worktree_root = ?", identity, root
     )
-    return known or store.insert(
-        "repositories", {"identity": identity, "name": name, "worktree_root": root}
-    ), name
+    return known or store.insert("repositories", {"identity": identity, "name": name, "worktree_root": root})

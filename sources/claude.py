@@ -29,6 +29,7 @@ _BOOKKEEPING = {
     ),
     *("api-request", "api-request-route", "api-request-shape", "api-request-blob"),
 }
+_OWN_NAME = re.compile(r"agent-|[0-9a-f]{8}-[0-9a-f-]{27}$")
 _NOT_TYPED = ("<local-command-", "<task-notification>", "[Request interrupted by user")
 _REMINDER = re.compile(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)\n?")
 _SLASH_COMMAND = re.compile(
@@ -139,6 +140,8 @@ class _Transcript(Translator):
 
     def translate(self, line: bytes) -> Iterable[Record]:
         record = _line(line)
+        if record.session_id and not _OWN_NAME.match(self._id):
+            self._id = record.session_id
         if record.type in ("user", "assistant"):
             return self._said(record, _message(record.message))
         if record.type == "attachment" and b'"queued_command"' in line:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NoReturn
 
@@ -49,6 +49,12 @@ class Store:
     def execute(self, sql: str, *values: Any) -> None:
         self.rows(sql, *values)
 
+    def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        try:
+            self._connection.executemany(sql, rows).fetchall()
+        except apsw.Error as error:
+            self._fail(error)
+
     def rows(self, sql: str, *values: Any) -> list[Any]:
         try:
             return self._connection.execute(sql, values).fetchall()
@@ -86,6 +92,10 @@ class Store:
 
     def next_change(self) -> int:
         return self.value("UPDATE change_counter SET value = value + 1 RETURNING value")
+
+    def next_changes(self, count: int) -> int:
+        """The first of so many change numbers."""
+        return self.value("UPDATE change_counter SET value = value + ?1 RETURNING value - ?1 + 1", count)
 
     def used_bytes(self) -> int:
         """The size of the file, once its free pages have been given back."""

@@ -47,6 +47,28 @@ def add(store: Store, waiting: Iterable[tuple[int, int]]) -> None:
             )
 
 
+def add_new(store: Store, passages: list[tuple[int, int, bytes]]) -> None:
+    """Index passages that have just been stored. With each id and its memory's go its `words_of`, if known."""
+    add(store, [(passage_id, memory_id) for passage_id, memory_id, known in passages if not known])
+    documents: dict[Source, list[tuple[int, bytes]]] = {}
+    done = []
+    for passage_id, memory_id, known in passages:
+        if known:
+            ((_, source, its_facets),) = _documents(store, memory_id, [passage_id])
+            documents.setdefault(source, []).append((passage_id, _with_facets(known, its_facets)))
+            done.append((passage_id, its_facets))
+    store.execute_many(
+        f"UPDATE passages SET indexing = {Indexing.DONE}, document_id = ?1, facets = ?2 WHERE id = ?1", done
+    )
+    for source, rows in documents.items():
+        store.execute_many(f"INSERT INTO {source.text_index} (rowid, words) VALUES (?, ?)", rows)
+
+
+def words_of(pieces: list[bytes]) -> bytes:
+    """From each passage's title and plain text."""
+    return words.indexed(b"\n".join(pieces))
+
+
 def remove(store: Store, passage_ids: list[int]) -> None:
     """Take out the documents that hold these passages. All of their passages wait to be indexed again."""
     documents = store.rows(
@@ -119,4 +141,8 @@ def _document(store: Store, passage_ids: list[int], its_facets: bytes) -> bytes:
             passage_id,
         )
         pieces += (title.encode(), styled.plain(texts.unpack(body)))
-    return b"%s\n%s" % (words.indexed(b"\n".join(pieces)), facets.as_words(its_facets).encode())
+    return _with_facets(words_of(pieces), its_facets)
+
+
+def _with_facets(its_words: bytes, its_facets: bytes) -> bytes:
+    return b"%s\n%s" % (its_words, facets.as_words(its_facets).encode())

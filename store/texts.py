@@ -1,16 +1,30 @@
 """Styled texts, compressed. Identical ones are stored once."""
 
+import threading
 from hashlib import sha256
 
 import zstandard
 
 from .database import Store
 
+_of_thread = threading.local()
+
 
 def keep(store: Store, text: bytes) -> int:
-    digest = sha256(text).digest()[:16]
+    digest = digest_of(text)
     known = store.value("SELECT id FROM texts WHERE digest = ?", digest)
-    return known or store.insert("texts", {"digest": digest, "body": zstandard.compress(text)})
+    return known or store.insert("texts", {"digest": digest, "body": pack(text)})
+
+
+def digest_of(text: bytes) -> bytes:
+    return sha256(text).digest()[:16]
+
+
+def pack(text: bytes) -> bytes:
+    # Setting a compressor up takes longer than a short text does.
+    if not hasattr(_of_thread, "compressor"):
+        _of_thread.compressor = zstandard.ZstdCompressor()
+    return _of_thread.compressor.compress(text)
 
 
 def text(store: Store, text_id: int) -> bytes:

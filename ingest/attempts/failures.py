@@ -45,6 +45,25 @@ def examine(store: Store, run_id: int) -> None:
         store.execute("INSERT OR REPLACE INTO awaited_looks VALUES (?, ?)", run_id, "\n".join(named[:100]))
 
 
+def examine_past(store: Store, found: dict[int, list[FoundError] | None]) -> None:
+    """For runs from a transcript, with their errors if those are known. The files have moved on since."""
+    runs = attempts_where(store, "WHERE runs.id IN (SELECT value FROM json_each(?))", str(list(found)))
+    runs = [run for run in runs if not _WRAPPED.match(run.command)]
+    failed = set()
+    # First, or a later failure would pass for a retry that went well.
+    for run in runs:
+        if (errors := found[run.id]) is None:
+            store.execute("DELETE FROM failures WHERE run_id = ?", run.id)
+            errors = run.errors_in(_text(store, run.id))
+        _insert(store, run, errors, 0)
+        failed.update([run.id] if errors else ())
+    for run in sorted(runs, key=lambda run: run.started_at):
+        _settle_earlier(store, run)
+    for run in runs:
+        if run.id in failed:
+            _find_retry(store, run)
+
+
 def respell(store: Store, run_id: int) -> None:
     """After its text has been masked. A gist is a reworded part of that text, where masking finds nothing."""
     run = attempt(store, run_id)

@@ -22,6 +22,10 @@ _SETTINGS = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "protocol.
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"}
 
 
+def is_secret(path: str) -> bool:
+    return bool(_SECRET_FILE.search(path))
+
+
 class OutOfReachError(Exception):
     """The time is up, or git cannot read the repository."""
 
@@ -56,7 +60,7 @@ class Worktree:
 
     def allowed(self, paths: Iterable[str]) -> list[str]:
         """Less the secret ones, those that git ignores, and those that it filters, as git-crypt does."""
-        kept = sorted(path for path in paths if path.isprintable() and not _SECRET_FILE.search(path))
+        kept = sorted(path for path in paths if path.isprintable() and not is_secret(path))
         if not self._is_git or not kept:
             return kept
         listed = b"".join(b"./%s\0" % os.fsencode(path) for path in kept)

@@ -1,0 +1,1 @@
+"""Agents' conversations: indexing their files, and reading what was indexed."""

@@ -1,0 +1,210 @@
+"""Reading what is new in agents' files into the store."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, suppress
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import apsw
+import msgspec
+
+from ..core.errors import UsageError
+from ..core.filesystems import require_room
+from ..core.locks import locked
+from ..core.paths import DataDir, private_directory
+from ..sources.records import Header, Record, Tally
+from ..sources.registry import READERS
+from ..store.database import Store
+from .beside import beside
+from .entries import Batch, number_of
+from .preparing import Preparer
+from .rules import Rules
+from .writing import Writer
+
+# One transaction's work, in bytes of text. Captures wait for the store meanwhile.
+_STEP_WEIGHT, _GENTLE_STEP_WEIGHT = 3_000_000, 150_000
+_WORTH_A_PROCESS_BYTES = 4 << 20
+
+
+class File(NamedTuple):
+    engine: str
+    path: str
+    version: str
+    cursor: bytes
+    size: int
+    modified_at: int
+
+
+class Report(msgspec.Struct):
+    files_found: int = 0
+    files_read: int = 0
+    added: dict[str, int] = {}
+    # What was survived or passed over.
+    counts: dict[str, int] = {}
+    # The files that could not be read, each with its reason. They are tried again.
+    problems: list[str] = []
+
+
+Roots = list[tuple[str, str]]
+
+
+def engines_named(names: Iterable[str]) -> list[str]:
+    engines = [name.strip().lower() for given in names for name in given.split(",") if name.strip()]
+    engines = [
+        name if name in READERS else name.removesuffix("-code").removesuffix("-cli") for name in engines
+    ]
+    for name in engines:
+        if name not in READERS:
+            raise UsageError(f"{name!r} is not an agent whose history can be read: {', '.join(READERS)}")
+    return engines
+
+
+def roots_here(engines: Collection[str], environment: Mapping[str, str], home: str) -> Roots:
+    return [(name, root) for name in engines or READERS for root in READERS[name].roots(environment, home)]
+
+
+def recorded_roots(store: Store) -> Roots:
+    return [row for row in store.rows("SELECT engine, path FROM index_roots") if row[0] in READERS]
+
+
+def turn_on(store: Store, roots: Roots) -> None:
+    """The daemon has none of the user's environment, so it is told where to look."""
+    if set(roots) - set(recorded_roots(store)):
+        with store.writing():
+            store.execute_many("INSERT OR IGNORE INTO index_roots VALUES (?, ?)", roots)
+
+
+def turn_off(store: Store, engines: Collection[str]) -> None:
+    with store.writing():
+        store.execute_many(
+            "DELETE FROM index_roots WHERE engine = ?", [(name,) for name in engines or READERS]
+        )
+
+
+def alone(data: DataDir, *, wait: bool = True) -> AbstractContextManager[bool]:
+    """Two indexers would do no harm, but each other's work."""
+    private_directory(place := f"{data.run}/index")
+    return locked(place, wait=wait)
+
+
+def files_in(roots: Roots) -> list[tuple[str, str]]:
+    """Engines and paths. A file that two engines look for is the first one's."""
+    found: dict[str, str] = {}
+    for engine, root in sorted(roots, key=lambda each: list(READERS).index(each[0])):
+        for path in READERS[engine].files(root):
+            found.setdefault(path, engine)
+    return [(engine, path) for path, engine in found.items()]
+
+
+def unread(
+    store: Store, rules: Rules, files: list[tuple[str, str]], tally: Tally, *, anew: bool = False
+) -> list[File]:
+    """The files that have changed, oldest first, so that runs come roughly in their order."""
+    excluded = [os.path.expanduser(pattern) for pattern in rules.config.index.exclude]
+    found = []
+    with store.reading():
+        for engine, path in files:
+            if any(fnmatchcase(path, each) or path.startswith(f"{each.rstrip('/')}/") for each in excluded):
+                tally["excluded files"] += 1
+                continue
+            known = store.row(
+                "SELECT version, cursor FROM index_files WHERE key = ?", number_of(engine, path)
+            )
+            old_version, cursor = known if known and not anew else (None, b"")
+            with suppress(FileNotFoundError):
+                if (version := READERS[engine].version(path)) != old_version:
+                    facts = os.stat(path)
+                    found.append(
+                        File(engine, path, version, cursor, facts.st_size, facts.st_mtime_ns // 10**6)
+                    )
+    return sorted(found, key=lambda file: file.modified_at)
+
+
+def index(
+    store: Store,
+    files: list[tuple[str, str]],
+    *,
+    session: str = "",
+    rebuild: bool = False,
+    gently: bool = False,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+) -> Report:
+    """`progress` is told of bytes after each transaction. `gently` keeps to one process and short steps."""
+    report, added, tally = Report(files_found=len(files)), Tally(), Tally()
+    while True:
+        rules = Rules(store.data)
+        waiting = unread(store, rules, files, tally, anew=rebuild or bool(session))
+        if session:
+            waiting = [file for file in waiting if session in file.path] or waiting
+        total, done, sizes = sum(file.size for file in waiting), 0, iter(waiting)
+        batches = batches_of(rules, waiting, session)
+        if total > _WORTH_A_PROCESS_BYTES and not gently:
+            batches = beside(batches, Batch)
+        with closing(batches):
+            for step in _steps(batches, _GENTLE_STEP_WEIGHT if gently else _STEP_WEIGHT):
+                if not write(store, rules, step, added, tally, reorder=rebuild):
+                    break
+                for batch in (batch for batch in step if batch.is_last):
+                    done, report.files_read = done + next(sizes).size, report.files_read + 1
+                    tally.update(batch.tally)
+                    report.problems += filter(None, [batch.problem])
+                progress(done, total)
+                time.sleep(0.002)  # lets captures have the store
+            else:
+                report.added, report.counts = dict(+added), dict(+tally)
+                return report
+
+
+def write(
+    store: Store, rules: Rules, batches: list[Batch], added: Tally, tally: Tally, *, reorder: bool = False
+) -> bool:
+    """In one transaction. False if the rules have changed, as by `mw forget`: they must be prepared again."""
+    require_room(store.data.local)
+    with store.writing():
+        if not rules.is_current():
+            return False
+        writer = Writer(store, rules.policy.machine, added, tally, reorder=reorder)
+        for batch in batches:
+            writer.write(batch)
+        writer.finish()
+    return True
+
+
+def _steps(batches: Iterable[Batch], most_weight: int) -> Iterator[list[Batch]]:
+    step, weight = [], 0
+    for batch in batches:
+        step.append(batch)
+        if (weight := weight + batch.weight + 1000) >= most_weight:
+            yield step
+            step, weight = [], 0
+    if step:
+        yield step
+
+
+def batches_of(rules: Rules, files: list[File], session: str = "") -> Generator[Batch, None, None]:
+    for file in files:
+        tally, last = Tally(), Batch(file.engine, is_last=True, version=file.version)
+        # One session may be only a part of its file, which then does not count as read.
+        last.file_key = 0 if session else number_of(file.engine, file.path)
+        records = READERS[file.engine].read(file.path, file.cursor, tally)
+        preparer = Preparer(rules, file.engine, file.path, file.modified_at, tally)
+        try:
+            for batch in preparer.batches(_of_session(records, session) if session else records):
+                batch.file_key = last.file_key
+                yield batch
+        except (OSError, ValueError, RecursionError, apsw.Error) as error:
+            reason = getattr(error, "strerror", None) or str(error).removeprefix(f"{file.path} ")
+            last.version, last.problem = "", rules.field(f"{file.path}: {reason}")
+        last.tally = dict(tally)
+        yield last
+
+
+def _of_session(records: Iterable[Record], session: str) -> Iterator[Record]:
+    is_inside = False
+    for record in records:
+        if isinstance(record, Header):
+            is_inside = record.id.startswith(session) or record.parent.startswith(session)
+        if is_inside:
+            yield record

@@ -1,0 +1,109 @@
+"""What may be kept of agents' history, and in what form."""
+
+import os
+import re
+import time
+from functools import cache, lru_cache
+
+import msgspec
+
+from ..core import styled
+from ..core.amounts import parse_age, parse_size
+from ..core.calls import without_hints
+from ..core.config import Mode
+from ..core.paths import DataDir
+from ..core.pauses import pauses
+from ..core.queries import READERS
+from ..ingest.attempts.worktree import is_secret
+from ..ingest.commandlines import simple_commands
+from ..ingest.events import Settings
+from ..ingest.policy import Policy, configured
+from ..ingest.redaction.forgotten import without_text_to_forget
+from ..ingest.repository import find_repository
+from ..ingest.screen import rendered
+
+# Each client has its own way of putting the server's name before a tool's.
+_OUR_TOOL = re.compile(r"(?i)(?:mcp[_.:]+)?(?:mw|mw-mcp|memorywhale)[-_./:]")
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n")) + b"\x7f"
+_SEQUENCE = re.compile(
+    rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])|\xc2[\x80-\x9f]|\r(?=\n)"
+)
+# Text this far from what is kept cannot make a secret of it, so it is dropped before the redaction.
+_MARGIN = 8 << 10
+
+
+class Rules:
+    """As they are when it is made. `is_current` tells whether they still hold."""
+
+    def __init__(self, data: DataDir) -> None:
+        self._data, self._configured = data, configured(data)
+        self.config, self._redactor = self._configured
+        self.policy = Policy(data, Settings(terminal=False))
+        self.tool_cap = parse_size(self.config.index.tool_text)
+        self._pauses = pauses(data)
+        max_age = self.config.retention.max_age
+        self.oldest = round(time.time() * 1000) - parse_age(max_age) if max_age else 0
+        self.mode_in, self.repository_of = cache(self._mode_in), cache(self._repository_of)
+        self.field = lru_cache(1024)(self.policy.field)
+        self.hides_output = lru_cache(1024)(self._hides_output)
+
+    def is_current(self) -> bool:
+        return configured(self._data)[1] is self._redactor
+
+    def was_paused(self, at: int) -> bool:
+        return any(start <= at <= end for start, end in self._pauses)
+
+    def project_of(self, cwd: str) -> str | None:
+        repository = self.repository_of(cwd)
+        return repository[1] if repository else None
+
+    def hides_file(self, path: str, cwd: str) -> bool:
+        whole = os.path.normpath(os.path.join(cwd, path))
+        inner = whole.removeprefix(f"{cwd}/")
+        return is_secret(inner) or self.mode_in(os.path.dirname(whole)) != "full"
+
+    def text(self, text: str, cap: int = 0) -> bytes:
+        """Plain and redacted, without our hints, and within the cap."""
+        cap = cap or self.policy.settings.field_cap
+        raw = without_text_to_forget(without_hints(text)).encode(errors="replace")
+        if _has_controls(raw):
+            raw = _SEQUENCE.sub(b"", raw).replace(b"\r", b"\n").translate(None, _CONTROLS)
+        if len(raw) <= cap + 4 * _MARGIN:
+            return styled.capped(self._redactor.field(raw), cap)
+        reach = cap // 2 + _MARGIN
+        head = styled.cut(self._redactor.field(raw[:reach]), cap // 2)[0]
+        tail = self._redactor.field(raw[-reach:])
+        tail = styled.cut(tail, max(0, len(tail) - cap // 2), round_up=True)[1]
+        marker = styled.cut_marker(len(head) + len(tail), len(raw), at_line_start=head.endswith(b"\n"))
+        return (head + marker + tail).decode(errors="ignore").encode()
+
+    def output(self, text: str) -> bytes:
+        """A command's, as it would have stood on a screen."""
+        raw = without_hints(text).encode(errors="replace")
+        shown = rendered(raw, self._redactor, piped=True) if _has_controls(raw) else self._redactor.field(raw)
+        return styled.capped(shown, self.policy.settings.output_cap)
+
+    def _hides_output(self, command: str) -> bool:
+        """What our own queries print is a copy of other memories, which would outlive their removal."""
+        asks_us = "mw" in command and any(
+            words[0] == "mw" and words[1:2] and words[1] in READERS for words in simple_commands(command)
+        )
+        return asks_us or self.policy.judge("", command).mode != "full"
+
+    def _mode_in(self, cwd: str) -> Mode:
+        return self.policy.judge(cwd.replace("\0", "")).mode
+
+    def _repository_of(self, cwd: str) -> tuple[str, str, str] | None:
+        found = find_repository(cwd.replace("\0", ""))
+        if found is None:
+            return None
+        identity, name, root = map(self.policy.field, msgspec.structs.astuple(found))
+        return identity, name, root
+
+
+def is_our_tool(name: str) -> bool:
+    return bool(_OUR_TOOL.match(name))
+
+
+def _has_controls(text: bytes) -> bool:
+    return len(text.translate(None, _CONTROLS)) < len(text) or b"\xc2\x9b" in text

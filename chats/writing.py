@@ -1,0 +1,185 @@
+"""Puts batches into the store. Writing one again changes nothing."""
+
+import os
+
+import msgspec
+
+from ..core.ids import Ref
+from ..sources import records
+from ..sources.records import Tally
+from ..store import bulk, index, passages
+from ..store.bulk import NewMemory
+from ..store.database import Store
+from ..store.sources import DOCUMENTS, TURNS
+from .entries import Batch, DocumentEntry, Part, TurnEntry
+from .runs import RunWriter
+
+_LISTED = "IN (SELECT value FROM json_each(?))"
+_REMOVED = "records that were removed or dropped here, not brought back"
+_COUNTS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
+_USAGE = f"""
+    INSERT INTO usage (uid, machine, change, conversation_id, created_at, model, provider, tier,
+                       {", ".join(_COUNTS)}, reasoning, cost)
+    VALUES ({", ".join("?" * 15)})
+    ON CONFLICT (uid) DO UPDATE SET
+    {", ".join(f"{name} = excluded.{name}" for name in ("change", "model", *_COUNTS, "reasoning", "cost"))}
+    WHERE {" + ".join(f"excluded.{name}" for name in _COUNTS)} > {" + ".join(_COUNTS)}
+"""
+_TURN = f"""
+    INSERT INTO turns (id, uid, machine, change, conversation_id, position, role, tool, run_id, edited, details,
+                       digest, engine, cwd, project, created_at)
+    VALUES ({", ".join("?" * 16)})
+"""
+
+
+class Writer:
+    """For one transaction. `added` counts what is new, and `tally` the rest."""
+
+    def __init__(
+        self, store: Store, machine: str, added: Tally, tally: Tally, *, reorder: bool = False
+    ) -> None:
+        self._store, self._machine, self._added, self._tally = store, machine, added, tally
+        # Whether known turns take their places anew, as the file has them.
+        self._reorder = reorder
+        self._unindexed: list[tuple[int, int, bytes]] = []
+        self._engine = ""
+
+    def write(self, batch: Batch) -> None:
+        self._engine = batch.engine
+        for part in batch.parts:
+            self._write_part(part)
+        for document in batch.documents:
+            self._write_document(document)
+        if batch.file_key and (batch.cursor is not None or batch.version):
+            self._store.execute(
+                "INSERT INTO index_files VALUES (?1, ?2, coalesce(?3, x''))"
+                " ON CONFLICT DO UPDATE SET version = ?2, cursor = coalesce(?3, cursor)",
+                *(batch.file_key, batch.version, batch.cursor),
+            )
+
+    def finish(self) -> None:
+        """Last and all at once, since the index writes out what it has gathered whenever else is done."""
+        index.add_new(self._store, self._unindexed)
+        self._unindexed = []
+
+    def _write_part(self, part: Part) -> None:
+        store = self._store
+        gone = gone_among(store, [part.uid, *part.turns])
+        if part.uid in gone and gone[part.uid] is None:
+            self._tally[_REMOVED] += len(part.turns)
+            return
+        through = gone.get(part.uid) or 0
+        turns = [turn for turn in part.turns.values() if turn.uid not in gone and turn.at > through]
+        usage = {uid: each for uid, each in part.usage.items() if (each.at or 0) > through}
+        self._tally[_REMOVED] += len(part.turns) - len(turns)
+        times = [turn.at for turn in turns] or [each.at or 0 for each in usage.values()]
+        conversation_id = self._conversation(part, times)
+        if conversation_id is None:
+            return
+        self._write_turns(conversation_id, turns)
+        first_change = store.next_changes(len(usage))
+        store.execute_many(
+            _USAGE,
+            [
+                (uid, self._machine, change, conversation_id, *msgspec.structs.astuple(each)[1:])
+                for change, (uid, each) in enumerate(usage.items(), first_change)
+            ],
+        )
+
+    def _conversation(self, part: Part, times: list[int]) -> int | None:
+        store, row = self._store, part.row
+        names = ("title", "kind", "parent", "cwd", "project", "path", "started_at", "updated_at")
+        found = store.row(f"SELECT id, {', '.join(names)} FROM conversations WHERE uid = ?", part.uid)
+        if found:
+            old = dict(zip(names, found[1:], strict=True))
+            new = {name: row[name] or old[name] for name in ("title", "parent", "path")}
+            new |= {name: old[name] or row[name] for name in ("cwd", "project")}
+            new["kind"] = old["kind"] if row["kind"] == "main" else row["kind"]
+            new |= {
+                "started_at": min([old["started_at"], *times]),
+                "updated_at": max([old["updated_at"], *times]),
+            }
+            if old["path"] and new["path"] != old["path"] and not os.path.exists(old["path"]):
+                self._tally["moved files"] += 1
+            if new != old:
+                store.update("conversations", found[0], **new)
+            return found[0]
+        if not times:
+            return None
+        self._added["conversations"] += 1
+        has_twin = store.row("SELECT 1 FROM conversations WHERE opening = ?", row.get("opening"))
+        self._tally[records.FORKS] += bool(has_twin or row["kind"] == "fork")
+        own = {
+            "uid": part.uid,
+            "machine": self._machine,
+            "change": store.next_change(),
+            "engine": self._engine,
+        }
+        return store.insert("conversations", row | own | {"started_at": min(times), "updated_at": max(times)})
+
+    def _write_turns(self, conversation_id: int, turns: list[TurnEntry]) -> None:
+        store = self._store
+        listed = msgspec.json.encode([turn.uid for turn in turns]).decode()
+        sql = f"SELECT uid, id, digest, run_id FROM turns WHERE uid {_LISTED}"
+        known = {row[0]: row[1:] for row in store.rows(sql, listed)}
+        position = (
+            store.value("SELECT max(position) FROM turns WHERE conversation_id = ?", conversation_id) or 0
+        )
+        last_id = store.value("SELECT seq FROM sqlite_sequence WHERE name = 'turns'") or 0
+        runs, rows, memories = RunWriter(store, self._machine, self._added), [], []
+        for change, turn in enumerate(turns, store.next_changes(len(turns))):
+            position += 1
+            turn_id, digest, known_run = known.get(turn.uid, (None, None, None))
+            run_id = turn.run and runs.place(turn.run, known_run)
+            if turn.run and not run_id:
+                self._tally[_REMOVED] += 1
+            elif turn_id is None:
+                last_id += 1
+                place = last_id, turn.uid, self._machine, change, conversation_id, position
+                content = turn.role, turn.tool, run_id, turn.edited, turn.details, turn.digest
+                rows.append((*place, *content, self._engine, turn.cwd, turn.project, turn.at))
+                memories.append(NewMemory(TURNS.first_id + last_id, [turn.passages]))
+            else:
+                if (digest, known_run) != (turn.digest, run_id):
+                    self._drop_text(TURNS.first_id + turn_id)
+                    store.update("turns", turn_id, digest=turn.digest, run_id=run_id, edited=turn.edited)
+                    memories.append(NewMemory(TURNS.first_id + turn_id, [turn.passages]))
+                if self._reorder:
+                    store.update("turns", turn_id, position=position)
+        store.execute_many(_TURN, rows)
+        self._added["turns"] += len(rows)
+        self._unindexed += bulk.add(store, memories + runs.memories)
+        runs.learn()
+
+    def _write_document(self, document: DocumentEntry) -> None:
+        store = self._store
+        row = {"path": document.path, "digest": document.digest, "created_at": document.at}
+        row |= {"cwd": document.cwd, "project": document.project}
+        known = store.row("SELECT id, digest FROM documents WHERE uid = ?", document.uid)
+        if gone_among(store, [document.uid]):
+            self._tally[_REMOVED] += 1
+            return
+        if known and known[1] == document.digest:
+            return
+        if known:
+            document_id = known[0]
+            self._drop_text(DOCUMENTS.first_id + document_id)
+            store.update("documents", document_id, **row)
+        else:
+            own = {"uid": document.uid, "machine": self._machine, "change": store.next_change()}
+            document_id = store.insert("documents", row | own | {"engine": self._engine})
+            self._added["documents"] += 1
+        memory_id = Ref(DOCUMENTS.name, document_id).memory_id
+        self._unindexed += bulk.add(store, [NewMemory(memory_id, [document.passages])])
+
+    def _drop_text(self, memory_id: int) -> None:
+        # It may have come in this very transaction.
+        self._unindexed = [each for each in self._unindexed if each[1] != memory_id]
+        passages.erase(self._store, [memory_id])
+
+
+def gone_among(store: Store, uids: list[str]) -> dict[str, int | None]:
+    """Those that must not come back, each with the time up to which that holds, if not for good."""
+    listed = msgspec.json.encode(uids).decode()
+    dropped = store.rows(f"SELECT uid, through FROM dropped WHERE uid {_LISTED}", listed)
+    return dict(dropped + store.rows(f"SELECT uid, NULL FROM tombstones WHERE uid {_LISTED}", listed))

@@ -1,0 +1,136 @@
+"""mw index."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from ..core.errors import MwError, UsageError
+from .call import Call, json_option
+from .consent import counted
+from .display import Display, harmless
+
+if TYPE_CHECKING:
+    from ..chats.indexing import Report, Roots
+
+_BAR_STEPS = 1000
+
+
+@click.command(epilog="Examples: mw index, mw index --only-source claude --only-source codex, mw index --off")
+@click.option(
+    "--only-source", "names", multiple=True, metavar="ENGINE", help="This agent only. May be repeated."
+)
+@click.option(
+    "--session", default="", metavar="ID", help="Read this conversation only, and leave indexing as it is."
+)
+@click.option("--rebuild", is_flag=True, help="Read every file again from its start.")
+@click.option("--detect", is_flag=True, help="Show whose history is on this machine, and read none of it.")
+@click.option("--verify", is_flag=True, help="Check the store against the files, and change nothing.")
+@click.option("--off", is_flag=True, help="Stop indexing. What was indexed stays.")
+@json_option
+@click.pass_obj
+def index(
+    call: Call,
+    names: tuple[str, ...],
+    session: str,
+    rebuild: bool,
+    detect: bool,
+    verify: bool,
+    off: bool,
+    as_json: bool,
+) -> None:
+    """Index coding agents' conversations, and keep them indexed from now on."""
+    from ..chats import indexing
+
+    if sum((rebuild or bool(session), detect, verify, off)) > 1:
+        raise UsageError("--detect, --verify and --off go with --only-source and nothing else")
+    engines, store = indexing.engines_named(names), call.current_store()
+    here = indexing.roots_here(engines, os.environ, call.caller.home)
+    recorded = [root for root in indexing.recorded_roots(store) if not engines or root[0] in engines]
+    roots = list(dict.fromkeys(here + recorded))
+    if off:
+        indexing.turn_off(store, engines)
+        still = sorted({engine for engine, _ in indexing.recorded_roots(store)})
+        call.print_json({"indexing": still}) if as_json else call.print(
+            f"indexing is off{' for ' + ', '.join(engines) if still else ''}; what was indexed stays"
+        )
+    elif detect:
+        _detect(call, roots, as_json)
+    elif verify:
+        _verify(call, recorded or here, as_json)
+    else:
+        _index(call, roots, session.strip(), rebuild, as_json)
+
+
+def _index(call: Call, roots: "Roots", session: str, rebuild: bool, as_json: bool) -> None:
+    from ..chats import indexing
+    from ..core.settings import daemon_allowed
+    from ..ipc.starter import start_daemon
+
+    store = call.store()
+    with indexing.alone(call.data), _progress_bar() as progress:
+        if not session:
+            indexing.turn_on(store, roots)
+        files = indexing.files_in(roots)
+        report = indexing.index(store, files, session=session, rebuild=rebuild, progress=progress)
+    if session and not store.row("SELECT 1 FROM conversations WHERE instr(native_id, ?) = 1", session):
+        raise MwError(f"no agent's history here has a conversation {session!r} that may be indexed")
+    if not session and daemon_allowed():
+        start_daemon(call.data)
+    for problem in report.problems:
+        call.warn(harmless(problem))
+    call.print_json(report) if as_json else _print_report(call, report)
+
+
+def _print_report(call: Call, report: "Report") -> None:
+    if not report.files_found:
+        call.print("no agent's history was found; what agents write from now on will be indexed")
+        return
+    added = ", ".join(counted(number, name.removesuffix("s")) for name, number in report.added.items())
+    call.print(f"read {report.files_read} of {counted(report.files_found, 'file')}: {added or 'nothing new'}")
+    for name, number in sorted(report.counts.items(), key=lambda count: -count[1]):
+        call.print(f"{number:>9}  {name}")
+
+
+def _detect(call: Call, roots: "Roots", as_json: bool) -> None:
+    from ..chats.checking import detect
+    from ..core.amounts import size_in_words
+
+    found, display = detect(call.store(), roots), Display(call.caller)
+    if as_json:
+        call.print_json(found)
+        return
+    for each in found:
+        size = f"{counted(each.files, 'file')}, {size_in_words(each.bytes)}"
+        state = "indexing is on" if each.is_on else "indexing is off"
+        call.print(f"{each.source:<12} {display.path(each.root)}  {size}; {state}")
+    if not found:
+        call.print("no agent's history was found")
+
+
+def _verify(call: Call, roots: "Roots", as_json: bool) -> None:
+    from ..chats.checking import verify
+
+    with _progress_bar() as progress:
+        verdict = verify(call.store(), roots, progress)
+    if as_json:
+        call.print_json(verdict)
+    else:
+        call.print(f"checked {counted(verdict.turns, 'turn')} in {counted(verdict.files, 'file')}")
+    for problem in verdict.problems:
+        call.warn(harmless(problem))
+    if not verdict.ok:
+        lacking = f"the store lacks {counted(verdict.missing, 'turn')}; `mw index --rebuild` reads them"
+        raise MwError(lacking if verdict.missing else "not everything could be checked")
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    with click.progressbar(
+        length=_BAR_STEPS, label="reading", file=sys.stderr, hidden=not sys.stderr.isatty()
+    ) as bar:
+        yield lambda done, total: bar.update(_BAR_STEPS * done // max(total, 1) - bar.pos)
+        bar.update(_BAR_STEPS - bar.pos)
