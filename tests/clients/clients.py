@@ -99,7 +99,7 @@ class Codex(Client):
 
     def trust(self):
         converse(
-            [self.program], ("rust", "Enter"), ("Hooks need review", "2", "Enter"), ("OpenAI Codex", "Space")
+            [self.program], ("Trust this folder?", "Enter"), ("Hooks need review", "2", "Enter"), ("Ask Codex to do anything",)
         )
 
 

@@ -53,7 +53,7 @@ def main(name):
     os.environ["PATH"] += f":{os.path.dirname(client.program)}"
     client.configure(model.url)
     teach()
-    run("mw", "integrate", name)
+    run("mw", "integrate", name, "--all")
     seen = {
         "version": run(client.program, "--version"),
         "doctor": [run("mw", "doctor", "--json", check=False)],
