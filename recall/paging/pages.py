@@ -53,6 +53,8 @@ def _add_part(draft: Draft, part: Part, *, with_cursor: bool) -> None:
         facts.append(f"in {Ref('session', run.session_id)}")
     if run.capture_kind == "commands-only" or (run.original_bytes and not run.stored_bytes):
         facts.append("output not kept")
+    elif run.full_screen:
+        facts.append("its full-screen display is not kept")
     named = any(each.stream == "stderr" for each in part.stretches)
     for each in part.stretches:
         span = f"lines {each.lines[0].number}-{each.lines[-1].number} of {each.last}"
@@ -61,7 +63,7 @@ def _add_part(draft: Draft, part: Part, *, with_cursor: bool) -> None:
         facts.append(f"cursor `{part.cursor}`")
     section = draft.section(", ".join(facts))
     draft.quote(section, "command", part.command.strip() or "(none)", 0, command=True)
-    draft.quote(section, "directory", run.cwd, 0)
+    draft.quote(section, "directory", part.cwd, 0)
     draft.quote(section, "host", run.host, 0)
     draft.quote(section, "agent", None if run.agent == "terminal" else run.agent, 0)
     for each in part.stretches:

@@ -32,10 +32,12 @@ class Stretch(msgspec.Struct):
 
 
 class Part(msgspec.Struct):
-    """Of one command, which is shortened in `command`."""
+    """Of one command."""
 
     run: Run
+    # Both shortened.
     command: str
+    cwd: str
     stretches: list[Stretch]
     cursor: Cursor
     has_more: bool
@@ -140,7 +142,8 @@ class _Reader:
 
     def _part(self, run: Run, at: Cursor, from_end: bool) -> Part:
         command = clipped(self._redactor.field(run.command.encode(), command=True), _LONGEST_COMMAND)
-        self._bytes -= _BYTES_OF_A_HEADING + len(command) + len(run.cwd or "")
+        cwd = clipped(self._redactor.field((run.cwd or "").encode()), _LONGEST_COMMAND)
+        self._bytes -= _BYTES_OF_A_HEADING + len(command) + len(cwd)
         memory_id, places, stretches, has_more = Ref("command", run.id).memory_id, list(at.places), [], False
         unread = []
         for number, place in enumerate(at.places):
@@ -159,7 +162,7 @@ class _Reader:
             stretches.append(Stretch(get_args(StreamName)[number], lines, stream.last))
             places[number] = Place.after(stream, lines[-1].number, is_live=run.status == "running")
             has_more |= lines[-1].number < stream.last
-        return Part(run, command, stretches, at._replace(places=tuple(places)), has_more)
+        return Part(run, command, cwd, stretches, at._replace(places=tuple(places)), has_more)
 
     def _take(self, offered: Iterable[Line], shares: int) -> list[Line]:
         """At least one, so that reading on always gets further."""
