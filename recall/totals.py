@@ -8,6 +8,7 @@ import msgspec
 from ..core.records import moment
 from ..store.database import Store
 from ..store.visibility import VISIBLE_NOTE
+from .fixes.outcomes import RecallTotals, recall_totals
 
 
 class Totals(msgspec.Struct):
@@ -17,6 +18,7 @@ class Totals(msgspec.Struct):
     errors: int
     latest: datetime | Literal["none"]
     db: str
+    recall: RecallTotals
 
 
 def totals(store: Store) -> Totals:
@@ -27,4 +29,5 @@ def totals(store: Store) -> Totals:
         )
         notes, latest_note = store.row(f"SELECT count(*), max(created_at) FROM notes WHERE {VISIBLE_NOTE}")
         latest = max(latest_run or 0, latest_note or 0)
-        return Totals(runs + notes, errors, moment(latest) if latest else "none", store.data.store)
+        when = moment(latest) if latest else "none"
+        return Totals(runs + notes, errors, when, store.data.store, recall_totals(store))

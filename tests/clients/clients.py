@@ -99,7 +99,10 @@ class Codex(Client):
 
     def trust(self):
         converse(
-            [self.program], ("Trust this folder?", "Enter"), ("Hooks need review", "2", "Enter"), ("Ask Codex to do anything",)
+            [self.program],
+            ("Trust this folder?", "Enter"),
+            ("Hooks need review", "2", "Enter"),
+            ("Ask Codex to do anything",),
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -44,6 +45,18 @@ def test_the_fix_is_in_the_very_next_request(seen):
 
 def test_the_model_gets_answers_from_the_mcp_server(seen):
     assert ["listens on port 48213" in body for body in seen["requests"][1:3]] == [False, True]
-    assert [
-        "1 | compiling shop" in body or "2 | compiling shop" in body for body in seen["requests"][2:4]
-    ] == [False, True]
+    assert [bool(re.search(r"[12] \| compiling shop", body)) for body in seen["requests"][2:4]] == [
+        False,
+        True,
+    ]
+
+
+def test_the_doctor_complains_only_until_the_client_is_trusted(seen):
+    reports = [json.loads(report)["checks"] for report in seen["doctor"]]
+    *before, after = ({each["check"]: each for each in checks} for checks in reports)
+    assert len(before) == (seen["name"] in ("codex", "gemini"))
+    for checks in before:
+        hook = checks[f"{seen['name']} hook"]
+        assert hook["status"] == "warning" and re.search("trust|approv", hook["detail"] + hook["fix"])
+    assert {"mw-mcp", f"{seen['name']} hook", f"{seen['name']} MCP"} <= set(after)
+    assert [each for each in after.values() if each["status"] != "ok"] == []

@@ -118,6 +118,7 @@ def test_the_tools_find_a_failure_with_its_fix_and_lessons(box):
     assert "| yaml comes from" in use(desk.store, "read_output", id="n:1")
     totals = json.loads(use(desk.store, "stats"))
     assert (totals["memories"], totals["errors"], totals["db"]) == (4, 1, box.data.store)
+    assert totals["recall"]["hints_shown"] == 0
 
 
 @pytest.mark.parametrize(
