@@ -17,11 +17,12 @@ from ..recall.totals import totals
 from ..store.database import Store
 from .tool import Arguments, Tool
 
+# Codex shows its default model only the first line.
 INSTRUCTIONS = """\
-MemoryWhale remembers the commands run in this user's terminals and by their coding agents: output, exit \
-codes, what fixed each error, and the lessons they saved.
+Past commands, output and fixes from this user's terminals and agents. Use it when a command fails, to see \
+what runs or ran in their terminal ("look at my server"), and to recall how something was done.
 - When a command fails, call similar_failures with the error before you debug it.
-- When the user refers to something in their terminal ("look at my server", "that error"), \
+- When the user refers to something in their terminal, such as a server or an error, \
 call read_output with no arguments, or recent_errors. Do not ask them to paste it, and do not run it again.
 - To learn how something was done before, call search_memory. At the start of a task, get_context shows a \
 project's recent failures and lessons.

@@ -44,6 +44,8 @@ def test_the_fix_is_in_the_very_next_request(seen):
 
 
 def test_the_model_gets_answers_from_the_mcp_server(seen):
+    # These two pass on no server's instructions.
+    assert "recall how something was done" in seen["requests"][0] or seen["name"] in ("copilot", "pi")
     assert ["listens on port 48213" in body for body in seen["requests"][1:3]] == [False, True]
     assert [bool(re.search(r"[12] \| compiling shop", body)) for body in seen["requests"][2:4]] == [
         False,
