@@ -32,6 +32,7 @@ class Courier:
         self._has_ended = threading.Event()
         self._synced = 0
         self._next_start, self._start_pause = 0.0, 1.0
+        self._is_starting = False
         self._daemon_problem = ""
         # What is said only once, and so has to be kept for the next prompt.
         self._notices: list[str] = []
@@ -66,7 +67,8 @@ class Courier:
             return
         if self._wanted and self._send_receipt(closed=True, wait=wait):
             return
-        if not wait and self._wanted and start_daemon(data):
+        # Our other thread may have left the stamp of a start that will die with us.
+        if not wait and self._wanted and start_daemon(data, at_once=self._is_starting):
             self._sync(time.monotonic_ns())
             return
         self._save_here()
@@ -114,7 +116,9 @@ class Courier:
 
     def _find_daemon(self) -> None:
         if time.monotonic() >= self._next_start:
+            self._is_starting = True
             start_daemon(self._writer.data)
+            self._is_starting = False
             self._next_start = time.monotonic() + self._start_pause
             self._start_pause = min(self._start_pause * 2, _LONGEST_PAUSE)
 
