@@ -7,7 +7,7 @@ import time
 from ..core.errors import MwError, describe, safe_description, warn
 from ..core.paths import DataDir
 from ..core.process import current_directory
-from ..core.queries import FORWARDED
+from ..core.queries import forwarded_name
 from ..core.settings import SESSION_VARIABLE, daemon_allowed
 from ..core.uids import is_uid
 from ..core.version import VERSION, installed_build
@@ -68,7 +68,7 @@ def _mw(arguments: list[str]) -> int:
         return record_shell()
     if arguments in (["--version"], ["-V"]):
         return _print(1, f"mw {VERSION}\n".encode())
-    if arguments[0] in FORWARDED and daemon_allowed() and "--help" not in arguments and "-h" not in arguments:
+    if forwarded_name(arguments) and daemon_allowed() and "--help" not in arguments and "-h" not in arguments:
         return _forward(arguments)
     return _run_here("mw", arguments)
 

@@ -1,7 +1,7 @@
 """The commands that only read the memory."""
 
 # The daemon answers these. True where the answer should include what the caller's own terminal
-# printed a moment ago, which costs a save.
+# printed a moment ago, which costs a save. A name of two words is one subcommand.
 FORWARDED = {
     "compare": True,
     "context": True,
@@ -16,10 +16,21 @@ FORWARDED = {
     "search": False,
     "show": True,
     "timeline": True,
+    "why": False,
 }
+# Subcommands of the above that write, or read the caller's own files or input.
+_LOCAL = ("why delete", "why edit", "why export", "why import", "why install", "why rm", "why save")
 # What these print, or are given, is a copy of other memories.
 READERS = (
     *FORWARDED,
     *("agent", "ask", "case", "contradictions", "export", "feedback", "fix", "github", "handoff", "mark"),
     *("memory", "play", "prune", "recipe", "remember", "retention", "tail"),
 )
+
+
+def forwarded_name(arguments: list[str]) -> str | None:
+    """The entry of FORWARDED that covers this command line, if any does."""
+    for name in (" ".join(arguments[:2]), *arguments[:1]):
+        if name in FORWARDED or name in _LOCAL:
+            return name if name in FORWARDED else None
+    return None

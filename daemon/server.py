@@ -13,7 +13,7 @@ import zmq
 from ..core.errors import safe_description
 from ..core.paths import DataDir, private_directory, remove_if_present
 from ..core.process import signal_pipe
-from ..core.queries import FORWARDED
+from ..core.queries import FORWARDED, forwarded_name
 from ..core.version import build_order, installed_build
 from ..ipc import fields, messages
 from ..ipc.address import event_socket, request_socket, socket_directory
@@ -119,8 +119,8 @@ class Server:
         self._wait(route, receipt, {ticket} if receipt.wait else set())
 
     def _on_query(self, route: list[bytes], query: Query) -> None:
-        caller, command = query.caller, next(iter(query.arguments), "")
-        if command not in FORWARDED:
+        caller, command = query.caller, forwarded_name(query.arguments)
+        if command is None:
             return self._reply(route, ERROR, f"the daemon answers only {', '.join(FORWARDED)}".encode())
         if self._is_other_build(caller.build):
             return self._reply(route, LOCAL, fields.pack({"leaving": int(not self._running)}))
