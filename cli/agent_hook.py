@@ -59,9 +59,7 @@ def handle(
             name: int(value) if isinstance(value, bool) else value
             for name, value in msgspec.structs.asdict(settings).items()
         }
-        write_receipt(
-            data, hook.recording, call, opening, settings.output_cap, evidence_of(hint) if hint else {}
-        )
+        write_receipt(data, hook, call, opening, settings.output_cap, evidence_of(hint) if hint else {})
     except Exception as error:
         reason = str(error) if isinstance(error, SkippedError) else safe_description(error)
         with suppress(MwError):

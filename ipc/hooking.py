@@ -7,6 +7,7 @@ import time
 from ..core.paths import DataDir
 from ..core.process import current_directory
 from ..core.settings import SESSION_VARIABLE, CaptureSettings
+from ..core.uids import new_uid
 from ..core.version import installed_build
 from . import client
 
@@ -35,6 +36,7 @@ def hook_fields(client_name: str) -> dict[str, object]:
     return CaptureSettings(terminal=False).fields() | {
         "client": client_name,
         "cwd": current_directory(),
+        "delivery": new_uid(),
         "build": installed_build(),
         "session": os.environ.get(SESSION_VARIABLE),
         "hints": int(os.environ.get("MEMORYWHALE_HOOK_FEEDBACK") != "0"),

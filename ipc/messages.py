@@ -64,6 +64,8 @@ class Hook(msgspec.Struct):
     """An agent's hook hands over its input."""
 
     client: str = ""
+    # The same if the hook gives up on the daemon and stores the command itself.
+    delivery: _Uid | None = None
     # The hook's own directory, for an input that names none.
     cwd: str = ""
     build: str = ""

@@ -6,6 +6,7 @@ from ..core.calls import AgentCall
 from ..core.errors import MwError
 from ..core.paths import DataDir
 from ..ipc import frames
+from ..ipc.messages import Hook
 from .writer import JournalWriter
 
 _FRAME_BYTES = 1 << 16
@@ -13,7 +14,7 @@ _FRAME_BYTES = 1 << 16
 
 def write_receipt(
     data: DataDir,
-    uid: str,
+    hook: Hook,
     call: AgentCall,
     settings: dict[str, object],
     output_cap: int,
@@ -22,8 +23,12 @@ def write_receipt(
     """`hint` holds the fields of the hint that was given, if one was. The caller sees to the saving."""
     streams = [text.encode(errors="replace") for text in (call.stdout, call.stderr)]
     # A second delivery has the same output. A second run under a reused id need not.
-    run_uid = sha256(b"\0".join([call.key, *streams])).hexdigest()[: len(uid)] if call.call_id else None
-    writer = JournalWriter(data, settings, output_cap, uid, is_brief=True)
+    run_uid = (
+        sha256(b"\0".join([call.key, *streams])).hexdigest()[: len(hook.recording)]
+        if call.call_id
+        else hook.delivery
+    )
+    writer = JournalWriter(data, settings, output_cap, hook.recording, is_brief=True)
     try:
         start: dict[str, object] = {
             "command": call.command,
