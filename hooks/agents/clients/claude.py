@@ -8,7 +8,7 @@ import msgspec
 from ....core.calls import AgentCall
 from ....ingest.attempts.roles import Role, role_of
 from ....ingest.attempts.steps import steps_of
-from .outputs import saved_output, without_end, without_middle
+from ....sources.outputs import saved_output, without_end, without_middle
 from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, is_string, milliseconds, require
 
 _EXIT = re.compile(

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from ....core.calls import AgentCall
-from .outputs import without_end
+from ....sources.outputs import without_end
 from .reading import ABSENT, NEVER_RAN, NO_DIRECTORY, OTHER_EVENT, OTHER_TOOL, decoded, require
 
 _OTHER_VERSION = "the input has a schema version other than 1"

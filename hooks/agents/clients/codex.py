@@ -4,8 +4,8 @@ import re
 
 from ....core.calls import AgentCall
 from ....sources.codex import latest_execution
+from ....sources.outputs import without_middle
 from .claude import Event, call_in
-from .outputs import without_middle
 from .reading import NEVER_RAN, decoded, require
 
 # The place of the cut has a mark of its own, which stays.

@@ -6,18 +6,10 @@ from datetime import datetime
 import msgspec
 
 from ....core.calls import AgentCall
-from .outputs import saved_output, without_end
+from ....sources.copilot_shell import whole, without_trailer
 from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, milliseconds, require, unquoted
 
-_ENDED = re.compile(r"<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,10})>")
 _REFUSED = re.compile(r"(?i)denied|rejected")
-_RUNNING = re.compile(r"<command (?:started in|with (?:shellId|id): \S+ is still running).*>")
-_SAVED = re.compile(
-    r"Output too large to read at once \([^)\n]*\)\. Saved to: (.*)\n"
-    r".*\n\nPreview \(first (\d{1,6}) chars\):\n"
-)
-_SAVED_NAME = re.compile(r"/(?:[^/]+/)*\d{13}-copilot-tool-output-[\w-]+\.txt")
-_SAVED_WITHIN_SECONDS = 10
 
 
 class _Event(msgspec.Struct):
@@ -67,12 +59,12 @@ def read(payload: bytes) -> AgentCall:
         result = decoded(raw, _CamelResult) if is_camel else decoded(raw, _Result)
     require(result.result_type not in ("denied", "rejected"), NEVER_RAN)
     session, at = event.camel_session or event.session_id or "", _moment(event.timestamp)
-    output, exit_code = _without_trailer(result.text_result_for_llm)
+    output, exit_code = without_trailer(result.text_result_for_llm)
     return AgentCall(
         "copilot",
         decoded(unquoted(given), _Input).command,
         event.cwd or "",
-        _whole(output, at),
+        whole(output, at),
         exit_code=exit_code,
         failed=result.result_type == "failure",
         interrupted=result.result_type == "timeout",
@@ -89,24 +81,3 @@ def _moment(timestamp: float | str | None) -> int | None:
         return milliseconds(datetime.fromisoformat(timestamp).timestamp(), 1000)
     except ValueError:
         return None
-
-
-def _without_trailer(text: str) -> tuple[str, int | None]:
-    output, _, last = text.rpartition("\n")
-    if ended := _ENDED.fullmatch(last):
-        return output, int(ended[1])
-    return output if _RUNNING.fullmatch(last) else text, None
-
-
-def _whole(output: str, at: int | None) -> str:
-    """The notice is only text, which a command could print. So the file has to bear it out."""
-    notice = _SAVED.match(output)
-    if not notice:
-        return output
-    path, preview = notice[1], output[notice.end() :]
-    if at and _SAVED_NAME.fullmatch(path) and len(preview) >= 100:
-        saved = saved_output(path, written_since=at / 1000 - _SAVED_WITHIN_SECONDS)
-        # The preview may end in half a character.
-        if saved and saved.startswith(preview[:-1]):
-            return _without_trailer(saved)[0]
-    return without_end(preview)

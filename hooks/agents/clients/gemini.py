@@ -1,17 +1,10 @@
 """Gemini CLI. All that it says of a command's end is in the text meant for the model."""
 
-import re
-
 import msgspec
 
 from ....core.calls import AgentCall
-from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, directory, is_string, require
-
-_OPENING, _CLOSING = re.compile(r"<untrusted_context(?: [^>\n]*)?>\n"), "</untrusted_context>"
-_BACKGROUND = re.compile(r"Command (?:moved to|is running in) background\D{1,8}(\d+)")
-_CANCELLED = re.compile(r"Command was (?:automatically )?cancelled.*? before it was cancelled[.:]\n?")
-_TRAILERS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")
-_VALUE = re.compile(r"-?\d{1,10}(?:, \d{1,10})*|SIG[A-Z\d]+")
+from ....sources.gemini_shell import Part, never_ran, shown, stated_end, unwrapped
+from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, directory, require
 
 
 class _Event(msgspec.Struct):
@@ -29,17 +22,13 @@ class _Input(msgspec.Struct):
     dir_path: str | None = None
 
 
-class _Part(msgspec.Struct):
-    text: str = ""
-
-
 class _Error(msgspec.Struct):
     message: str = ""
     type: str = ""
 
 
 class _Response(msgspec.Struct, rename="camel"):
-    llm_content: str | list[str | _Part]
+    llm_content: str | list[str | Part]
     return_display: msgspec.Raw = ABSENT
     error: _Error | None = None
 
@@ -49,70 +38,23 @@ def read(payload: bytes) -> AgentCall:
     require(event.hook_event_name == "AfterTool", OTHER_EVENT)
     require(event.tool_name == "run_shell_command", OTHER_TOOL)
     given, response = decoded(event.tool_input, _Input), decoded(event.tool_response, _Response)
-    session, text = event.session_id or "", _unwrapped(response.llm_content)
-    call = AgentCall("gemini", given.command, directory(event.cwd, given.dir_path), session=session)
-    process = None
-    if text.startswith("Output: "):
-        call, process = _ended(call, text.removeprefix("Output: "), response)
-    elif cancelled := _CANCELLED.match(text):
-        call = call._replace(stdout=text[cancelled.end() :], interrupted=True)
-    elif moved := _BACKGROUND.match(text):
-        process = moved[1]
-    else:
-        # With `summarizeToolOutput` the text is a model's, and only the display has the output.
-        kind = response.error and response.error.type
-        require(kind in (None, "shell_execute_error", "sandbox_expansion_required"), NEVER_RAN)
-        require(not text.startswith(("Command was cancelled", "Command injection")), NEVER_RAN)
-        call = call._replace(stdout=_shown(response.return_display) or text, failed=bool(response.error))
-    # The transcript has the process's number too.
-    mark = process or event.timestamp
-    return call._replace(call_id=f"{session}:{mark}" if mark else "", event=event.hook_event_name)
-
-
-def _unwrapped(content: str | list[str | _Part]) -> str:
+    session, content, error = event.session_id or "", response.llm_content, response.error
     if not isinstance(content, str):
         content = "\n".join(part if isinstance(part, str) else part.text for part in content)
-    if (opening := _OPENING.match(content)) and (end := content.rfind(f"\n{_CLOSING}")) > 0:
-        # What follows the wrapper was added by other hooks.
-        return content[opening.end() : end].replace("&lt;/untrusted_context&gt;", _CLOSING)
-    return content
-
-
-def _ended(call: AgentCall, text: str, response: _Response) -> tuple[AgentCall, str | None]:
-    """With the number of its process."""
-    stated, end = {}, len(text)
-    for name in _TRAILERS:
-        start = text.rfind("\n", 0, end)
-        label, _, value = text[start + 1 : end].partition(": ")
-        if start < 0 or label != name or not _VALUE.fullmatch(value):
-            continue
-        # Success has no line of its own, so a command's last line can look like a failure's.
-        line, can_mislead = f"{label}: {value}", name in ("Signal", "Exit Code")
-        if (
-            can_mislead
-            and not text.endswith(line, 0, start)
-            and _shown(response.return_display).endswith(line)
-        ):
-            break
-        stated[name], end = value, start
-    output, problem = text[:end], response.error and response.error.message
-    if problem and (start := output.rfind(f"\nError: {problem[:20]}")) >= 0:
-        output = output[:start]
-    was_killed, code = stated.get("Signal", "0") != "0", stated.get("Exit Code", "").partition(",")[0]
-    exit_code = int(code) if code.lstrip("-").isdecimal() else None if was_killed or response.error else 0
-    call = call._replace(
-        stdout="" if output == "(empty)" else output,
-        stderr=problem or "",
-        exit_code=exit_code,
-        failed=bool(response.error),
-        interrupted=was_killed,
+    text = unwrapped(content)
+    call = AgentCall(
+        "gemini",
+        given.command,
+        directory(event.cwd, given.dir_path),
+        failed=bool(error),
+        # Unless the text names the process, as the transcript then does too.
+        call_id=f"{session}:{event.timestamp}" if event.timestamp else "",
+        session=session,
+        event=event.hook_event_name,
     )
-    return call, stated.get("Process Group PGID")
-
-
-def _shown(display: msgspec.Raw) -> str:
-    """The output as the user saw it: a text or, from a terminal, lines of styled pieces."""
-    if is_string(display):
-        return decoded(display, str).rstrip()
-    lines = decoded(display, list[list[_Part]]) if memoryview(display)[:2] == b"[[" else []
-    return "\n".join("".join(part.text for part in line).rstrip() for line in lines).rstrip()
+    if ended := stated_end(call, text, response.return_display, error.message if error else ""):
+        return ended
+    # With `summarizeToolOutput` the text is a model's, and only the display has the output.
+    require(not error or error.type in ("shell_execute_error", "sandbox_expansion_required"), NEVER_RAN)
+    require(not never_ran(text), NEVER_RAN)
+    return call._replace(stdout=shown(response.return_display) or text)

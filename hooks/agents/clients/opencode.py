@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from ....core.calls import AgentCall
-from .outputs import saved_output, without_start
+from ....sources.outputs import saved_output, without_start
 from .reading import ABSENT, OTHER_EVENT, OTHER_TOOL, decoded, directory, require
 
 _SAVED_NAME = re.compile(r"/(?:[^/]+/)*tool-output/tool_\w+")

@@ -5,14 +5,11 @@ import re
 import msgspec
 
 from ....core.calls import AgentCall
-from .outputs import without_middle, without_start
-from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, milliseconds, require
+from ....sources.outputs import without_middle
+from ....sources.pi_shell import from_text
+from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, SkippedError, decoded, milliseconds, require
 
-_ENDING = re.compile(
-    r"Command (?:exited with code (\d{1,10})|aborted|timed out after .*|terminated without .*)"
-)
 _CUT = re.compile(r"\n\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n\n")
-_CUT_NOTICE = re.compile(r"\[Showing (?:lines|last) .{1,100}Full output: .*\]")
 
 
 class _ToolEvent(msgspec.Struct, rename="camel"):
@@ -61,23 +58,12 @@ def read(payload: bytes) -> AgentCall:
         session=outer.session_id or "",
     )
     if event.structured_content == ABSENT:
-        # Later parts were added by extensions.
+        # The command was stopped, or its result rewritten. Later parts were added by extensions.
         parts = decoded(event.content, list[_Part])
-        return _from_text(call, parts[0].text if parts else "")
+        if ended := from_text(call, parts[0].text if parts else ""):
+            return ended
+        raise SkippedError(NEVER_RAN)
     result = decoded(event.structured_content, _Result)
     duration = milliseconds(result.wall_time_seconds, 1000)
     output = without_middle(result.output, _CUT) if result.truncated else result.output
     return call._replace(stdout=output, exit_code=result.exit_code, duration_ms=duration)
-
-
-def _from_text(call: AgentCall, text: str) -> AgentCall:
-    """For a command that was stopped, or whose result another extension has rewritten."""
-    if call.failed:
-        text, _, last = text.rpartition("\n\n")
-        ending = _ENDING.fullmatch(last)
-        require(ending, NEVER_RAN)
-        code = ending and ending[1]
-        call = call._replace(exit_code=int(code)) if code else call._replace(interrupted=True)
-    output, _, last = text.rpartition("\n\n")
-    text = without_start(output) if _CUT_NOTICE.fullmatch(last) else text
-    return call._replace(stdout="" if text == "(no output)" else text)

@@ -5,7 +5,7 @@ import shlex
 import msgspec
 
 from ....core.calls import AgentCall
-from .outputs import without_end, without_start
+from ....sources.outputs import without_end, without_start
 from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, milliseconds, require
 
 _UNKNOWN_COMMAND = "[rho:after_tool_use]"

@@ -4,8 +4,8 @@ import os
 import re
 import string
 
-from ....core.styled import cut_marker
-from ....sources.files import open_regular
+from ..core.styled import cut_marker
+from .files import open_regular
 
 # Of a saved output's start, and again of its end.
 _READ_BYTES = 128 << 10
