@@ -1,9 +1,23 @@
 """The engines whose history can be read."""
 
 from .claude import Claude
+from .copilot import Copilot
+from .gemini import Gemini
+from .grok import Grok
+from .muse import Muse
+from .omp import OhMyPi
+from .openclaw import OpenClaw
+from .pi import Pi
 from .reader import Reader
 
 _ALL: list[Reader] = [
     Claude(),
+    Gemini(),
+    Copilot(),
+    Pi(),
+    OhMyPi(),
+    OpenClaw(),
+    Grok(),
+    Muse(),
 ]
 READERS = {reader.engine: reader for reader in _ALL}
