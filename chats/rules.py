@@ -65,7 +65,10 @@ class Rules:
     def text(self, text: str, cap: int = 0) -> bytes:
         """Plain and redacted, without our hints, and within the cap."""
         cap = cap or self.policy.settings.field_cap
-        raw = without_text_to_forget(without_hints(text)).encode(errors="replace")
+        text = without_hints(text)
+        if "forget" in text:
+            text = "\n".join(map(without_text_to_forget, text.split("\n")))
+        raw = text.encode(errors="replace")
         if _has_controls(raw):
             raw = _SEQUENCE.sub(b"", raw).replace(b"\r", b"\n").translate(None, _CONTROLS)
         if len(raw) <= cap + 4 * _MARGIN:

@@ -1,14 +1,13 @@
 """`mw-remember --from-hook`: store an agent's command, and answer with what is known of its error."""
 
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from ..core.calls import HINT_OPENING, AgentCall
+from ..core.calls import AgentCall, without_hints
 from ..core.errors import MwError, describe, safe_description
 from ..core.paths import DataDir
 from ..core.settings import daemon_allowed
@@ -34,7 +33,6 @@ if TYPE_CHECKING:
 
 # Of the start of the output, and again of its end.
 _EXAMINED_CHARACTERS = 32 << 10
-_OUR_HINT = re.compile(rf"(?m)^(?:<hook_context>)?{HINT_OPENING}.*(?:\n  \| .*)*\n?")
 
 
 def handle(
@@ -48,7 +46,7 @@ def handle(
             raise SkippedError(f"the input is larger than {LARGEST_PAYLOAD >> 20} MiB")
         call = read_call(hook.client, hook.payload)
         call = call._replace(cwd=call.cwd or hook.cwd)
-        call = call._replace(stdout=_without_our_hints(call.stdout), stderr=_without_our_hints(call.stderr))
+        call = call._replace(stdout=without_hints(call.stdout), stderr=without_hints(call.stderr))
         settings, hint = msgspec.convert(hook.settings, Settings, strict=False), None
         settings.terminal = False
         if hook.hints and answers.takes_answers(call):
@@ -103,7 +101,3 @@ def _hint(
         return None
     shown = rendered(text.encode(errors="replace"), policy.redactor, piped=True)
     return hint_for(store(), run, shown, policy, before_looking=catch_up)
-
-
-def _without_our_hints(text: str) -> str:
-    return _OUR_HINT.sub("", text) if HINT_OPENING in text else text

@@ -18,6 +18,7 @@ from ..ipc.messages import Caller, Failure, Hook, Query
 from . import (
     always_on,
     capture,
+    chats,
     daemon,
     evidence,
     fixes,
@@ -66,6 +67,7 @@ for _command in (
     *notes.COMMANDS,
     *evidence.COMMANDS,
     index.index,
+    *chats.COMMANDS,
     tail.tail,
     removal.rm,
     removal.discard,

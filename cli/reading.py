@@ -7,11 +7,12 @@ import click
 import msgspec
 
 from ..core import styled
-from ..core.errors import MwError, UsageError
+from ..core.errors import UsageError
 from ..core.ids import Ref
 from ..core.records import Run
 from ..ipc.messages import Caller
 from .call import POSITIVE, Call, json_option
+from .chats import show_memory
 from .display import Display, duration, harmless
 from .notes.printing import show_note
 
@@ -86,7 +87,7 @@ def history(call: Call, failed: bool, limit: int, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def show(call: Call, words: tuple[str, ...], as_json: bool) -> None:
-    """Print a session's transcript, one command with its output, or a note."""
+    """Print a session's transcript, one command with its output, a note, a turn or a document."""
     from ..recall import history as memory
 
     ref, *others = parse_refs(words)
@@ -100,7 +101,7 @@ def show(call: Call, words: tuple[str, ...], as_json: bool) -> None:
     elif ref.source == "note":
         show_note(call, store, ref.row, as_json)
     else:
-        raise MwError(f"there is no {ref.source} {ref}")
+        show_memory(call, store, ref, as_json)
 
 
 @click.command(epilog="Example: mw last --failed | grep -i error")

@@ -7,7 +7,6 @@ from typing import NamedTuple
 # Every hint for an agent starts so. Such lines are never stored, or we would learn from ourselves.
 HINT_OPENING = "MemoryWhale: "
 _OUR_HINT = re.compile(rf"(?m)^(?:<hook_context>)?{HINT_OPENING}.*(?:\n  \| .*)*\n?")
-_CUT = "[TRUNCATED: the agent's client passed on only part of the output]\n"
 
 
 class AgentCall(NamedTuple):
@@ -38,12 +37,3 @@ class AgentCall(NamedTuple):
 
 def without_hints(text: str) -> str:
     return _OUR_HINT.sub("", text) if HINT_OPENING in text else text
-
-
-def without_end(text: str) -> str:
-    """Marks that the client cut off what followed."""
-    return text + "\n" * (text[-1:] not in ("", "\n")) + _CUT
-
-
-def without_start(text: str) -> str:
-    return _CUT + text

@@ -23,7 +23,20 @@ _LOCAL = ("why delete", "why edit", "why export", "why import", "why install", "
 # What these print, or are given, is a copy of other memories.
 READERS = (
     *FORWARDED,
-    *("agent", "ask", "case", "contradictions", "export", "feedback", "fix", "github", "handoff", "mark"),
+    *(
+        "agent",
+        "ask",
+        "case",
+        "chat",
+        "chats",
+        "contradictions",
+        "export",
+        "feedback",
+        "fix",
+        "github",
+        "handoff",
+        "mark",
+    ),
     *("memory", "play", "prune", "recipe", "remember", "retention", "tail"),
 )
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
-from ..core.calls import AgentCall, without_end
+from ..core.calls import AgentCall
 from . import records
-from .claude_shell import DIRECTORY_RESET, failure
+from .claude_shell import failure, without_reset_notice
 from .jsonl import Translator, read_lines
+from .outputs import without_end
 from .reader import Reader, arguments_text, document, epoch_ms, homes
 from .records import Edit, Header, Record, Shell, Tally, Turn, Usage
 
@@ -245,7 +246,7 @@ class _Transcript(Translator):
         is_unknown = facts.interrupted or facts.return_code_interpretation or facts.background_task_id
         shell.call = shell.call._replace(
             stdout=without_end(stdout) if facts.persisted_output_path else stdout,
-            stderr=DIRECTORY_RESET.sub("", facts.stderr or ""),
+            stderr=without_reset_notice(facts.stderr or ""),
             exit_code=None if is_unknown else 0,
             interrupted=bool(facts.interrupted),
         )

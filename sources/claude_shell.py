@@ -2,11 +2,12 @@
 
 import re
 
-from ..core.calls import AgentCall, without_end
+from ..core.calls import AgentCall
+from .outputs import without_end, without_middle
 
-DIRECTORY_RESET = re.compile(r"\n?Shell cwd was reset to .*\n?\Z")
 _EXIT = re.compile(
-    r"(?i)(?:Error: )?(?:Command (?:failed with )?)?exit(?:ed with)?(?: non-zero status)? code:? (\d{1,3})\b[:.]? ?\n?"
+    r"(?i)(?:Error: )?(?:Command (?:failed with )?)?exit(?:ed with)?(?: non-zero status)?"
+    r" code:? (\d{1,3})\b[:.]? ?\n?"
 )
 _STOPPED = re.compile(
     r"(?:Command timed out after [\w. ]{1,20}|\[Request interrupted by user[a-z ]*\])(?:\n|$)"
@@ -15,7 +16,8 @@ _REFUSED = re.compile(
     r"<tool_use_error>|Permission (?:to use|for this)|The user doesn't want|User rejected"
     r"|.{0,80}(?:requires? approval|was blocked|requested permissions)"
 )
-_MIDDLE_CUT = re.compile(r"\n\.\.\. \[(\d{1,9}) characters truncated\] \.\.\.\n")
+_DIRECTORY_RESET = "Shell cwd was reset to "
+_MIDDLE_CUT = re.compile(r"\n\n\.\.\. \[(\d{1,9}) characters truncated\] \.\.\.\n\n")
 # A failure's text is cut to this length first, and loses its middle second.
 _LONGEST_ERROR = 30_000
 
@@ -32,4 +34,10 @@ def failure(call: AgentCall, error: str) -> AgentCall | None:
         call, error = call._replace(exit_code=None, interrupted=True), error[stopped.end() :]
     cut = _MIDDLE_CUT.search(error)
     has_lost_end = cut and len(error) + int(cut[1]) >= _LONGEST_ERROR
+    error = without_middle(error, _MIDDLE_CUT)
     return call._replace(stdout=without_end(error) if has_lost_end else error, failed=True)
+
+
+def without_reset_notice(stderr: str) -> str:
+    earlier, _, last = stderr.rstrip("\n").rpartition("\n")
+    return earlier if last.startswith(_DIRECTORY_RESET) else stderr

@@ -1,5 +1,6 @@
 """Codex's transcripts: `sessions/YYYY/MM/DD/rollout-*.jsonl`, one record a line."""
 
+import re
 import shlex
 from contextlib import suppress
 from urllib.parse import unquote
@@ -8,10 +9,12 @@ import msgspec
 
 from ..core.calls import AgentCall
 from .files import lines_backwards, open_regular
+from .outputs import without_middle
 
 # A command's record holds up to 64 KiB of output, and those of parallel calls may follow it.
 _SEARCHED_BYTES = 2 << 20
 _COMMAND = "CommandExecution"
+_CUT = re.compile(r"\n\.\.\. command output truncated for persistence \.\.\.\n")
 
 
 class _Duration(msgspec.Struct):
@@ -26,6 +29,7 @@ class _Item(msgspec.Struct):
     # A file URL.
     cwd: str = ""
     status: str = ""
+    source: str = ""
     exit_code: int | None = None
     aggregated_output: str | None = None
     duration: _Duration | None = None
@@ -62,12 +66,11 @@ def execution_in(line: bytes) -> Execution | None:
     item = event.item
     if (event.type, item.type) != ("item_completed", _COMMAND):
         return None
-    is_script = len(item.command) == 3 and item.command[1] in ("-c", "-lc")
     call = AgentCall(
-        "codex",
-        item.command[2] if is_script else shlex.join(item.command),
+        "terminal" if item.source == "user_shell" else "codex",
+        command_line(item.command),
         unquote(item.cwd.removeprefix("file://")) if item.cwd.startswith("file://") else item.cwd,
-        item.aggregated_output or "",
+        without_middle(item.aggregated_output or "", _CUT),
         # -1 stands for a process that gave no code.
         exit_code=None if item.exit_code == -1 else item.exit_code,
         failed=item.status == "failed",
@@ -76,6 +79,10 @@ def execution_in(line: bytes) -> Execution | None:
         session=event.thread_id,
     )
     return Execution(call, event.started_at_ms, item.status == "declined")
+
+
+def command_line(argv: list[str]) -> str:
+    return argv[2] if len(argv) == 3 and argv[1] in ("-c", "-lc") else shlex.join(argv)
 
 
 def latest_execution(transcript: str, call_id: str, command: str) -> Execution | None:

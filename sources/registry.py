@@ -1,6 +1,7 @@
 """The engines whose history can be read."""
 
 from .claude import Claude
+from .codex_history import Codex
 from .copilot import Copilot
 from .gemini import Gemini
 from .grok import Grok
@@ -12,6 +13,7 @@ from .reader import Reader
 
 _ALL: list[Reader] = [
     Claude(),
+    Codex(),
     Gemini(),
     Copilot(),
     Pi(),

@@ -1,31 +1,25 @@
 """Claude Code. Codex sends the same envelope."""
 
 import os
-import re
 
 import msgspec
 
 from ....core.calls import AgentCall
 from ....ingest.attempts.roles import Role, role_of
 from ....ingest.attempts.steps import steps_of
-from ....sources.outputs import saved_output, without_end, without_middle
-from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, is_string, milliseconds, require
-
-_EXIT = re.compile(
-    r"(?i)(?:Error: )?(?:Command (?:failed with )?)?exit(?:ed with)?(?: non-zero status)?"
-    r" code:? (\d{1,3})\b[:.]? ?\n?"
+from ....sources.claude_shell import failure, without_reset_notice
+from ....sources.outputs import saved_output, without_end
+from .reading import (
+    ABSENT,
+    NEVER_RAN,
+    OTHER_EVENT,
+    OTHER_TOOL,
+    SkippedError,
+    decoded,
+    is_string,
+    milliseconds,
+    require,
 )
-_STOPPED = re.compile(
-    r"(?:Command timed out after [\w. ]{1,20}|\[Request interrupted by user[a-z ]*\])(?:\n|$)"
-)
-_REFUSED = re.compile(
-    r"<tool_use_error>|Permission (?:to use|for this)|The user doesn't want|User rejected"
-    r"|.{0,80}(?:requires? approval|was blocked|requested permissions)"
-)
-_DIRECTORY_RESET = "Shell cwd was reset to "
-_MIDDLE_CUT = re.compile(r"\n\n\.\.\. \[(\d{1,9}) characters truncated\] \.\.\.\n\n")
-# A failure's text is cut to this length first, and loses its middle second.
-_LONGEST_ERROR = 30_000
 
 
 class _Coded(msgspec.Struct):
@@ -79,15 +73,17 @@ def read(payload: bytes) -> AgentCall:
     event = decoded(payload, Event)
     call, response = call_in("claude", event)
     if event.hook_event_name == "PostToolUseFailure":
-        return _failure(call, event.error or "")
-    earlier, _, last = call.stderr.rstrip("\n").rpartition("\n")
-    was_reset = last.startswith(_DIRECTORY_RESET)
+        if not (failed := failure(call, event.error or "")):
+            raise SkippedError(NEVER_RAN)
+        return failed
+    stderr = without_reset_notice(call.stderr)
+    was_reset = stderr != call.stderr
     is_unknown = call.failed or call.interrupted or response.tolerated or response.background_task
     is_unknown = is_unknown or event.tool_response == ABSENT
     return call._replace(
         cwd=call.cwd if was_reset else _directory_before(call.command, call.cwd),
         stdout=_whole(call.stdout, response.saved_to, event.transcript_path),
-        stderr=earlier if was_reset else call.stderr,
+        stderr=stderr,
         exit_code=0 if call.exit_code is None and not is_unknown else call.exit_code,
     )
 
@@ -116,21 +112,6 @@ def call_in(agent: str, event: Event) -> tuple[AgentCall, Response]:
         event=event.hook_event_name,
     )
     return call, response
-
-
-def _failure(call: AgentCall, error: str) -> AgentCall:
-    if stated := _EXIT.match(error):
-        error = error[stated.end() :]
-        call = call._replace(exit_code=int(stated[1])) if call.exit_code is None else call
-    elif call.exit_code is None:
-        require(not _REFUSED.match(error), NEVER_RAN)
-    # Beside any code but a signal's, these words are the command's own.
-    if (call.interrupted or call.exit_code in (None, 130, 137, 143)) and (stopped := _STOPPED.match(error)):
-        call, error = call._replace(exit_code=None, interrupted=True), error[stopped.end() :]
-    cut = _MIDDLE_CUT.search(error)
-    has_lost_end = cut and len(error) + int(cut[1]) >= _LONGEST_ERROR
-    error = without_middle(error, _MIDDLE_CUT)
-    return call._replace(stdout=without_end(error) if has_lost_end else error, failed=True)
 
 
 def _whole(start: str, saved_to: str | None, transcript: str | None) -> str:

@@ -14,7 +14,6 @@ _CUT_NOTICE = re.compile(
     r"(?:Total output lines: \d+\n|\.\.\. \d+ bytes omitted \.\.\.\n)*\n?"
 )
 _CUT = re.compile(r"…\d+ (?:chars|tokens) truncated…")
-_TRANSCRIPT_CUT = re.compile(r"\n\.\.\. command output truncated for persistence \.\.\.\n")
 
 
 def read(payload: bytes) -> AgentCall:
@@ -28,7 +27,7 @@ def read(payload: bytes) -> AgentCall:
     require(not found.declined, NEVER_RAN)
     return call._replace(
         # Of a command that the model had to wait for, the hook gets only the part not yet seen.
-        stdout=max(call.stdout, without_middle(found.call.stdout, _TRANSCRIPT_CUT), key=len),
+        stdout=max(call.stdout, found.call.stdout, key=len),
         exit_code=found.call.exit_code,
         failed=found.call.failed,
         duration_ms=found.call.duration_ms,

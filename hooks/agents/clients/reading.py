@@ -1,11 +1,11 @@
 """What the readers share: decoding, and the reasons for storing nothing."""
 
-import json
 import os
-import re
 from typing import TypeVar
 
 import msgspec
+
+from ....sources.damage import repaired
 
 _T = TypeVar("_T")
 
@@ -16,8 +16,6 @@ NO_DIRECTORY = "the input names no absolute directory"
 WRONG_TYPE = "a field is missing or has the wrong type"
 # The default of a field whose type depends on the tool. It is decoded once the tool is known.
 ABSENT = msgspec.Raw(b"null")
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class SkippedError(Exception):
@@ -36,7 +34,7 @@ def decoded(text: bytes | msgspec.Raw, kind: type[_T]) -> _T:
         except msgspec.ValidationError:
             raise
         except ValueError:
-            return msgspec.json.decode(_repaired(bytes(text)), type=kind, strict=False)
+            return msgspec.json.decode(repaired(bytes(text)), type=kind, strict=False)
     except msgspec.ValidationError:
         raise SkippedError(WRONG_TYPE) from None
     except ValueError:
@@ -61,9 +59,3 @@ def directory(base: str | None, chosen: str | None) -> str:
 
 def milliseconds(amount: float | None, unit: int = 1) -> int | None:
     return round(amount * unit) if amount is not None and abs(amount) < 1e15 else None
-
-
-def _repaired(text: bytes) -> bytes:
-    """A BOM, invalid UTF-8, half a surrogate pair and bare controls are all refused by msgspec."""
-    lenient = json.loads(text.decode("utf-8-sig", "replace").strip("\0 \r\n"), strict=False)
-    return _SURROGATE.sub("\ufffd", json.dumps(lenient, ensure_ascii=False)).encode()

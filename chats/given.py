@@ -1,0 +1,56 @@
+"""Conversations that are handed to us, rather than found in an agent's files."""
+
+import time
+
+import msgspec
+
+from ..core.errors import MwError
+from ..core.uids import new_uid
+from ..sources.records import Header, Record, Tally, Turn
+from ..sources.sessions import session_in
+from ..store.database import Store
+from .indexing import write
+from .preparing import Preparer
+from .rules import Rules
+
+_LIVE_ENGINE = "delphin"
+
+
+class Imported(msgspec.Struct):
+    id: str
+    source: str
+    # How many were new.
+    turns: int
+    counts: dict[str, int]
+
+
+def import_session(store: Store, content: bytes, cwd: str) -> Imported:
+    """All of it is checked first. Importing it again adds only what is new."""
+    now, tally = _now(), Tally()
+    try:
+        engine, header, turns = session_in(content, now, tally)
+    except (ValueError, RecursionError) as error:
+        raise MwError(str(error).replace("`$.", "`")) from error
+    header.cwd = header.cwd or cwd
+    engine = Rules(store.data).field(engine)
+    added = _keep(store, engine, [header, *turns], tally)
+    return Imported(header.id, engine, added["turns"], dict(+tally))
+
+
+def add_turns(store: Store, session: str, cwd: str, turns: list[Turn]) -> None:
+    """For a program that reports a conversation as it goes. They get their keys and their time here."""
+    stamped = [msgspec.structs.replace(turn, key=new_uid(), at=_now()) for turn in turns]
+    _keep(store, _LIVE_ENGINE, [Header(session, cwd), *stamped], Tally())
+
+
+def _keep(store: Store, engine: str, records: list[Record], tally: Tally) -> Tally:
+    while True:
+        rules, added, passed_over = Rules(store.data), Tally(), Tally()
+        batches = list(Preparer(rules, engine, "", _now(), passed_over).batches(records))
+        if write(store, rules, batches, added, passed_over):
+            tally.update(passed_over)
+            return added
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000
