@@ -35,7 +35,7 @@ _UNPROTECTED = f"""
 # A session that a lesson came from has given up what it had to teach, so it counts as old sooner.
 _OLD_LARGE_SESSIONS = f"""
     SELECT id FROM sessions WHERE coalesce(ended_at, started_at) <= iif(EXISTS (
-        SELECT 1 FROM notes WHERE session_id = sessions.id AND review = 'approved' AND kind != 'mark'
+        SELECT 1 FROM notes WHERE session_id = sessions.id AND review = 'approved' AND kind = 'lesson'
     ), ?1, ?2)
     AND (SELECT sum({_STORED_BYTES}) FROM runs WHERE session_id = sessions.id) > ?3
 """

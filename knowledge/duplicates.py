@@ -1,10 +1,10 @@
-"""Finding a visible note that says nearly the same."""
+"""Finding a visible lesson that says nearly the same."""
 
 import math
 import re
 
 from ..store.database import Store
-from ..store.visibility import VISIBLE_NOTE
+from ..store.visibility import VISIBLE_LESSON
 
 # The words that two texts share, as a part of the words that either has.
 _LEAST_OVERLAP = 0.7
@@ -27,7 +27,7 @@ def near_duplicate(store: Store, text: str) -> int | None:
     holds_enough = f"({' OR '.join(holds[: spare + 1])}) AND {' + '.join(holds)} >= {len(holds) - spare}"
     candidates = store.stream(
         "SELECT id, text FROM notes WHERE octet_length(text) >= ?1"
-        f" AND ({holds_enough} OR {spare >= len(holds)}) AND kind != 'mark' AND {VISIBLE_NOTE}",
+        f" AND ({holds_enough} OR {spare >= len(holds)}) AND {VISIBLE_LESSON}",
         sum(map(len, longest_first[spare:])),
         *patterns,
     )

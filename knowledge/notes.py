@@ -19,7 +19,7 @@ class Note(msgspec.Struct, kw_only=True):
     text: str
     details: dict[str, Any]
     # Only an active note is retrieved.
-    state: Literal["active", "pending", "stale", "superseded", "expired"]
+    state: Literal["active", "pending", "stale", "superseded", "expired", "upcoming", "ended"]
     review: Literal["pending", "approved"]
     author_kind: Literal["human", "agent"]
     author_name: str | None
@@ -49,9 +49,10 @@ def note(store: Store, note_id: int) -> Note:
 
 
 def newest(store: Store, *, limit: int, project: str | None = None, hidden_too: bool = False) -> list[Note]:
+    """Lessons and marks. Each other kind has a list of its own."""
     return notes_where(
         store,
-        f"WHERE (?1 OR {VISIBLE_NOTE}) AND (?2 IS NULL OR project = ?2)"
+        f"WHERE kind IN ('lesson', 'mark') AND (?1 OR {VISIBLE_NOTE}) AND (?2 IS NULL OR project = ?2)"
         " ORDER BY created_at DESC, id DESC LIMIT ?3",
         hidden_too,
         project and project.removeprefix("project:"),

@@ -1,8 +1,8 @@
 """Adding a note. Every interface does it through `add_note`."""
 
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -56,34 +56,61 @@ def add_note(
     """`for_run` is a failed run that the note fixes. `force` saves a near-duplicate too."""
     if ttl_ms is not None and not 0 < ttl_ms <= _LONGEST_TTL_MS:
         raise UsageError("a ttl must be above zero and at most 100y")
-    require_short(msgspec.json.encode(details), "the details")
-    with writing(store) as writer:
-        writer.require_capture(origin.cwd)
+    with writing_notes(store, origin) as writer:
         text = writer.text(text, "the text", required=True)
         failed = None if for_run is None else _failed_run(store, for_run)
         if not force and (twin := duplicates.near_duplicate(store, text)):
             raise DuplicateError(notes.note(store, twin))
-        note_id = writer.insert(
-            "notes",
-            kind=kind,
-            text=text,
-            details=msgspec.json.encode(_redacted(writer, details or {})).decode(),
-            author_kind="human" if origin.agent is None else "agent",
-            author_name=writer.text(origin.agent or "", "the agent's name") or None,
-            review="pending" if _needs_review(store, origin) else "approved",
-            status="active",
-            valid_from=writer.now,
-            expires_at=ttl_ms and writer.now + ttl_ms,
-            **_place(store, writer, text, origin, failed),
-        )
-        passages.add(store, Ref("note", note_id).memory_id, text.encode())
+        expires_at = ttl_ms and writer.now + ttl_ms
+        note_id = insert_note(store, writer, text, origin, kind, details, failed, expires_at=expires_at)
         if failed:
             links.add_link(store, writer, Ref("command", failed.id), Ref("note", note_id), links.FIXED_BY)
-        added = notes.note(store, note_id)
-    # It is saved and can be found even if this fails.
+        return notes.note(store, note_id)
+
+
+@contextmanager
+def writing_notes(store: Store, origin: Origin) -> Iterator[Writer]:
+    """One transaction, for a kind of note that has more to write than `add_note` does."""
+    with writing(store) as writer:
+        writer.require_capture(origin.cwd)
+        yield writer
+    # They are saved and can be found even if this fails.
     with suppress(MwError, OSError):
         passages.index_waiting(store, saving.INDEX_BYTES)
-    return added
+
+
+def insert_note(
+    store: Store,
+    writer: Writer,
+    text: str,
+    origin: Origin,
+    kind: str,
+    details: Mapping[str, Any] | None = None,
+    failed: Run | None = None,
+    **columns: Any,
+) -> int:
+    """The text has been through `writer.text`. `columns` take the place of the usual values."""
+    require_short(msgspec.json.encode(details), "the details")
+    usual = {
+        "kind": kind,
+        "text": text,
+        "details": msgspec.json.encode(_redacted(writer, details or {})).decode(),
+        "author_kind": "human" if origin.agent is None else "agent",
+        "author_name": writer.text(origin.agent or "", "the agent's name") or None,
+        "review": "pending" if _needs_review(store, origin) else "approved",
+        "status": "active",
+        "valid_from": writer.now,
+    }
+    note_id = writer.insert("notes", **usual | _place(store, writer, text, origin, failed) | columns)
+    passages.add(store, Ref("note", note_id).memory_id, text.encode())
+    return note_id
+
+
+def project_of(store: Store, origin: Origin) -> str | None:
+    """The session's project, or else the repository's name. It is not redacted."""
+    session_id = history.session_id_of(store, origin.session or "")
+    chosen = project_in(history.session(store, session_id).notes) if session_id else None
+    return chosen or ((found := find_repository(origin.cwd)) and found.name)
 
 
 def _needs_review(store: Store, origin: Origin) -> bool:
@@ -117,8 +144,7 @@ def _place(store: Store, writer: Writer, text: str, origin: Origin, failed: Run 
         )
         redacted, found = writer.policy.field, find_repository(origin.cwd)
         cwd, repository = redacted(origin.cwd) or None, found and redacted(found.id)
-        chosen = project_in(history.session(store, session_id).notes) if session_id else None
-        project = chosen or (found and redacted(found.name))
+        project = redacted(project_of(store, origin) or "") or None
     place = {"cwd": cwd, "project": project_in(text) or project, "repository": repository}
     return place | {"run_id": run_id, "session_id": session_id}
 

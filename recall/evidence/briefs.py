@@ -4,7 +4,7 @@ from ...core.errors import MwError
 from ...core.ids import Ref
 from ...core.records import moment
 from ...store.database import Store
-from ...store.visibility import VISIBLE_NOTE
+from ...store.visibility import VISIBLE_LESSON
 from .. import history
 from .digest import Digest, Draft, visible
 from .failures import EVERYWHERE, Failure, Scope, failure_of, recent_errors
@@ -94,7 +94,7 @@ def _list_notes(draft: Draft, store: Store, scope: Scope, limit: int, quoted: se
     """A note of no project holds in all of them, and comes after a project's own."""
     in_project, values = Scope(project=scope.project).sql("notes")
     rows = store.rows(
-        f"SELECT id, text FROM notes WHERE {VISIBLE_NOTE} AND ({in_project} OR project IS NULL)"
+        f"SELECT id, text FROM notes WHERE {VISIBLE_LESSON} AND ({in_project} OR project IS NULL)"
         " ORDER BY ? AND project IS NULL, created_at DESC, id DESC LIMIT ?",
         *(*values, scope.project is not None, limit),
     )

@@ -13,7 +13,7 @@ from ...core.errors import MwError
 from ...core.records import Fix, Lesson, Run
 from ...ingest.commandlines import simple_commands
 from ...store.database import Store
-from ...store.visibility import VISIBLE_NOTE
+from ...store.visibility import VISIBLE_LESSON
 from .. import history
 from .failures import (
     EVERYWHERE,
@@ -137,5 +137,5 @@ def _end_of_output(store: Store, run_id: int) -> str:
 
 def _lessons_about(store: Store, shape: Shape) -> list[Lesson]:
     mentions = " OR ".join(["instr(lower(text), ?)"] * len(shape.words))
-    sql = f"SELECT id, text FROM notes WHERE {VISIBLE_NOTE} AND ({mentions}) ORDER BY id DESC LIMIT ?"
+    sql = f"SELECT id, text FROM notes WHERE {VISIBLE_LESSON} AND ({mentions}) ORDER BY id DESC LIMIT ?"
     return [Lesson(*row) for row in store.rows(sql, *shape.words, _MOST_LESSONS)]

@@ -6,7 +6,7 @@ from ...core.ids import Ref
 from ...core.records import Lesson
 from ...ingest.errors import SEPARATOR, gist_of
 from ...store.database import Store
-from ...store.visibility import VISIBLE_NOTE
+from ...store.visibility import VISIBLE_LESSON
 from ..search import notes_holding
 from .credit import subjects_in
 
@@ -26,7 +26,7 @@ _TIED = f"""
     )
     CROSS JOIN failures ON failures.run_id = run - {_COMMANDS} AND fingerprint = ? AND rank = 0
     CROSS JOIN notes ON notes.id = note - {_NOTES}
-    WHERE relation LIKE '%fix%' AND {VISIBLE_NOTE} ORDER BY notes.id DESC LIMIT {_MOST_LESSONS}
+    WHERE relation LIKE '%fix%' AND {VISIBLE_LESSON} ORDER BY notes.id DESC LIMIT {_MOST_LESSONS}
 """
 
 
@@ -50,7 +50,7 @@ def _quoting(store: Store, gist: str, line: str) -> list[Lesson]:
     for note_id in notes_holding(
         store, sorted(needed & _words(line.lower()), key=len)[-4:], _MOST_CANDIDATES
     ):
-        text = store.value("SELECT text FROM notes WHERE id = ? AND kind != 'mark'", note_id) or ""
+        text = store.value("SELECT text FROM notes WHERE id = ? AND kind = 'lesson'", note_id) or ""
         quoted = _words(f"{gist_of(text)} {text.lower()}")
         if needed <= quoted and len(words & quoted) >= max(2, _LEAST_SHARE_QUOTED * len(words)):
             lessons.append(Lesson(note_id, text))
