@@ -1,15 +1,10 @@
 """OpenCode. Our plugin sends the arguments of `tool.execute.after`, with the session's directory."""
 
-import re
-
 import msgspec
 
 from ....core.calls import AgentCall
-from ....sources.outputs import saved_output, without_start
+from ....sources.opencode_shell import shell_output
 from .reading import ABSENT, OTHER_EVENT, OTHER_TOOL, decoded, directory, require
-
-_SAVED_NAME = re.compile(r"/(?:[^/]+/)*tool-output/tool_\w+")
-_PREVIEW_CUT, _PREVIEW_CHARACTERS = "...\n\n", 30_000
 
 
 class _Call(msgspec.Struct):
@@ -50,19 +45,10 @@ def read(payload: bytes) -> AgentCall:
         "opencode",
         given.command,
         directory(event.directory, given.workdir),
-        _output(result),
+        shell_output(result.output, result.output_path or ""),
         exit_code=result.exit,
         # Only a timeout, an abort or a signal leaves it without a code.
         interrupted=result.exit is None,
         call_id=event.input.call_id or "",
         session=event.input.session or "",
     )
-
-
-def _output(result: _Metadata) -> str:
-    path, text = result.output_path or "", result.output
-    if _SAVED_NAME.fullmatch(path) and (saved := saved_output(path)):
-        return saved
-    if text.startswith(_PREVIEW_CUT) and (path or len(text) > _PREVIEW_CHARACTERS // 2):
-        return without_start(text.removeprefix(_PREVIEW_CUT))
-    return "" if text == "(no output)" else text

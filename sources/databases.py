@@ -1,0 +1,183 @@
+"""Reading other programs' SQLite files without a trace: no file appears beside them, and no writer waits.
+
+Each query is fetched whole, so no transaction is open while records are saved. Readers take a group's
+signature before its rows, so whatever changes in between is read again the next time.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote
+
+import apsw
+import msgspec
+
+from . import records
+from .damage import decoded
+from .files import open_regular
+from .reader import LARGEST_RECORD, stamp
+from .records import Checkpoint, Tally
+
+_T = TypeVar("_T")
+_Row = TypeVar("_Row", bound=msgspec.Struct)
+
+FOREIGN = "databases of an unknown layout, skipped"
+_CHECKPOINT_BYTES = 4 << 20
+_ATTEMPTS = 3
+
+
+class Group(NamedTuple):
+    """The rows of one table that belong to one conversation."""
+
+    name: str = ""
+    # Differs once a row has come, gone or changed.
+    signature: tuple[Any, ...] = ()
+    rowids: str = "[]"
+
+
+class Database:
+    def __init__(self, path: str, tally: Tally) -> None:
+        open_regular(path).close()
+        self.tally, self.bytes_read, self._path = tally, 0, path
+        self._connection: apsw.Connection | None = None
+        self._opened_as = "", ""
+
+    def __enter__(self) -> "Database":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def rows(self, sql: str, *bindings: Any) -> list[Any]:
+        for _ in range(_ATTEMPTS):
+            connection = self._connection or self._connect()
+            try:
+                found = connection.execute(sql, bindings).fetchall()
+            except apsw.CorruptError:
+                if self._is_current():
+                    raise
+            else:
+                if self._is_current():
+                    return found
+            self._close()
+        raise OSError("it kept changing while it was read")
+
+    def columns(self, table: str) -> set[str]:
+        """Empty if there is no such table."""
+        return {name for (name,) in self.rows("SELECT name FROM pragma_table_info(?)", table)}
+
+    def structs(self, table: str, kind: type[_Row]) -> Iterator[_Row]:
+        """A small table, whole. Columns vary by version: one that is absent or null gives the default."""
+        present = self.columns(table)
+        names = [name for name in kind.__struct_fields__ if name in present]
+        chosen = ", ".join(f"iif(typeof({name}) = 'text', CAST({name} AS BLOB), {name})" for name in names)
+        for row in self.rows(f"SELECT {chosen} FROM {table}") if names else ():
+            values = (value.decode(errors="replace") if isinstance(value, bytes) else value for value in row)
+            fields = {name: value for name, value in zip(names, values, strict=True) if value is not None}
+            try:
+                yield msgspec.convert(fields, kind)
+            except msgspec.ValidationError:
+                self.tally[records.MISSHAPEN] += 1
+
+    def groups(
+        self, table: str, by: str, time: str, value: str = "data", where: str = "1"
+    ) -> dict[str, Group]:
+        """One pass over the rows' headers. `octet_length` does not load a value."""
+        sql = f"""
+            SELECT {by}, json_group_array(rowid), sum(rowid), sum({time}), sum(octet_length({value}))
+            FROM {table} WHERE {where} GROUP BY 1
+        """
+        return {name: Group(name, tuple(facts), rowids) for name, rowids, *facts in self.rows(sql)}
+
+    def picked(self, table: str, columns: str, rowids: str | list[int], order: str = "rowid") -> list[Any]:
+        listed = rowids if isinstance(rowids, str) else msgspec.json.encode(rowids).decode()
+        sql = (
+            f"SELECT {columns} FROM {table} WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY {order}"
+        )
+        return self.rows(sql, listed)
+
+    def value(self, raw: bytes | None, kind: type[_T]) -> _T | None:
+        """Of a column that was selected with `bounded`."""
+        if raw is None:
+            self.tally[records.TOO_LARGE] += 1
+            return None
+        self.bytes_read += len(raw)
+        return survived(raw, kind, self.tally)
+
+    def _access(self) -> tuple[str, str]:
+        """How to open it now and, if that is without locks, the state in which it has to stay."""
+        path = self._path
+        log, journal = f"{path}-wal", f"{path}-journal"
+        if os.path.exists(log):
+            if os.path.exists(f"{path}-shm"):
+                # A reader of a log blocks no writer.
+                return "readonly_shm=1", ""
+            # With the log's index in our own memory, where SQLite would otherwise create a file.
+            return "vfs=unix-none", f"{stamp(path)} {stamp(log)}"
+        if os.path.exists(journal) and os.path.getsize(journal):
+            return "mode=ro", ""
+        # Even a read-only connection would create a log, or take a lock that a writer waits for.
+        return "immutable=1", stamp(path)
+
+    def _is_current(self) -> bool:
+        return not self._opened_as[1] or self._access() == self._opened_as
+
+    def _connect(self) -> apsw.Connection:
+        option, _ = self._opened_as = self._access()
+        address = f"file:{quote(os.fsencode(self._path))}?{option}"
+        self._connection = apsw.Connection(address, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+        self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+        self._connection.set_busy_timeout(500)
+        if option == "vfs=unix-none":
+            self._connection.pragma("locking_mode", "exclusive")
+        return self._connection
+
+    def _close(self) -> None:
+        if self._connection:
+            self._connection.close(force=True)
+            self._connection = None
+
+
+class Seen:
+    """A cursor for rows that change in place: a hash of each thing's state when it was last read."""
+
+    def __init__(self, database: Database, cursor: bytes) -> None:
+        self._database = database
+        self._states = msgspec.msgpack.decode(cursor, type=dict[int, int]) if cursor else {}
+
+    def changed(self, things: Iterable[tuple[object, object, _T]]) -> Iterator[_T]:
+        """Of (name, state, thing), those in a new state. One counts as read when the next is asked for."""
+        for name, state, thing in things:
+            key, digest = _hashed(name), _hashed(state)
+            if self._states.get(key) != digest:
+                yield thing
+                self._states[key] = digest
+
+    def is_due(self) -> bool:
+        return self._database.bytes_read >= _CHECKPOINT_BYTES
+
+    def checkpoint(self) -> Checkpoint:
+        self._database.bytes_read = 0
+        return Checkpoint(msgspec.msgpack.encode(self._states))
+
+
+def bounded(column: str) -> str:
+    """SQL for a column's bytes, which are null if there are too many."""
+    size = f"octet_length({column}) > {LARGEST_RECORD}"
+    return f"CASE WHEN {size} THEN NULL ELSE CAST(coalesce({column}, '') AS BLOB) END"
+
+
+def survived(raw: bytes, kind: type[_T], tally: Tally) -> _T | None:
+    """None, and counted, if it is no such JSON record."""
+    try:
+        return decoded(raw, kind, tally)
+    except msgspec.ValidationError:
+        tally[records.MISSHAPEN] += 1
+    except (ValueError, RecursionError):
+        tally[records.DAMAGED] += 1
+    return None
+
+
+def _hashed(thing: object) -> int:
+    return int.from_bytes(blake2b(repr(thing).encode(), digest_size=8).digest())
