@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ from ..core.calls import AgentCall
 from .copilot_shell import whole, without_trailer
 from .copilot_usage import Request, Spans
 from .dialogue import Call, Dialogue
+from .files import open_regular
 from .jsonl import read_lines
 from .reader import Reader, epoch_ms, homes, whole_file
 from .records import Header, Record, Shell, Tally, Turn
@@ -21,6 +23,7 @@ _BOOKKEEPING = (
     *("session.", "assistant.", "hook.", "system.", "tool.", "subagent.", "skill.", "permission."),
     *("model.", "abort"),
 )
+_FIRST_LINE_BYTES = 1 << 16
 _GUIDANCE = re.compile(r'\n\nTool "[^"\n]*" \w+\. Additional guidance from \w+ hooks:\n')
 _SHELL_ID = re.compile(r"<command [^\n]{0,40}(?:shellId|id): ([^\s>]+)[^\n]*>\Z")
 _WORKSPACE = re.compile(r"""(?m)^(cwd|summary|name): +(['"]?)([^|>\s].*?)\2\r?$""")
@@ -43,8 +46,18 @@ class Copilot(Reader):
         ]
 
     def read(self, path: str, cursor: bytes, tally: Tally) -> Iterator[Record]:
-        is_session = "session-state" in path.split("/")[-3:-1]
-        return read_lines(_Events(path, tally) if is_session else Spans(path, tally), cursor)
+        if "session-state" in path.split("/")[-3:-1]:
+            return read_lines(_Events(path, tally), cursor)
+        base = path.rpartition("/otel/")[0] or os.path.expanduser("~/.copilot")
+        return read_lines(Spans(path, tally, partial(_cwd_of, base)), cursor)
+
+
+def _cwd_of(base: str, session: str) -> str:
+    """Spans name no directory, and capture rules go by it."""
+    events = _Events(f"{base}/session-state/{os.path.basename(session)}/events.jsonl", Tally())
+    with suppress(OSError, ValueError), open_regular(events.path) as file:
+        list(events.translate(file.read(_FIRST_LINE_BYTES).partition(b"\n")[0]))
+    return events.header.cwd
 
 
 class _Context(msgspec.Struct):

@@ -1,6 +1,7 @@
 """Copilot CLI's requests. Its events and its OpenTelemetry spans tell of the same ones, under one key."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -8,7 +9,7 @@ import msgspec
 from . import records
 from .jsonl import Translator
 from .reader import epoch_ms
-from .records import Header, Record, Usage
+from .records import Header, Record, Tally, Usage
 
 # By our name: the attributes that may hold it, after `gen_ai.`.
 _ATTRIBUTES = {
@@ -54,6 +55,10 @@ class Request(msgspec.Struct, rename="camel"):
 
 
 class Spans(Translator):
+    def __init__(self, path: str, tally: Tally, cwd_of: Callable[[str], str]) -> None:
+        super().__init__(path, tally)
+        self._cwd_of = cache(cwd_of)
+
     def translate(self, line: bytes) -> Iterable[Record]:
         found = [record for span in _spans(msgspec.json.decode(line)) for record in self._counted(span)]
         if not found:
@@ -72,7 +77,7 @@ class Spans(Translator):
         name = f"{span.get('traceId')} {span['spanId']}" if "spanId" in span else f"{self.span}"
         usage = msgspec.convert(fields, Request, strict=False).usage(session, name, _start(span))
         if usage.total:
-            yield from (Header(session), usage)
+            yield from (Header(session, self._cwd_of(session)), usage)
 
 
 def _spans(value: object) -> Iterator[dict[str, Any]]:

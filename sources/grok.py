@@ -45,8 +45,6 @@ class Grok(Reader):
 
     def read(self, path: str, cursor: bytes, tally: Tally) -> Iterator[Record]:
         updates = _Updates(path, tally, _header(os.path.dirname(path), tally))
-        if updates.header.kind == "fork" and not cursor:
-            tally[records.FORKS] += 1
         yield updates.header
         for record in read_lines(updates, cursor):
             if isinstance(record, Checkpoint):

@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from . import records
 from .dialogue import Call, Dialogue
 from .jsonl import read_lines
 from .reader import Reader, epoch_ms, homes
@@ -121,7 +120,7 @@ _line, _event = msgspec.json.Decoder(_Line).decode, msgspec.json.Decoder(_Event)
 class _Log(Dialogue):
     def __init__(self, path: str, tally: Tally, header: Header) -> None:
         super().__init__(path, tally, header)
-        self._provider = self._model = ""
+        self._folder, self._provider, self._model = header.id, "", ""
 
     def records(self, line: bytes) -> Iterable[Record]:
         record = _line(line)
@@ -132,7 +131,7 @@ class _Log(Dialogue):
             self.describe("stream", id=stream)
         if not payload:
             self.pass_over(is_known=bool(record.retained_marker or record.retained_frame))
-        elif stream and stream != self.header.id:
+        elif stream not in ("", self.header.id, self._folder):
             self.tally[_MIRRORED] += 1
         elif payload.kind in ("metadata", "route_facts") or kind == "run.model.configured":
             facts = msgspec.json.decode(payload.record, type=_Facts)
@@ -145,7 +144,6 @@ class _Log(Dialogue):
             yield Turn(key, "user", "\n".join(filter(None, texts)), at)
         elif kind == "session.fork.created":
             self.describe("fork", kind="fork")
-            self.tally[records.FORKS] += 1
         elif payload.kind == "run":
             yield from self._ran(_event(payload.event), key, at)
         else:

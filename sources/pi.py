@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from ..core.calls import AgentCall
-from . import records
 from .damage import decoded
 from .dialogue import ABANDONED, NO_TEXT, Call, Dialogue
 from .jsonl import read_lines
@@ -153,7 +152,6 @@ class Session(Dialogue):
             self.describe("header", id=entry.id, cwd=entry.cwd, title=self._title or entry.title)
             if (parent := entry.parent_session or entry.branched_from) and self.header.kind != "subagent":
                 self.describe("header", kind="fork", parent=id_in(parent) or parent)
-                self.tally[records.FORKS] += 1
         elif entry.type == "title":
             # It stands before the header.
             self._title = entry.title or ""
