@@ -3,20 +3,23 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
+import apsw
 import msgspec
 
 from ..core.calls import AgentCall
 from . import records
-from .antigravity_steps import plain_arguments, read_steps
-from .databases import survived
+from .antigravity_steps import plain_arguments, read_steps, workspace_in
+from .databases import Database, survived
+from .dialogue import NO_CALL
 from .files import open_regular
 from .jsonl import Translator, read_lines
 from .reader import DatabaseReader, epoch_ms, homes
 from .records import Header, Record, Shell, Tally, Turn
-from .tool_arguments import edit_made, text_named, tool_turn
+from .tool_arguments import outcome, text_named, tool_turn
 
 _LOGS = "brain/*/.system_generated/logs"
 _BOOKKEEPING = ("SYSTEM_MESSAGE", "EPHEMERAL_MESSAGE", "CONVERSATION_HISTORY", "KNOWLEDGE_ARTIFACTS")
@@ -113,7 +116,7 @@ class _Log(Translator):
                 self._waiting.append((f"{name} {number}", _Call(call.name, plain_arguments(call.args)), at))
                 self.keep(name)
         elif step.type in _ANSWERS:
-            yield from self._answered(step, name, text[_TIMES.match(text).end() :])  # pyright: ignore
+            yield from self._answered(step, name, _TIMES.sub("", text, 1))
         elif step.type == "CHECKPOINT":
             yield Turn(name, "system", text, at)
         else:
@@ -126,7 +129,7 @@ class _Log(Translator):
             (entry for entry in self._waiting if entry[1].name.startswith(_ANSWERS[step.type])), None
         )
         if not waiting:
-            self.tally["results without their call, skipped"] += 1
+            self.tally[NO_CALL] += 1
             return
         self._waiting.remove(waiting)
         self.keep(name)
@@ -134,21 +137,23 @@ class _Log(Translator):
         command, end = text_named(call.args, "CommandLine"), _END.match(text)
         # The shorter log cuts long arguments, and half a command or edit is none.
         is_whole = "<truncated " not in str(call.args)
-        if call.name == "run_command" and command and is_whole and (end or step.status == "RUNNING"):
+        took_effect = is_whole and step.status in ("DONE", "RUNNING") and step.type != "ERROR_MESSAGE"
+        if call.name != "run_command":
+            yield from outcome(key, call.name, call.args, at, text, succeeded=took_effect)
+        elif command and is_whole and (end or took_effect):
             ran = AgentCall(
                 "antigravity",
                 command,
                 text_named(call.args, "Cwd") or self._header.cwd,
-                text[end.end() :] if end else "",
+                text[end.end() :] if end else text,
                 exit_code=int(end[1] or 0) if end else None,
                 call_id=f"{self._header.id} {key}",
                 session=self._header.id,
             )
             yield Shell(key, ran, at, call.name)
         else:
-            took_effect = is_whole and step.status == "DONE" and step.type != "ERROR_MESSAGE"
-            edit = edit_made(key, call.name, call.args, at) if took_effect else None
-            yield edit or tool_turn(key, call.name, call.args, at, text)
+            # The rules that hide a command's output apply only to runs.
+            yield tool_turn(key, call.name, call.args, at)
 
 
 def _conversation(path: str) -> str:
@@ -157,12 +162,16 @@ def _conversation(path: str) -> str:
 
 def _cwd(path: str) -> str:
     """Sought ahead, so that the rules for a directory also apply to what was said before it was named."""
+    steps = f"{path.rsplit('/', 5)[0]}/conversations/{_conversation(path)}.db"
+    with suppress(OSError, apsw.Error), Database(steps, Tally()) as database:
+        if workspace := workspace_in(database):
+            return workspace
     with open_regular(path) as file:
         lines = file.read(_CWD_SOUGHT_BYTES).split(b"\n")
     for line in lines:
         if (b'"Cwd"' in line or b"[CorpusName]" in line) and (step := survived(line, _Step, Tally())):
-            if workspace := _WORKSPACE.search(step.content or ""):
-                return unquote(workspace[2]) if workspace[1] else workspace[2]
+            if named := _WORKSPACE.search(step.content or ""):
+                return unquote(named[2]) if named[1] else named[2]
             for call in step.tool_calls or ():
                 if os.path.isabs(cwd := text_named(plain_arguments(call.args), "Cwd")):
                     return cwd

@@ -31,13 +31,7 @@ def read_steps(path: str, name: str, cursor: bytes, tally: Tally) -> Iterator[Re
             tally[FOREIGN] += 1
             return
         payload, seen = bounded("step_payload"), Seen(database, cursor)
-        header = Header(name)
-        for (raw,) in database.rows(
-            f"SELECT {payload} FROM steps WHERE step_type = {_USER} ORDER BY idx LIMIT 8"
-        ):
-            with suppress(ValueError):
-                header.cwd = header.cwd or unquote(_text(raw, _WORKSPACE).removeprefix("file://"))
-        yield header
+        yield Header(name, workspace_in(database))
         listed = database.rows(
             "SELECT idx, step_type, status, octet_length(step_payload) FROM steps ORDER BY idx"
         )
@@ -48,6 +42,15 @@ def read_steps(path: str, name: str, cursor: bytes, tally: Tally) -> Iterator[Re
                 except ValueError:
                     tally[records.DAMAGED] += 1
         yield seen.checkpoint()
+
+
+def workspace_in(database: Database) -> str:
+    sql = f"SELECT {bounded('step_payload')} FROM steps WHERE step_type = {_USER} ORDER BY idx LIMIT 8"
+    for (raw,) in database.rows(sql):
+        with suppress(ValueError):
+            if address := _text(raw, _WORKSPACE):
+                return unquote(address.removeprefix("file://"))
+    return ""
 
 
 def plain_arguments(given: Any) -> Any:

@@ -9,10 +9,11 @@ import msgspec
 
 from ..core.calls import AgentCall
 from . import records
-from .databases import FOREIGN, Database, Group, Seen, bounded
+from .databases import FOREIGN, NO_SESSION, Database, Group, Seen, bounded
+from .dialogue import NO_CALL, NO_RESULT
 from .reader import DatabaseReader, epoch_ms
 from .records import Header, Record, Shell, Tally, Turn, Usage
-from .tool_arguments import edit_made, text_named, tool_turn
+from .tool_arguments import outcome, text_named
 
 
 class _Task(msgspec.Struct):
@@ -88,7 +89,7 @@ class Bob(DatabaseReader):
             seen, groups = Seen(database, cursor), database.groups("messages", "task_id", "created_at")
             tasks = [task for task in database.structs("tasks", _Task) if task.id in groups]
             if orphans := len(groups) - len(tasks):
-                tally["conversations without their session's row, skipped"] += orphans
+                tally[NO_SESSION] += orphans
             for task in seen.changed((task.id, (task, groups[task.id].signature), task) for task in tasks):
                 cwd = unquote(urlsplit(task.project_id).path) if task.project_id.startswith("file:/") else ""
                 header = Header(
@@ -112,14 +113,17 @@ def _messages(database: Database, group: Group) -> list[_Message]:
 def _conversation(header: Header, messages: list[_Message], tally: Tally) -> Iterator[Record]:
     yield header
     calls = {call.id: (call, message.at) for message in messages for call in message.tool_calls or ()}
+    answered = {message.tool_usage.signature.id for message in messages if message.tool_usage}
+    if unanswered := calls.keys() - answered:
+        tally[NO_RESULT] += len(unanswered)
     for number, message in enumerate(messages):
         key, meta = message.id or f"{header.id} {number}", message.meta
         if message.role == "tool":
             answer = message.tool_usage.signature if message.tool_usage else _Call()
             if answer.id in calls:
-                yield _answered(header, key, *calls[answer.id], message.text, bool(answer.is_error))
+                yield from _answered(header, key, *calls[answer.id], message.text, bool(answer.is_error))
             else:
-                tally["results without their call, skipped"] += 1
+                tally[NO_CALL] += 1
         elif message.role not in ("user", "assistant", "system"):
             tally[records.UNKNOWN] += 1
         elif message.role == "system" or meta.hide:
@@ -134,13 +138,14 @@ def _conversation(header: Header, messages: list[_Message], tally: Tally) -> Ite
             yield header
 
 
-def _answered(header: Header, key: str, call: _Call, at: int | None, output: str, failed: bool) -> Record:
+def _answered(
+    header: Header, key: str, call: _Call, at: int | None, output: str, failed: bool
+) -> list[Record]:
     if call.name == "execute_command" and (command := text_named(call.arguments, "command")):
         cwd = text_named(call.arguments, "cwd")
         ran = AgentCall("bob", command, os.path.join(header.cwd, cwd) if cwd else header.cwd, output)
-        return Shell(key, ran._replace(failed=failed, call_id=call.id, session=header.id), at, call.name)
-    edit = None if failed else edit_made(key, call.name, call.arguments, at)
-    return edit or tool_turn(key, call.name, call.arguments, at, output)
+        return [Shell(key, ran._replace(failed=failed, call_id=call.id, session=header.id), at, call.name)]
+    return outcome(key, call.name, call.arguments, at, output, succeeded=not failed)
 
 
 def _usage(key: str, at: int | None, spend: _Spend) -> Usage:

@@ -10,12 +10,13 @@ import msgspec
 
 from ..core.calls import AgentCall
 from . import records
-from .databases import survived
+from .databases import UNFINISHED, survived
+from .dialogue import NO_CALL, NO_TEXT
 from .jsonl import Translator, read_lines
 from .outputs import without_end
 from .reader import Reader, epoch_ms, homes, stamp, whole_file
 from .records import Checkpoint, Header, Record, Shell, Tally, Turn, Usage
-from .tool_arguments import edit_made, text_named, tool_turn
+from .tool_arguments import outcome, text_named
 
 _REMINDER = re.compile(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)\s*")
 _EXIT = re.compile(
@@ -117,6 +118,8 @@ class Jcode(Reader):
             if message := survived(bytes(raw), _Message, counted):
                 found = list(_said(session, message, message.id or f"{session.id} {number}", calls, counted))
                 yield from found if number >= known else ()
+        if calls:
+            tally[UNFINISHED] += len(calls)
         yield Checkpoint(msgspec.msgpack.encode((len(session.messages), _checksum(session.messages))))
 
 
@@ -129,13 +132,13 @@ def _said(
         if block.type == "tool_use":
             calls[block.id] = block, at
         elif block.type == "tool_result" and block.tool_use_id in calls:
-            yield _answered(session, key, *calls.pop(block.tool_use_id), block, message.tool_duration_ms)
+            yield from _answered(session, key, *calls.pop(block.tool_use_id), block, message.tool_duration_ms)
         elif block.type == "tool_result":
-            tally["results without their call, skipped"] += 1
+            tally[NO_CALL] += 1
         elif block.type in _REASONING:
             yield Turn(key, "reasoning", block.text or block.thinking, at)
         elif block.type != "text" or message.role not in ("user", "assistant"):
-            tally[records.BOOKKEEPING if block.type in _NO_TEXT else records.UNKNOWN] += 1
+            tally[NO_TEXT if block.type in _NO_TEXT else records.UNKNOWN] += 1
         elif message.display_role not in ("system", "background_task") and (
             text := _REMINDER.sub("", block.text)
         ):
@@ -148,13 +151,12 @@ def _said(
 
 def _answered(
     session: _Session, key: str, use: _Block, at: int | None, result: _Block, duration: int | None
-) -> Record:
+) -> list[Record]:
     output, command = result.content, text_named(use.input, "command")
     stated = _EXIT.search(output, max(0, len(output) - 200))
     # An error with no code is a refusal or a failure to start.
     if use.name != "bash" or not command or (result.is_error and not stated):
-        edit = None if result.is_error else edit_made(key, use.name, use.input, at)
-        return edit or tool_turn(key, use.name, use.input, at, output)
+        return outcome(key, use.name, use.input, at, output, succeeded=not result.is_error)
     if stated:
         output, code = output[: stated.start()], int(stated[1] or stated[2])
     else:
@@ -162,7 +164,7 @@ def _answered(
     output = without_end(output.removesuffix(_CUT)) if output.endswith(_CUT) else output
     call = AgentCall("jcode", command, session.working_dir or "", "" if output == _SILENT else output)
     call = call._replace(exit_code=code, duration_ms=duration, call_id=use.id, session=session.id)
-    return Shell(key, call, at, use.name)
+    return [Shell(key, call, at, use.name)]
 
 
 def _usage(session: _Session, key: str, at: int | None, counts: _Counts) -> Usage:

@@ -9,12 +9,12 @@ import msgspec
 
 from ..core.calls import AgentCall, without_hints
 from . import records
+from .databases import UNFINISHED
 from .opencode_shell import shell_output
 from .reader import epoch_ms
-from .records import Edit, Header, Record, Shell, Tally, Turn, Usage
-from .tool_arguments import edit_made, text_named, tool_turn
+from .records import Header, Record, Shell, Tally, Turn, Usage
+from .tool_arguments import outcome, text_named
 
-UNFINISHED = "unfinished calls, left for later"
 _BOOKKEEPING_PARTS = {
     *("step-start", "step-finish", "snapshot", "patch", "file", "agent", "retry", "compaction", "timeline"),
 }
@@ -155,25 +155,8 @@ class Session:
                 session=self.header.id,
             )
             yield Shell(key, call, at, tool)
-        elif succeeded and (edits := _patched(key, tool, facts, at)):
-            yield from edits
         else:
-            edit = edit_made(key, tool, state.input, at) if succeeded else None
-            yield edit or tool_turn(key, tool, state.input, at, without_hints(error or shown))
-
-
-def _patched(key: str, tool: str, facts: dict[str, Any], at: int | None) -> list[Edit]:
-    """A patch may touch several files. The client lists each with its own diff."""
-    files = facts.get("files")
-    listed = (
-        (text_named(file, "filePath", "file"), text_named(file, "patch", "diff"))
-        for file in (files if isinstance(files, list) else ())
-    )
-    return [
-        Edit(f"{key} {number}", path, patch=patch, at=at, tool=tool)
-        for number, (path, patch) in enumerate(listed)
-        if path and patch
-    ]
+            yield from outcome(key, tool, state.input, at, without_hints(error or shown), succeeded=succeeded)
 
 
 def _usage(message: Message, tokens: _Tokens) -> Usage:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from .databases import FOREIGN, Database, Group, Seen, bounded
+from .databases import FOREIGN, NO_SESSION, Database, Group, Seen, bounded
 from .opencode_messages import Message, Part, Session
 from .records import Header, Record
 
@@ -45,8 +45,7 @@ def changed_sessions(engine: str, database: Database, seen: Seen) -> Iterator[Re
     messages, parts, newest = groups("message"), groups("part"), groups("session_message", _SWITCHES)
     headers = session_headers(database)
     if orphans := (messages | newest).keys() - headers.keys():
-        # With no directory, no capture rule could be applied.
-        database.tally["conversations without their session's row, skipped"] += len(orphans)
+        database.tally[NO_SESSION] += len(orphans)
     states = (
         (name, (known, [table.get(name, Group()).signature for table in (messages, parts, newest)]), known)
         for name, known in headers.items()

@@ -1,20 +1,25 @@
-"""What a tool call was about, under the names that different engines give its arguments."""
+"""Tool calls of engines that have their own names for the usual tools and arguments."""
 
 from typing import Any
 
+from .dialogue import Call
 from .reader import arguments_text
-from .records import Edit, Turn
+from .records import Edit, Record, Turn
 
-_PATHS = ("filePath", "file_path", "path", "target_file", "TargetFile", "AbsolutePath")
-_REPLACEMENTS = (
-    ("oldString", "newString"),
-    ("old_string", "new_string"),
-    ("search", "replace"),
-    ("TargetContent", "ReplacementContent"),
-)
-_WRITERS = {"write", "write_file", "write_to_file"}
-_EDITORS = {"edit", "multiedit", "search_and_replace", "replace_file_content", "multi_replace_file_content"}
-_PATCHERS = {"patch", "apply_patch", "apply_diff"}
+_USUAL_TOOLS = {
+    **dict.fromkeys(("multiedit", "replace_file_content", "multi_replace_file_content"), "edit"),
+    "search_and_replace": "edit",
+    "write_to_file": "write",
+    "patch": "apply_patch",
+}
+_USUAL_ARGUMENTS = {
+    **dict.fromkeys(("TargetFile", "AbsolutePath"), "path"),
+    **dict.fromkeys(("oldString", "TargetContent", "search"), "old_string"),
+    **dict.fromkeys(("newString", "ReplacementContent", "replace"), "new_string"),
+    **dict.fromkeys(("patchText", "patch_text"), "patch"),
+    "CodeContent": "content",
+    "ReplacementChunks": "edits",
+}
 
 
 def text_named(given: Any, *names: str) -> str:
@@ -24,23 +29,23 @@ def text_named(given: Any, *names: str) -> str:
 
 
 def tool_turn(key: str, tool: str, given: Any, at: int | None, output: str = "") -> Turn:
-    return Turn(key, "tool", arguments_text(given or ""), at, tool, output, text_named(given, *_PATHS))
+    return Turn(key, "tool", arguments_text(given or ""), at, tool, output, _usual(tool, given, at).path)
 
 
-def edit_made(key: str, tool: str, given: Any, at: int | None) -> Edit | None:
-    """For a call that succeeded. None unless it changed one file."""
-    path, name = text_named(given, *_PATHS), tool.lower()
-    if path and name in _WRITERS:
-        return Edit(key, path, after=text_named(given, "content", "CodeContent"), at=at, tool=tool)
-    if path and name in _PATCHERS and (patch := text_named(given, "diff")):
-        return Edit(key, path, patch=patch, at=at, tool=tool)
-    if path and name in _EDITORS:
-        listed = given.get("edits") or given.get("ReplacementChunks")
-        changes = listed if isinstance(listed, list) else [given]
-        before, after = (
-            "\n".join(text_named(change, *names) for change in changes)
-            for names in zip(*_REPLACEMENTS, strict=True)
-        )
-        if before.strip() or after.strip():
-            return Edit(key, path, before, after, at=at, tool=tool)
-    return None
+def outcome(key: str, tool: str, given: Any, at: int | None, output: str, *, succeeded: bool) -> list[Record]:
+    """For any tool but the shell: the edits that took effect, or else a turn."""
+    found = _usual(tool, given, at).outcome(key, output, succeeded=succeeded)
+    edits = [record for record in found if isinstance(record, Edit)]
+    return [*edits] or [tool_turn(key, tool, given, at, output)]
+
+
+def _usual(tool: str, given: Any, at: int | None) -> Call:
+    return Call("", _USUAL_TOOLS.get(tool.lower(), tool.lower()), _renamed(given), at, "")
+
+
+def _renamed(given: Any) -> Any:
+    if isinstance(given, list):
+        return list(map(_renamed, given))
+    if isinstance(given, dict):
+        return {_USUAL_ARGUMENTS.get(name, name): _renamed(value) for name, value in given.items()}
+    return given

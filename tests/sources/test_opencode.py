@@ -7,7 +7,7 @@ import pytest
 from histories import History
 from memorywhale.hooks.agents.clients import opencode as hook
 from memorywhale.sources import records
-from memorywhale.sources.opencode_messages import UNFINISHED
+from memorywhale.sources.databases import UNFINISHED
 from memorywhale.sources.records import Edit, Header, Shell, Turn, Usage
 
 SAMPLES = Path(__file__).parent.parent / "agent-samples/opencode"
@@ -112,7 +112,7 @@ def test_edits_refusals_injected_text_and_damage(tmp_path):
         {"type": "reasoning", "text": "hmm \udc9f"},
         tool("edit", {"filePath": "/a.c", "oldString": "foo", "newString": "bar"}),
         tool("edit", {"filePath": "/b.c", "oldString": "x", "newString": "y"}, "error", error="not found"),
-        tool("apply_patch", {}, metadata={"files": [{"filePath": "/c.c", "patch": "-1\n+2\n"}]}),
+        tool("apply_patch", {"patchText": "*** Begin Patch\n*** Update File: /c.c\n-1\n+2\n*** End Patch"}),
         tool("bash", {"command": "rm -r x"}, "error", error="The user rejected permission"),
         tool("bash", {"command": "ls"}, output="a\n\nMemoryWhale: seen before\n  | make\n"),
         {"type": "hologram"},

@@ -6,6 +6,7 @@ import re
 import pytest
 from histories import History
 from memorywhale.sources import records
+from memorywhale.sources.databases import UNFINISHED
 from memorywhale.sources.records import Edit, Header, Shell, Turn, Usage
 
 T = 1_800_000_000_000
@@ -97,7 +98,7 @@ def test_jcode_with_its_journal(tmp_path):
     }
     history.write(f"{name}.json", session)
     assert history.read().said == [("user", "build it"), ("reasoning", "hmm")]
-    assert history.tally == {records.BOOKKEEPING: 2, records.MISSHAPEN: 1}
+    assert history.tally == {records.BOOKKEEPING: 2, records.MISSHAPEN: 1, UNFINISHED: 1}
     later = [
         answer,
         *jcode_call("b", "edit", {"file_path": "a.c", "old_string": "x", "new_string": "y"}, "Edited"),
@@ -207,6 +208,11 @@ def test_antigravitys_database(tmp_path):
     assert history.tally == {records.DAMAGED: 1, records.UNKNOWN: 1}
     history.insert("steps", 2, 23, 3, protobuf([30, 4], b"Clean."))
     assert history.read().said == [("assistant", "Clean.")]
+    history.write(
+        f"{LOGS.replace('-cli', '')}/transcript.jsonl",
+        {"step_index": 0, "type": "USER_INPUT", "content": "lint it"},
+    )
+    assert history.read().records == [Header("one", "/my shop"), Turn("0", "user", "lint it")]
 
 
 def test_bob_gives_the_same_records_after_reinserting_its_rows(tmp_path):
