@@ -1,7 +1,6 @@
 """What transcripts share that hold one conversation, with tool calls and results on lines of their own."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -9,9 +8,11 @@ import msgspec
 
 from ..core.calls import AgentCall
 from . import records
+from .codex_tools import edits_in_patch
 from .jsonl import Translator
 from .reader import arguments_text
 from .records import Edit, Header, Record, Shell, Tally, Turn
+from .tool_arguments import text_named
 
 ABANDONED = "rewinds and branches, whose turns are kept"
 NO_CALL = "results without their call, skipped"
@@ -22,7 +23,6 @@ _PATHS = ("file_path", "path", "absolute_path", "target_file", "filePath")
 _EDITORS = ("edit", "edit_file", "replace", "search_replace", "str_replace", "str_replace_editor")
 _WRITERS = ("write", "write_file", "create")
 _SIDES = (("old_string", "new_string"), ("old_str", "new_str"), ("oldText", "newText"), ("find", "replace"))
-_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n?")
 
 
 class Call(msgspec.Struct):
@@ -33,9 +33,7 @@ class Call(msgspec.Struct):
     cwd: str
 
     def given(self, *names: str) -> str:
-        """The first of these arguments that is a text."""
-        found = map(self.arguments.get, names) if isinstance(self.arguments, dict) else ()
-        return next((value for value in found if isinstance(value, str)), "")
+        return text_named(self.arguments, *names)
 
     @property
     def path(self) -> str:
@@ -61,11 +59,7 @@ class Call(msgspec.Struct):
     def _edits(self, key: str, replaced: str) -> list[Edit]:
         if self.tool == "apply_patch":
             patch = self.arguments if isinstance(self.arguments, str) else self.given("input", "patch")
-            _, *pieces = _PATCHED_FILE.split(patch.rstrip().removesuffix("*** End Patch"))
-            return [
-                Edit(f"{key} {path}", os.path.join(self.cwd, path), patch=text, at=self.at, tool=self.tool)
-                for path, text in zip(pieces[::2], pieces[1::2], strict=True)
-            ]
+            return list(edits_in_patch(key, patch, self.at))
         if self.path and self.tool in _WRITERS:
             after = self.given("content", "file_text")
             return [Edit(key, self.path, replaced, after, at=self.at, tool=self.tool)]
