@@ -12,7 +12,6 @@ from .codex_tools import edits_in_patch
 from .jsonl import Translator
 from .reader import arguments_text
 from .records import Edit, Header, Record, Shell, Tally, Turn
-from .tool_arguments import text_named
 
 ABANDONED = "rewinds and branches, whose turns are kept"
 NO_CALL = "results without their call, skipped"
@@ -33,7 +32,9 @@ class Call(msgspec.Struct):
     cwd: str
 
     def given(self, *names: str) -> str:
-        return text_named(self.arguments, *names)
+        """The first of these arguments that is a text."""
+        found = map(self.arguments.get, names) if isinstance(self.arguments, dict) else ()
+        return next((value for value in found if isinstance(value, str)), "")
 
     @property
     def path(self) -> str:
