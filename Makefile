@@ -17,7 +17,7 @@ test: $(VENV)/tools
 # Needs Linux and root: each real coding agent runs in a namespace that has no network.
 test-clients: $(VENV)/tools
 	tests/clients/install.sh "$(CLIENTS)" $(VENV)/bin/python
-	CLIENTS="$(CLIENTS)" $(VENV)/bin/pytest -v tests/clients/real_clients.py $(ARGS)
+	CLIENTS="$(CLIENTS)" $(VENV)/bin/pytest -v tests/clients/real_*.py $(ARGS)
 
 lint: $(VENV)/tools
 	$(VENV)/bin/ruff check .

@@ -28,10 +28,13 @@ from . import (
     reading,
     recall,
     removal,
+    resume,
     search,
     setup,
     tail,
+    transfer,
     upkeep,
+    usage,
 )
 from .call import Call, ForwardedCall, TooLargeError
 from .hints import answer_failure
@@ -68,6 +71,9 @@ for _command in (
     *evidence.COMMANDS,
     index.index,
     *chats.COMMANDS,
+    resume.resume,
+    transfer.transfer,
+    usage.usage,
     tail.tail,
     removal.rm,
     removal.discard,

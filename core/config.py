@@ -1,6 +1,8 @@
 """config.toml."""
 
 import os
+import re
+import shlex
 import tomllib
 from typing import Any, Literal
 
@@ -77,6 +79,48 @@ class Index(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"a tool_text of {self.tool_text!r} is below the least, 200 bytes")
 
 
+class Resume(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Each engine's command. Empty means that it has none."""
+
+    antigravity: str = "agy --conversation {id}"
+    bob: str = "bob --resume {id}"
+    claude: str = "claude --resume {id}"
+    codex: str = "codex resume {id}"
+    copilot: str = "copilot --resume {id}"
+    cursor: str = "cursor-agent --resume {id}"
+    gemini: str = "gemini --resume {id}"
+    grok: str = "grok --resume {id}"
+    hermes: str = ""
+    jcode: str = "jcode --resume {id}"
+    muse: str = "muse resume {id}"
+    omp: str = "omp --resume {path}"
+    openclaw: str = ""
+    opencode: str = "opencode --session {id}"
+    pi: str = "pi --session {path}"
+    zcode: str = ""
+
+    def __post_init__(self) -> None:
+        for engine, command in msgspec.structs.asdict(self).items():
+            try:
+                command_words(command)
+            except ValueError as error:
+                raise ValueError(f"the command for {engine}: {error}") from None
+
+
+def command_words(command: str) -> list[tuple[str, str]]:
+    """Each argument's own text, and the name of the value that follows it, if one does."""
+    words = []
+    for word in shlex.split(command):
+        if words and (found := re.fullmatch(r"([\w.-]+=)?\{(id|path|cwd)\}", word)):
+            words.append((found[1] or "", found[2]))
+        elif re.search(r"(?<!\$)\{\w+\}", word):
+            # Inside a longer argument, as for `sh -c`, a value from a transcript could become code.
+            raise ValueError(f"in {word[:40]!r}, use {{id}}, {{path}} or {{cwd}}, alone or after name=")
+        else:
+            words.append((word, ""))
+    return words
+
+
 class Config(msgspec.Struct, frozen=True):
     machine: str = ""
     review_agent_memories: bool = True
@@ -85,6 +129,7 @@ class Config(msgspec.Struct, frozen=True):
     retention: Retention = Retention()
     fixes: Fixes = Fixes()
     index: Index = msgspec.field(default_factory=Index)
+    resume: Resume = Resume()
 
     @property
     def machine_name(self) -> str:

@@ -37,7 +37,7 @@ READERS = (
         "handoff",
         "mark",
     ),
-    *("memory", "play", "prune", "recipe", "remember", "retention", "tail"),
+    *("memory", "play", "prune", "recipe", "remember", "retention", "tail", "transfer"),
 )
 
 
