@@ -144,9 +144,8 @@ def compare(ccusage, title, engine, write):
         f"{title}: {total['requests']:,} requests, {written} tokens written, same days: {days == their_days}"
     )
     print(f"  mw       {total['tokens']:>15,}  ${total['cost']}, unpriced: {total['unpriced_models']}")
-    print(
-        f"  ccusage  {their_total['totalTokens']:>15,}  ${their_total.get('totalCost', their_total.get('costUSD'))}"
-    )
+    their_cost = their_total.get("totalCost", their_total.get("costUSD"))
+    print(f"  ccusage  {their_total['totalTokens']:>15,}  ${their_cost}")
 
 
 def speed(requests):

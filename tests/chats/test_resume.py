@@ -9,7 +9,6 @@ import uuid
 from pathlib import Path
 
 import pytest
-
 from memorywhale.chats import indexing, reading
 from memorywhale.chats.resuming import resumption
 from memorywhale.chats.transfer import Surroundings, formats, transfer
@@ -232,7 +231,7 @@ def test_claudes_folder_is_named_by_utf16_units():
 
     assert folder("/home/my_app v1.2 é🐋") == "-home-my-app-v1-2----"
     # As Claude Code itself named it.
-    assert folder(f"/home/dev/shop/my_app v1.2 é🐋/{'a' * 90}/{'b' * 90}")[199:] == "b-HASH"
+    assert folder(f"/home/dev/shop/my_app v1.2 é🐋/{'a' * 90}/{'b' * 90}")[199:] == "b-1hx12"
 
 
 def test_the_command_says_where_it_went_and_a_dry_run_writes_nothing(desk):

@@ -7,7 +7,6 @@ import pytest
 from genai_prices.data import providers
 from hypothesis import given
 from hypothesis import strategies as st
-
 from memorywhale.chats import prices
 from memorywhale.chats.usage import usage
 from memorywhale.store.database import Store
