@@ -133,7 +133,8 @@ class _Log(Translator):
             return
         self._waiting.remove(waiting)
         self.keep(name)
-        key, call, at = waiting
+        # The database has only the result's step, so that is the key in every form.
+        key, (_, call, at) = name, waiting
         command, end = text_named(call.args, "CommandLine"), _END.match(text)
         # The shorter log cuts long arguments, and half a command or edit is none.
         is_whole = "<truncated " not in str(call.args)

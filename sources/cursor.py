@@ -77,7 +77,7 @@ class _Transcript(Translator):
             yield _header(self.path)
         content = record.message.content
         for number, block in enumerate([_Block("text", content)] if isinstance(content, str) else content):
-            key = f"{self.span[0]} {number}"
+            key = f"{os.path.basename(self.path)} {self.span[0]} {number}"
             if block.type == "tool_use":
                 # No run: with no id it would double the hook's, and with no result it may never have run.
                 yield tool_turn(key, block.name, block.input, None)

@@ -225,3 +225,17 @@ def test_zcode(tmp_path):
         Header("s", "/shop", "Lint"),
         Usage(key="s u", at=T, model="glm-5", input=300, output=25, cache_read=600),
     ]
+
+
+def test_the_hooks_run_and_the_transcripts_are_one_and_a_change_is_found(direct):
+    history = sample(direct.home)
+    for case in CASES["basic"]:
+        direct.text("mw-remember", "--from-hook", "opencode", stdin=(SAMPLES / f"{case}.json").read_bytes())
+    assert len(direct.runs(2)) == 2
+    direct.text("mw", "index")
+    assert sorted(run["exit_code"] for run in direct.runs()) == [0, 0, 2]
+    history.db.execute("UPDATE part SET data = replace(data, 'is missing', 'went astray')")
+    assert direct.json("index")["added"] == {}
+    shown = direct.text("mw", "chat", SESSION)
+    assert ("went astray" in shown, "is missing" in shown) == (True, False)
+    assert direct.files_holding("MW-HINT") == []
