@@ -8,14 +8,15 @@ import msgspec
 
 from ..sources.records import Tally
 from ..store.database import Store
+from ..store.sources import TURNS
 from . import indexing
-from .indexing import Roots
+from .roots import Roots, files_in, recorded_roots
 from .rules import Rules
 from .writing import gone_among
 
-_STORED = """
-    SELECT 1 FROM turns WHERE uid = ?1 AND (?2 = 0 OR EXISTS (SELECT 1 FROM passages WHERE memory_id = turns.id + 2000000000)
-    OR run_id IS NOT NULL)
+_STORED = f"""
+    SELECT 1 FROM turns WHERE uid = ?1
+    AND (NOT ?2 OR run_id OR EXISTS (SELECT 1 FROM passages WHERE memory_id = turns.id + {TURNS.first_id}))
 """
 
 
@@ -36,10 +37,10 @@ class Verdict(msgspec.Struct):
 
 
 def detect(store: Store, roots: Roots) -> list[Found]:
-    recorded, found = indexing.recorded_roots(store), []
+    recorded, found = recorded_roots(store.data), []
     for root in roots:
         sizes = []
-        for _, path in indexing.files_in([root]):
+        for _, path in files_in([root]):
             with suppress(OSError):
                 sizes.append(os.path.getsize(path))
         if sizes:
@@ -50,14 +51,14 @@ def detect(store: Store, roots: Roots) -> list[Found]:
 def verify(store: Store, roots: Roots, progress: Callable[[int, int], object]) -> Verdict:
     """Reads every file, and looks for each turn that the rules allow and that has not been removed."""
     rules, verdict = Rules(store.data), Verdict()
-    files = indexing.unread(store, rules, indexing.files_in(roots), Tally(), anew=True)
+    files = indexing.unread(store, rules, files_in(roots), Tally(), anew=True)
     for batch in indexing.batches_of(rules, files):
         for part in batch.parts:
             for turn in part.turns.values():
                 calls = [turn.run.uid, turn.run.call_key.hex()[: len(part.uid)]] if turn.run else []
                 verdict.turns += 1
                 if not store.row(_STORED, turn.uid, len(turn.passages)):
-                    gone = gone_among(store, [part.uid, turn.uid, *calls])
+                    gone = gone_among(store, [part.uid, part.parent_uid, turn.uid, turn.copy_uid, *calls])
                     verdict.missing += not any(
                         through is None or turn.at <= through for through in gone.values()
                     )

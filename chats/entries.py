@@ -1,16 +1,11 @@
 """What passes from reading to writing: redacted, and ready to store."""
 
-from hashlib import sha256
-
 import msgspec
 
+from ..core.uids import uid_of
 from ..ingest.errors import FoundError
 from ..sources.records import Usage
 from ..store.bulk import Ready
-
-
-def uid_of(*parts: str) -> str:
-    return sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:24]
 
 
 def number_of(*parts: str) -> int:
@@ -38,6 +33,8 @@ class TurnEntry(msgspec.Struct, gc=False):
     edited: str | None = None
     details: str | None = None
     digest: int = 0
+    # What its copies in forks have in common.
+    copy_uid: str = ""
     passages: list[Ready] = []
     run: RunEntry | None = None
 
@@ -58,6 +55,8 @@ class Part(msgspec.Struct):
     uid: str
     # Columns of `conversations`.
     row: dict[str, str | int | None]
+    # Of the conversation that it is a sub-agent of.
+    parent_uid: str = ""
     # Each by its uid.
     turns: dict[str, TurnEntry] = {}
     usage: dict[str, Usage] = {}

@@ -2,21 +2,20 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import apsw
 import msgspec
 
-from ..core.errors import UsageError
+from ..core.errors import MwError
 from ..core.filesystems import require_room
-from ..core.locks import locked
-from ..core.paths import DataDir, private_directory
 from ..sources.records import Header, Record, Tally
 from ..sources.registry import READERS
 from ..store.database import Store
+from . import roots
 from .beside import beside
 from .entries import Batch, number_of
 from .preparing import Preparer
@@ -25,6 +24,7 @@ from .writing import Writer
 
 # One transaction's work, in bytes of text. Captures wait for the store meanwhile.
 _STEP_WEIGHT, _GENTLE_STEP_WEIGHT = 3_000_000, 150_000
+_BRIEF_SECONDS = 2.0
 _WORTH_A_PROCESS_BYTES = 4 << 20
 
 
@@ -45,57 +45,6 @@ class Report(msgspec.Struct):
     counts: dict[str, int] = {}
     # The files that could not be read, each with its reason. They are tried again.
     problems: list[str] = []
-
-
-Roots = list[tuple[str, str]]
-
-
-def engines_named(names: Iterable[str]) -> list[str]:
-    engines = [name.strip().lower() for given in names for name in given.split(",") if name.strip()]
-    engines = [
-        name if name in READERS else name.removesuffix("-code").removesuffix("-cli") for name in engines
-    ]
-    for name in engines:
-        if name not in READERS:
-            raise UsageError(f"{name!r} is not an agent whose history can be read: {', '.join(READERS)}")
-    return engines
-
-
-def roots_here(engines: Collection[str], environment: Mapping[str, str], home: str) -> Roots:
-    return [(name, root) for name in engines or READERS for root in READERS[name].roots(environment, home)]
-
-
-def recorded_roots(store: Store) -> Roots:
-    return [row for row in store.rows("SELECT engine, path FROM index_roots") if row[0] in READERS]
-
-
-def turn_on(store: Store, roots: Roots) -> None:
-    """The daemon has none of the user's environment, so it is told where to look."""
-    if set(roots) - set(recorded_roots(store)):
-        with store.writing():
-            store.execute_many("INSERT OR IGNORE INTO index_roots VALUES (?, ?)", roots)
-
-
-def turn_off(store: Store, engines: Collection[str]) -> None:
-    with store.writing():
-        store.execute_many(
-            "DELETE FROM index_roots WHERE engine = ?", [(name,) for name in engines or READERS]
-        )
-
-
-def alone(data: DataDir, *, wait: bool = True) -> AbstractContextManager[bool]:
-    """Two indexers would do no harm, but each other's work."""
-    private_directory(place := f"{data.run}/index")
-    return locked(place, wait=wait)
-
-
-def files_in(roots: Roots) -> list[tuple[str, str]]:
-    """Engines and paths. A file that two engines look for is the first one's."""
-    found: dict[str, str] = {}
-    for engine, root in sorted(roots, key=lambda each: list(READERS).index(each[0])):
-        for path in READERS[engine].files(root):
-            found.setdefault(path, engine)
-    return [(engine, path) for path, engine in found.items()]
 
 
 def unread(
@@ -155,6 +104,20 @@ def index(
             else:
                 report.added, report.counts = dict(+added), dict(+tally)
                 return report
+
+
+def catch_up(store: Store) -> None:
+    """For a command that someone waits for, when no daemon keeps the history fresh."""
+    data, deadline = store.data, time.monotonic() + _BRIEF_SECONDS
+    with roots.lock(data.watching, shared=True, wait=False) as is_unwatched:
+        if not is_unwatched:
+            return
+    with roots.lock(data.indexing, wait=False) as is_ours:
+        files = roots.files_in(roots.recorded_roots(data)) if is_ours else []
+        for file in reversed(unread(store, Rules(data), files, Tally())):
+            if time.monotonic() > deadline:
+                raise MwError("agents' latest history is not all indexed yet; `mw index` does that")
+            index(store, [(file.engine, file.path)], gently=True)
 
 
 def write(

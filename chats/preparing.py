@@ -7,13 +7,14 @@ from zlib import crc32
 import msgspec
 
 from ..core.calls import AgentCall
+from ..core.uids import uid_of
 from ..ingest.attempts.attempt import Attempt
 from ..ingest.attempts.diffs import diff_of
 from ..ingest.attempts.roles import directory_of
 from ..ingest.policy import reads_memory
 from ..sources.records import Checkpoint, Document, Edit, Header, Record, Shell, Tally, Turn, Usage
 from ..store import bulk
-from .entries import Batch, DocumentEntry, Part, RunEntry, TurnEntry, number_of, uid_of
+from .entries import Batch, DocumentEntry, Part, RunEntry, TurnEntry, number_of
 from .rules import Rules, is_our_tool
 
 # What a row costs to store, as bytes of text.
@@ -82,6 +83,8 @@ class Preparer:
         if self._part is None:
             self._part = Part(uid_of(self._engine, self._header.id), self._row())
             self._batch.parts.append(self._part)
+            if self._header.parent and self._header.kind != "fork":
+                self._part.parent_uid = uid_of(self._engine, self._header.parent)
         return self._part
 
     def _add(self, record: Turn | Shell | Edit | Usage) -> None:
@@ -116,6 +119,7 @@ class Preparer:
 
     def _fill(self, turn: TurnEntry, text: bytes) -> None:
         turn.digest, (turn.passages,) = crc32(text), bulk.ready([text])
+        turn.copy_uid = uid_of(self._engine, str(turn.at), str(turn.digest))
         self._batch.weight += _ROW_WEIGHT + len(text)
 
     def _text(self, record: Turn, turn: TurnEntry) -> bytes:

@@ -171,6 +171,13 @@ def document(store: Store, document_id: int) -> Document:
         return Document(memory_id, engine, path, cwd, project, moment(created_at), text_of(store, memory_id))
 
 
+def place_of(cursor: str) -> tuple[int, int]:
+    """A turn's position, and an offset in its text."""
+    if not (given := _CURSOR.fullmatch(cursor.strip())):
+        raise UsageError(f"{cursor[:40]!r} is not a cursor from an earlier page")
+    return int(given[1]), int(given[2] or 0)
+
+
 def text_of(store: Store, memory_id: int, stream: int = 0) -> str:
     return b"".join(map(styled.plain, passages.read(store, memory_id, stream))).decode(errors="replace")
 
@@ -179,9 +186,7 @@ def _start(
     store: Store, conversation_id: int, turn_id: int | None, cursor: str, before: int
 ) -> tuple[int, int]:
     if cursor:
-        if not (given := _CURSOR.fullmatch(cursor.strip())):
-            raise UsageError(f"{cursor[:40]!r} is not a cursor from an earlier page")
-        return int(given[1]), int(given[2] or 0)
+        return place_of(cursor)
     near = store.rows(
         "SELECT position FROM turns WHERE conversation_id = ?"
         " AND position <= (SELECT position FROM turns WHERE id = ?) ORDER BY position DESC LIMIT ?",

@@ -48,7 +48,7 @@ class Rules:
         self.hides_output = lru_cache(1024)(self._hides_output)
 
     def is_current(self) -> bool:
-        return configured(self._data)[1] is self._redactor
+        return configured(self._data)[1] is self._redactor and pauses(self._data) == self._pauses
 
     def was_paused(self, at: int) -> bool:
         return any(start <= at <= end for start, end in self._pauses)

@@ -6,6 +6,7 @@ from ..ingest.calls import hooked_run
 from ..ingest.errors import FoundError
 from ..ingest.run import repository_row
 from ..sources.records import Tally
+from ..store import passages
 from ..store.bulk import NewMemory
 from ..store.database import Store
 from ..store.sources import RUNS
@@ -33,10 +34,11 @@ class RunWriter:
             store.update("runs", run_id, call_uid=run.uid)
             self._hooked.append(run_id)
         if run_id:
-            self._fill_in(run_id, row)
+            self._fill_in(run_id, run)
             return run_id
         if store.row(
-            "SELECT 1 FROM dropped WHERE uid IN (?1, ?2) UNION ALL SELECT 1 FROM tombstones WHERE uid IN (?1, ?2)",
+            "SELECT 1 FROM dropped WHERE uid IN (?1, ?2)"
+            " UNION ALL SELECT 1 FROM tombstones WHERE uid IN (?1, ?2)",
             *(run.uid, run.call_key.hex()[: len(run.uid)]),
         ):
             return None
@@ -56,11 +58,25 @@ class RunWriter:
         failures.examine_past(self._store, self._unexamined)
         note_agent_edits(self._store, [*self._unexamined, *self._hooked])
 
-    def _fill_in(self, run_id: int, row: dict[str, str | int | None]) -> None:
-        store = self._store
-        code, duration = store.row("SELECT exit_code, duration_ms FROM runs WHERE id = ?", run_id)
+    def _fill_in(self, run_id: int, run: RunEntry) -> None:
+        store, row, memory_id = self._store, run.row, RUNS.first_id + run_id
+        sql = "SELECT exit_code, duration_ms, capture_kind, status FROM runs WHERE id = ?"
+        code, duration, kind, status = store.row(sql, run_id)
         if duration is None and row["duration_ms"] is not None:
             store.update("runs", run_id, duration_ms=row["duration_ms"])
-        if code is None and row["exit_code"] is not None:
-            store.update("runs", run_id, exit_code=row["exit_code"], status=row["status"])
-            self._unexamined[run_id] = None
+        if code is not None or row["exit_code"] is None:
+            return
+        store.update(
+            "runs",
+            run_id,
+            exit_code=row["exit_code"],
+            status=status if status == "running" else row["status"],
+        )
+        self._unexamined[run_id] = None
+        stored = passages.of_memories(store, [memory_id])
+        has_more = sum(each.size for stream in run.streams for each in stream) > sum(
+            each.end for each in stored
+        )
+        if stored and has_more and kind == "full" and status != "running":
+            passages.erase(store, [memory_id])
+            self.memories.append(NewMemory(memory_id, run.streams, not row["reads_memory"]))

@@ -26,8 +26,8 @@ _USAGE = f"""
     WHERE {" + ".join(f"excluded.{name}" for name in _COUNTS)} > {" + ".join(_COUNTS)}
 """
 _TURN = f"""
-    INSERT INTO turns (id, uid, machine, change, conversation_id, position, role, tool, run_id, edited, details,
-                       digest, engine, cwd, project, created_at)
+    INSERT INTO turns (id, uid, machine, change, conversation_id, position, role, tool, run_id, edited,
+                       details, digest, engine, cwd, project, created_at)
     VALUES ({", ".join("?" * 16)})
 """
 
@@ -41,7 +41,8 @@ class Writer:
         self._store, self._machine, self._added, self._tally = store, machine, added, tally
         # Whether known turns take their places anew, as the file has them.
         self._reorder = reorder
-        self._unindexed: list[tuple[int, int, bytes]] = []
+        # By memory: its new passages, as `index.add_new` takes them.
+        self._unindexed: dict[int, list[tuple[int, int, bytes]]] = {}
         self._engine = ""
 
     def write(self, batch: Batch) -> None:
@@ -59,17 +60,20 @@ class Writer:
 
     def finish(self) -> None:
         """Last and all at once, since the index writes out what it has gathered whenever else is done."""
-        index.add_new(self._store, self._unindexed)
-        self._unindexed = []
+        index.add_new(self._store, [each for added in self._unindexed.values() for each in added])
 
     def _write_part(self, part: Part) -> None:
         store = self._store
-        gone = gone_among(store, [part.uid, *part.turns])
-        if part.uid in gone and gone[part.uid] is None:
+        gone = gone_among(
+            store, [part.uid, part.parent_uid, *part.turns, *(t.copy_uid for t in part.turns.values())]
+        )
+        if None in (gone.get(part.uid, 0), gone.get(part.parent_uid, 0)):
             self._tally[_REMOVED] += len(part.turns)
             return
         through = gone.get(part.uid) or 0
-        turns = [turn for turn in part.turns.values() if turn.uid not in gone and turn.at > through]
+        turns = [
+            t for t in part.turns.values() if t.uid not in gone and t.copy_uid not in gone and t.at > through
+        ]
         usage = {uid: each for uid, each in part.usage.items() if (each.at or 0) > through}
         self._tally[_REMOVED] += len(part.turns) - len(turns)
         times = [turn.at for turn in turns] or [each.at or 0 for each in usage.values()]
@@ -141,14 +145,14 @@ class Writer:
                 memories.append(NewMemory(TURNS.first_id + last_id, [turn.passages]))
             else:
                 if (digest, known_run) != (turn.digest, run_id):
-                    self._drop_text(TURNS.first_id + turn_id)
+                    passages.erase(store, [TURNS.first_id + turn_id])
                     store.update("turns", turn_id, digest=turn.digest, run_id=run_id, edited=turn.edited)
                     memories.append(NewMemory(TURNS.first_id + turn_id, [turn.passages]))
                 if self._reorder:
                     store.update("turns", turn_id, position=position)
         store.execute_many(_TURN, rows)
         self._added["turns"] += len(rows)
-        self._unindexed += bulk.add(store, memories + runs.memories)
+        self._add_texts(memories + runs.memories)
         runs.learn()
 
     def _write_document(self, document: DocumentEntry) -> None:
@@ -163,19 +167,20 @@ class Writer:
             return
         if known:
             document_id = known[0]
-            self._drop_text(DOCUMENTS.first_id + document_id)
+            passages.erase(store, [DOCUMENTS.first_id + document_id])
             store.update("documents", document_id, **row)
         else:
             own = {"uid": document.uid, "machine": self._machine, "change": store.next_change()}
             document_id = store.insert("documents", row | own | {"engine": self._engine})
             self._added["documents"] += 1
         memory_id = Ref(DOCUMENTS.name, document_id).memory_id
-        self._unindexed += bulk.add(store, [NewMemory(memory_id, [document.passages])])
+        self._add_texts([NewMemory(memory_id, [document.passages])])
 
-    def _drop_text(self, memory_id: int) -> None:
-        # It may have come in this very transaction.
-        self._unindexed = [each for each in self._unindexed if each[1] != memory_id]
-        passages.erase(self._store, [memory_id])
+    def _add_texts(self, memories: list[NewMemory]) -> None:
+        # A text that is replaced may have come in this very transaction.
+        self._unindexed |= {memory.id: [] for memory in memories}
+        for added in bulk.add(self._store, memories):
+            self._unindexed[added[1]].append(added)
 
 
 def gone_among(store: Store, uids: list[str]) -> dict[str, int | None]:

@@ -1,5 +1,6 @@
 """One call of a command: who asked, the store, and where the answer goes."""
 
+import os
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from ..core.errors import warn
+from ..core.errors import MwError, warn
 from ..core.paths import DataDir
 from ..ipc.messages import Caller
 
@@ -54,11 +55,18 @@ class Call:
         return self._store
 
     def current_store(self) -> "Store":
-        """The store, with everything in it that the journals hold."""
+        """The store, with everything in it that the journals and agents' files hold."""
         from ..ingest import saving
 
         for problem in saving.catch_up(self.store()):
             self.warn(problem)
+        if os.path.exists(self.data.index_roots):
+            from ..chats import indexing
+
+            try:
+                indexing.catch_up(self.store())
+            except MwError as error:
+                self.warn(str(error))
         return self.store()
 
 

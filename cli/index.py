@@ -14,7 +14,8 @@ from .consent import counted
 from .display import Display, harmless
 
 if TYPE_CHECKING:
-    from ..chats.indexing import Report, Roots
+    from ..chats.indexing import Report
+    from ..chats.roots import Roots
 
 _BAR_STEPS = 1000
 
@@ -43,17 +44,17 @@ def index(
     as_json: bool,
 ) -> None:
     """Index coding agents' conversations, and keep them indexed from now on."""
-    from ..chats import indexing
+    from ..chats.roots import engines_named, recorded_roots, roots_here, turn_off
 
     if sum((rebuild or bool(session), detect, verify, off)) > 1:
         raise UsageError("--detect, --verify and --off go with --only-source and nothing else")
-    engines, store = indexing.engines_named(names), call.current_store()
-    here = indexing.roots_here(engines, os.environ, call.caller.home)
-    recorded = [root for root in indexing.recorded_roots(store) if not engines or root[0] in engines]
+    engines = engines_named(names)
+    here = roots_here(engines, os.environ, call.caller.home)
+    recorded = [root for root in recorded_roots(call.data) if not engines or root[0] in engines]
     roots = list(dict.fromkeys(here + recorded))
     if off:
-        indexing.turn_off(store, engines)
-        still = sorted({engine for engine, _ in indexing.recorded_roots(store)})
+        turn_off(call.data, engines)
+        still = sorted({engine for engine, _ in recorded_roots(call.data)})
         call.print_json({"indexing": still}) if as_json else call.print(
             f"indexing is off{' for ' + ', '.join(engines) if still else ''}; what was indexed stays"
         )
@@ -67,14 +68,15 @@ def index(
 
 def _index(call: Call, roots: "Roots", session: str, rebuild: bool, as_json: bool) -> None:
     from ..chats import indexing
+    from ..chats.roots import files_in, lock, turn_on
     from ..core.settings import daemon_allowed
     from ..ipc.starter import start_daemon
 
     store = call.store()
-    with indexing.alone(call.data), _progress_bar() as progress:
+    with lock(call.data.indexing), _progress_bar() as progress:
         if not session:
-            indexing.turn_on(store, roots)
-        files = indexing.files_in(roots)
+            turn_on(call.data, roots)
+        files = files_in(roots)
         report = indexing.index(store, files, session=session, rebuild=rebuild, progress=progress)
     if session and not store.row("SELECT 1 FROM conversations WHERE instr(native_id, ?) = 1", session):
         raise MwError(f"no agent's history here has a conversation {session!r} that may be indexed")

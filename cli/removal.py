@@ -9,23 +9,38 @@ from ..core.amounts import parse_age, size_in_words
 from ..core.errors import MwError, UsageError
 from .call import Call, json_option
 from .consent import counted, dry_run_option, require_consent, some_of, yes_option
+from .display import harmless
 from .reading import parse_refs
 
 
-@click.command(epilog="Examples: mw rm 5 (a session and its commands), mw rm c:12, mw rm n:5")
+@click.command(
+    epilog="Examples: mw rm 5 (a session and its commands), mw rm c:12, mw rm n:5, mw rm chat 0dc1c6ad"
+)
 @click.argument("words", nargs=-1, required=True, metavar="ID...")
+@click.option("--source", default="", metavar="ENGINE", help="With `chat`: whose, if two agents use the id.")
 @json_option
 @click.pass_obj
-def rm(call: Call, words: tuple[str, ...], as_json: bool) -> None:
-    """Remove sessions, commands or notes from every file. Backups are out of our reach."""
+def rm(call: Call, words: tuple[str, ...], source: str, as_json: bool) -> None:
+    """Remove sessions, commands, notes or conversations from every file. Backups are out of our reach."""
     from ..recall.removal import remove
 
-    refs = list(dict.fromkeys(parse_refs(words)))
-    remove(call.current_store(), refs)
-    if as_json:
-        call.print_json({"removed": [str(ref) for ref in refs]})
+    if words[0].lower() in ("chat", "conversation"):
+        from ..chats.reading import chat, find
+
+        if len(words) == 1:
+            raise UsageError(f"an id must follow `{words[0]}`")
+        store = call.current_store()
+        rows = list(dict.fromkeys(find(store, word, source)[0] for word in words[1:]))
+        names = [chat(store, row).id for row in rows]
+        remove(store, [], rows)
     else:
-        call.print(f"removed {', '.join(map(str, refs))}")
+        refs = list(dict.fromkeys(parse_refs(words)))
+        remove(call.current_store(), refs)
+        names = list(map(str, refs))
+    if as_json:
+        call.print_json({"removed": names})
+    else:
+        call.print(f"removed {harmless(', '.join(names))}")
 
 
 @click.command()
@@ -63,6 +78,7 @@ def prune(
     sessions = counted(extent.sessions, "session") + some_of([f"s:{each}" for each in selection.session_ids])
     output = size_in_words(extent.output_bytes)
     summary = f"{sessions} and {counted(extent.runs, 'command')}, with {output} of output"
+    summary += f", and {counted(extent.conversations, 'conversation')}" * bool(extent.conversations)
     if found and not dry_run:
         if not yes:
             require_consent(f"remove {summary}")

@@ -16,6 +16,7 @@ class DataDir:
         self.config = f"{self.root}/config.toml"
         self.shell = f"{self.root}/shell"
         self.pause_flag = f"{self.root}/paused"
+        self.pauses = f"{self.root}/pauses"
         self.forgotten = f"{self.root}/forgotten.json"
         # The kind of filesystem that `root` is on, if other hosts may share it.
         self.network = network_kind(self.root)
@@ -25,6 +26,9 @@ class DataDir:
         self.journal = f"{self.local}/journal"
         self.run = f"{self.local}/run"
         self.starting = f"{self.run}/starting"
+        # While this exists, agents' history is kept indexed.
+        self.index_roots = f"{self.local}/index-roots"
+        self.indexing, self.watching = f"{self.run}/indexing", f"{self.run}/watching"
         self.log = f"{self.local}/daemon.log"
 
     @classmethod

@@ -14,7 +14,7 @@ def pauses(data: DataDir) -> list[tuple[int, int]]:
     found = []
     with suppress(FileNotFoundError):
         found.append((os.stat(data.pause_flag).st_mtime_ns // 1_000_000, _NEVER))
-    with suppress(FileNotFoundError), open(_log(data), "rb") as log:
+    with suppress(FileNotFoundError), open(data.pauses, "rb") as log:
         spans = (line.split() for line in log)
         found += [
             (int(span[0]), int(span[1])) for span in spans if len(span) == 2 and b"".join(span).isdigit()
@@ -26,9 +26,5 @@ def note_end_of_pause(data: DataDir) -> None:
     """Before the flag is removed."""
     with suppress(FileNotFoundError):
         start = os.stat(data.pause_flag).st_mtime_ns // 1_000_000
-        with open(open_private(_log(data), os.O_WRONLY | os.O_APPEND), "wb") as log:
+        with open(open_private(data.pauses, os.O_WRONLY | os.O_APPEND), "wb") as log:
             log.write(b"%d %d\n" % (start, time.time_ns() // 1_000_000))
-
-
-def _log(data: DataDir) -> str:
-    return f"{data.root}/pauses"

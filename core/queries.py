@@ -3,6 +3,8 @@
 # The daemon answers these. True where the answer should include what the caller's own terminal
 # printed a moment ago, which costs a save. A name of two words is one subcommand.
 FORWARDED = {
+    "chat": False,
+    "chats": False,
     "compare": True,
     "context": True,
     "explain": False,
@@ -19,7 +21,16 @@ FORWARDED = {
     "why": False,
 }
 # Subcommands of the above that write, or read the caller's own files or input.
-_LOCAL = ("why delete", "why edit", "why export", "why import", "why install", "why rm", "why save")
+_LOCAL = (
+    "chat import",
+    "why delete",
+    "why edit",
+    "why export",
+    "why import",
+    "why install",
+    "why rm",
+    "why save",
+)
 # What these print, or are given, is a copy of other memories.
 READERS = (
     *FORWARDED,
@@ -27,8 +38,6 @@ READERS = (
         "agent",
         "ask",
         "case",
-        "chat",
-        "chats",
         "contradictions",
         "export",
         "feedback",

@@ -11,3 +11,10 @@ def new_uid() -> str:
 
 def is_uid(text: str) -> bool:
     return len(text) == _UID_LENGTH and not text.strip("0123456789abcdef")
+
+
+def uid_of(*parts: str) -> str:
+    """For what has a name elsewhere, so that every machine arrives at the same uid."""
+    from hashlib import sha256  # launchers import this module
+
+    return sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:_UID_LENGTH]

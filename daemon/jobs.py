@@ -1,4 +1,4 @@
-"""The daemon's handle on its worker process, and what the two say to each other."""
+"""The daemon's handles on its other processes, and what it and the worker say to each other."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ from .log import log
 EVERYTHING = "*"
 # No turn of the worker takes a tenth of this.
 _STUCK_AFTER = 20.0
-_RESTART_PAUSE = 1.0
+_RESTART_PAUSE, _INDEXER_RESTART_PAUSE = 1.0, 5.0
 
 
 class Job(msgspec.Struct):
@@ -86,13 +86,7 @@ class WorkerHandle:
             self.stop(0)
         if self._process is None and time.monotonic() - self._started > _RESTART_PAUSE:
             self._started, self._owed_since, self._unread = time.monotonic(), 0.0, b""
-            self._process = subprocess.Popen(
-                python_command("daemon.worker"),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | {DATA_DIR_VARIABLE: self._data.root},
-                cwd="/",
-            )
+            self._process = _start(self._data, "daemon.worker", subprocess.PIPE)
             assert self._process.stdin
             os.set_blocking(self._process.stdin.fileno(), False)
             self.submit(EVERYTHING, tracked=True)
@@ -112,3 +106,37 @@ class WorkerHandle:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+
+
+class IndexerHandle:
+    """The process that indexes agents' history exists only while that is turned on."""
+
+    def __init__(self, data: DataDir) -> None:
+        self._data = data
+        self._next_start = 0.0
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def keep_running(self) -> None:
+        if not os.path.exists(self._data.index_roots):
+            self.stop()
+            self._next_start = 0.0
+        elif (
+            self._process is None or self._process.poll() is not None
+        ) and time.monotonic() >= self._next_start:
+            self.stop()
+            self._next_start = time.monotonic() + _INDEXER_RESTART_PAUSE
+            self._process = _start(self._data, "daemon.indexer", subprocess.DEVNULL)
+
+    def stop(self) -> None:
+        """Killing it loses nothing: what is not committed is still in the agents' files."""
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            process.communicate()
+
+
+def _start(data: DataDir, module: str, stdout: int) -> subprocess.Popen[bytes]:
+    environment = os.environ | {DATA_DIR_VARIABLE: data.root}
+    return subprocess.Popen(
+        python_command(module), stdin=subprocess.PIPE, stdout=stdout, env=environment, cwd="/"
+    )

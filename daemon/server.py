@@ -20,7 +20,7 @@ from ..ipc.address import event_socket, request_socket, socket_directory
 from ..ipc.client import ERROR, LOCAL, OK
 from ..ipc.messages import Failure, Hook, Ping, Query, Receipt, Stop
 from . import lifetime
-from .jobs import WorkerHandle
+from .jobs import IndexerHandle, WorkerHandle
 from .log import log, rotate_log
 from .watcher import Watcher
 
@@ -56,7 +56,7 @@ class Server:
         self._bind()
         self._woken, self._wake = os.pipe()
         self._watcher = Watcher(data, self._wake)
-        self._worker = WorkerHandle(data)
+        self._worker, self._indexer = WorkerHandle(data), IndexerHandle(data)
         self._waiting: list[_Waiting] = []
         self._queries: queue.SimpleQueue[_Waiting] = queue.SimpleQueue()
         # Each with the recording that answering it has written, if any.
@@ -194,6 +194,7 @@ class Server:
         self._ended &= self._worker.open_tickets
         if self._running:
             self._worker.keep_running()
+            self._indexer.keep_running()
             rotate_log(self._data)
 
     def _check_installation(self) -> None:
@@ -225,6 +226,7 @@ class Server:
         for path in filter(self._is_bound, self._bound):
             remove_if_present(path)
         self._context.destroy()
+        self._indexer.stop()
         self._worker.finish(_LONGEST_FLUSH)
         try:
             # Only the short stand-in for a long path is ever empty.

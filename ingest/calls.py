@@ -14,6 +14,8 @@ def hooked_run(store: Store, call_key: bytes, session: object, started_at: objec
     return store.value(_SAME_CALL.format("call_uid IS NULL"), call_key, session, started_at)
 
 
-def transcribed_run(store: Store, call_key: bytes, session: str, started_at: int) -> int | None:
+def transcribed_run(store: Store, call_key: bytes | None, session: str | None, started_at: int) -> int | None:
     """One that no hook has claimed yet."""
-    return store.value(_SAME_CALL.format("call_uid = uid"), call_key, session, started_at)
+    return (
+        store.value(_SAME_CALL.format("call_uid = uid"), call_key, session, started_at) if call_key else None
+    )

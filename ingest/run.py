@@ -5,9 +5,11 @@ from typing import Any
 import msgspec
 
 from ..core.ids import Ref
+from ..store import passages
 from ..store.database import Store
 from .attempts import failures
 from .attempts.roles import directory_of
+from .calls import transcribed_run
 from .output import Output, OutputState
 from .policy import Policy, project_in, reads_memory
 from .repository import find_repository
@@ -95,7 +97,11 @@ class LiveRun:
         row |= {"cwd": policy.field(cwd) or None, "repository_id": repository_id, "status": "running"}
         row |= {"machine": policy.machine, "change": store.next_change()}
         row["reads_memory"] = reads_memory(row["command"])
-        run = cls(store, policy, store.insert("runs", row), size, {})
+        if run_id := transcribed_run(store, row.get("call_key"), row.get("agent_session"), row["started_at"]):
+            # The hook's account takes the place of the transcript's, as if it had come first.
+            passages.erase(store, [Ref("command", run_id).memory_id])
+            store.update("runs", run_id, **row)
+        run = cls(store, policy, run_id or store.insert("runs", row), size, {})
         title = f"{row['command']}\n{row['notes']}".rstrip()
         run._open_new(0, OutputState(policy.settings.output_cap, not row["reads_memory"], title))
         return run
@@ -136,7 +142,8 @@ class LiveRun:
             stream.flush(last=True)
             stream.output.finish()
         self._store.execute("DELETE FROM live_streams WHERE run_id = ?", self.id)
-        self._update(**outcome)
+        # What a hook does not know, a transcript may have told already.
+        self._update(**{name: value for name, value in outcome.items() if value is not None})
         failures.examine(self._store, self.id)
 
     def _update(self, **columns: Any) -> None:

@@ -4,6 +4,7 @@ from ..core import styled
 from ..core.errors import MwError
 from ..core.ids import Ref
 from ..recall import history
+from ..store import passages
 from ..store.database import Store
 from ..store.visibility import NOTE_STATE
 
@@ -13,6 +14,8 @@ _MOST_OUTPUT = 1 << 20
 _SOURCES = {
     "command": ("runs", "command"),
     "session": ("sessions", "iif(notes = '', coalesce(cwd, ''), notes)"),
+    "conversation": ("turns", "engine || ', ' || coalesce(tool, role)"),
+    "document": ("documents", "path"),
     "note": ("notes", f"iif({NOTE_STATE} = 'active', '', '(' || {NOTE_STATE} || ') ') || text"),
 }
 
@@ -39,7 +42,11 @@ def text_of(store: Store, ref: Ref) -> str:
     if ref.source == "session":
         commands = (run.command for run in history.runs_of(store, ref.row))
         return "\n".join((history.session(store, ref.row).notes, *commands))
-    return _select(store, ref, "text")
+    if ref.source == "note":
+        return _select(store, ref, "text")
+    return (
+        summary(store, ref) + "\n" + b"".join(passages.read(store, ref.memory_id, 0)).decode(errors="replace")
+    )
 
 
 def _select(store: Store, ref: Ref, column: str) -> str:

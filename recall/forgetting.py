@@ -23,8 +23,20 @@ _SHORTEST, _LONGEST = 4, 4096
 # A recorder lets go of its open segment a quarter of a second after writing to it.
 _JOURNAL_WAIT = 3.0
 _STREAMS_AT_ONCE = 200
-_SOURCES = {"runs": "command", "sessions": "session", "notes": "note"}
-_NOUNS = {"cases": "case", "recipes": "recipe", "feedback": "feedback", "links": "link"}
+_SOURCES = {
+    "runs": "command",
+    "sessions": "session",
+    "notes": "note",
+    "turns": "conversation",
+    "documents": "document",
+}
+_NOUNS = {
+    "cases": "case",
+    "recipes": "recipe",
+    "feedback": "feedback",
+    "links": "link",
+    "conversations": "conversation",
+}
 
 
 class Findings(msgspec.Struct):

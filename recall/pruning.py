@@ -28,6 +28,7 @@ class Extent(msgspec.Struct):
     sessions: int
     runs: int
     output_bytes: int
+    conversations: int
 
 
 def select(store: Store, *, min_bytes: int | None = None, age_ms: int | None = None) -> Selection:
@@ -57,7 +58,9 @@ def extent(store: Store, selection: Selection) -> Extent:
         f" JOIN passages ON memory_id = {RUN_MEMORY_ID}",
         msgspec.json.encode(selection.run_ids).decode(),
     )
-    return Extent(len(selection.session_ids), len(selection.run_ids), int(size))
+    return Extent(
+        len(selection.session_ids), len(selection.run_ids), int(size), len(selection.conversation_ids)
+    )
 
 
 def prune(store: Store, selection: Selection) -> None:

@@ -1,6 +1,7 @@
 """Removing runs, sessions and notes from every file."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection
 
 from ..core.errors import MwError
@@ -11,20 +12,25 @@ from ..ipc.journal import SEGMENT_DONE, journal_of
 from ..store import deletion, passages
 from ..store.database import Store
 from . import history
+from .chat_removal import ChatRemoval
 
 
-def remove(store: Store, refs: list[Ref]) -> None:
+def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()) -> None:
     """All of them or, if one is unknown or held by a case, none."""
     with store.writing():
-        rows: dict[str, set[int]] = {"command": set(), "session": set(), "note": set()}
+        rows: dict[str, set[int]] = defaultdict(set)
         for ref in refs:
             _require(store, ref)
             rows[ref.source].add(ref.row)
-        run_ids = _runs_within(store, rows["command"] | _typed_lines(store, rows["note"]), rows["session"])
+        chats = ChatRemoval(store, conversation_ids, rows["conversation"], rows["document"])
+        run_ids = _runs_within(
+            store, rows["command"] | chats.run_ids | _typed_lines(store, rows["note"]), rows["session"]
+        )
         if held := deletion.case_holding(store, run_ids):
             run_id, case_id = held
             raise MwError(f"c:{run_id} is evidence in case {case_id}; `mw case delete {case_id}` releases it")
         delete_notes(store, rows["note"])
+        chats.delete()
         journals = _delete(store, run_ids, rows["session"])
     wipe(store, journals)
 
@@ -55,7 +61,7 @@ def _require(store: Store, ref: Ref) -> None:
         history.session(store, ref.row)
     elif ref.source == "command":
         history.run(store, ref.row)
-    elif ref.source != "note" or not store.row("SELECT 1 FROM notes WHERE id = ?", ref.row):
+    elif ref.source == "note" and not store.row("SELECT 1 FROM notes WHERE id = ?", ref.row):
         raise MwError(f"there is no {ref.source} {ref}")
 
 
@@ -81,6 +87,10 @@ def _delete(store: Store, run_ids: list[int], session_ids: set[int]) -> dict[str
     sessions = [Ref("session", row).memory_id for row in session_ids]
     passages.erase(store, [Ref("command", row).memory_id for row in run_ids] + sessions)
     deletion.detach(store, sessions)
+    # Another machine may know an agent's call only from the transcript.
+    calls = "SELECT coalesce(call_uid, lower(substr(hex(call_key), 1, 24))) FROM runs WHERE id = ?"
+    for uid in filter(None, (store.value(calls, run_id) for run_id in run_ids)):
+        deletion.bury(store, uid)
     for uid, status, session_id in deletion.delete_run_rows(store, run_ids):
         if status == "running":
             journals[store.value("SELECT uid FROM sessions WHERE id = ?", session_id) or uid] = not session_id

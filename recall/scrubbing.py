@@ -14,10 +14,12 @@ from ..ingest.redaction.forgotten import Forgotten
 from ..store import passages
 from ..store.database import Store
 from ..store.passages import Passage
+from ..store.sources import source_of
 
 # Our own words, which the code relies on. Every other text column is searched, those of later tables too.
 _OWN_COLUMNS = ("uid", "status", "agent", "stage_exit_codes", "kind", "author_kind", "review", "outcome")
-_OWN_TABLES = ("passages", "migrated_by")
+_OWN_COLUMNS += ("call_uid", "role", "engine")
+_OWN_TABLES = ("passages", "migrated_by", "index_files")
 # Columns that hold one of our words, or else one of the user's.
 _OWN_WORDS = {
     "relation": ("related", "fixed-by"),
@@ -81,8 +83,8 @@ class Scrubber:
             if (title := self._text(passage.title)) != passage.title or new_text != text:
                 changes.append((passage, title, new_text))
         passages.rewrite(store, changes)
-        if changes and ref.source == "command":
-            store.update("runs", ref.row)
+        if changes and ref.source in ("command", "conversation", "document"):
+            store.update(source_of(memory_id).table, ref.row)
 
     def scrub_states(self) -> None:
         """What recordings in progress keep between saves."""

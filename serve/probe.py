@@ -16,7 +16,7 @@ from ..core.version import VERSION
 
 EXPECTED_TOOLS = (
     *("recent_errors", "search_memory", "get_context", "remember", "similar_failures", "stats"),
-    "read_output",
+    *("read_output", "list_conversations", "read_conversation"),
 )
 _MOST_BYTES = 1 << 20
 _HELLO = {

@@ -15,6 +15,7 @@ from ..recall.search.query import Query, parse
 from ..recall.search.records import Mode, Ranking
 from ..recall.totals import totals
 from ..store.database import Store
+from . import chat_tools
 from .tool import Arguments, Tool
 
 # Codex shows its default model only the first line.
@@ -182,4 +183,5 @@ TOOLS = [
     Tool(similar_failures),
     Tool(stats),
     Tool(read_output),
+    *chat_tools.TOOLS,
 ]

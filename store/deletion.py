@@ -48,7 +48,8 @@ def with_children(store: Store, run_ids: Iterable[int]) -> list[int]:
 
 def delete_run_rows(store: Store, run_ids: Collection[int]) -> list[tuple[str, str, int | None]]:
     """Their passages must go separately. Returns the uid, status and session of each."""
-    detach(store, _memory_ids("command", run_ids))
+    turns = store.rows(f"SELECT id FROM turns WHERE run_id {_LISTED}", _json(run_ids))
+    detach(store, _memory_ids("command", run_ids) + _memory_ids("conversation", (row[0] for row in turns)))
     sql = f"DELETE FROM runs WHERE id {_LISTED} RETURNING uid, status, session_id, repository_id"
     deleted = store.rows(sql, _json(run_ids))
     store.execute(
@@ -110,14 +111,15 @@ def delete_sessions(store: Store, session_ids: Sequence[int]) -> Steps:
 
 def reclaim(store: Store) -> Steps:
     """Rewrite the index without the words of what was dropped, and shrink the file."""
-    # A negative count begins a merge of everything. Positive ones go on with it.
-    pages, is_merging = -_STEP_PAGES, True
-    while is_merging:
-        with store.writing():
-            before = store.value("SELECT total_changes()")
-            store.execute("INSERT INTO passage_index (passage_index, rank) VALUES ('merge', ?)", pages)
-            pages, is_merging = _STEP_PAGES, store.value("SELECT total_changes()") - before > 1
-        yield
+    for name in passages.LARGE_INDEXES:
+        # A negative count begins a merge of everything. Positive ones go on with it.
+        pages, is_merging = -_STEP_PAGES, True
+        while is_merging:
+            with store.writing():
+                before = store.value("SELECT total_changes()")
+                store.execute(f"INSERT INTO {name} ({name}, rank) VALUES ('merge', ?)", pages)
+                pages, is_merging = _STEP_PAGES, store.value("SELECT total_changes()") - before > 1
+            yield
     yield from shrink(store)
 
 

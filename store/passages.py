@@ -1,7 +1,7 @@
 """A memory's text, in passages, and the full-text index over them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..core import styled
@@ -9,6 +9,7 @@ from ..core.filesystems import require_room
 from . import index, texts
 from .database import Store
 from .index import Indexing as Indexing
+from .sources import RUNS, TURNS, source_of
 from .texts import text as text
 from .texts import unpack as unpack
 
@@ -29,6 +30,8 @@ class Passage(NamedTuple):
 
 
 _COLUMNS = ", ".join(Passage._fields)
+# The words of what is dropped from these stay until they are rewritten.
+LARGE_INDEXES = (RUNS.text_index, TURNS.text_index)
 # Erasing tokens one by one is slow. Past this size, rewriting the index is usually quicker.
 _MOST_BYTES_ERASED_IN_PLACE = 1 << 20
 _BRIEF_SECONDS, _BRIEF_STEP_BYTES = 2.0, 1 << 20
@@ -119,12 +122,12 @@ def index_briefly(store: Store) -> None:
 
 def drop(store: Store, passages: list[Passage]) -> None:
     """Delete quickly. The index may hold their words until it is next rewritten."""
-    indexed = any(passage.indexing == Indexing.DONE for passage in passages)
-    if indexed:
-        _erase_in_place(store, False)
+    holding = _large_indexes_of(store, [each for each in passages if each.indexing == Indexing.DONE])
+    for name in holding:
+        _erase_in_place(store, name, False)
     _delete(store, passages)
-    if indexed:
-        _erase_in_place(store, True)
+    for name in holding:
+        _erase_in_place(store, name, True)
 
 
 def erase(store: Store, memory_ids: list[int]) -> None:
@@ -135,8 +138,9 @@ def erase(store: Store, memory_ids: list[int]) -> None:
         stream[-1].position > sum(each.size for each in stream[:-1]) for stream in streams if stream
     )
     if was_cut or sum(passage.size for passage in passages) > _MOST_BYTES_ERASED_IN_PLACE:
+        holding = _large_indexes_of(store, passages)
         drop(store, passages)
-        rewrite_index(store)
+        rewrite_index(store, holding)
     else:
         _delete(store, passages)
 
@@ -166,12 +170,19 @@ def rewrite(store: Store, changes: list[tuple[Passage, str, bytes]]) -> None:
         store.insert("passages", dict(zip(["id", *places.split(", ")], place, strict=True)) | content)
 
 
-def rewrite_index(store: Store) -> None:
-    store.execute("INSERT INTO passage_index (passage_index) VALUES ('optimize')")
+def rewrite_index(store: Store, names: Iterable[str] = LARGE_INDEXES) -> None:
+    for name in names:
+        store.execute(f"INSERT INTO {name} ({name}) VALUES ('optimize')")
 
 
-def _erase_in_place(store: Store, on: bool) -> None:
-    store.execute("INSERT INTO passage_index (passage_index, rank) VALUES ('secure-delete', ?)", int(on))
+def _large_indexes_of(store: Store, passages: list[Passage]) -> set[str]:
+    sql = "SELECT memory_id FROM passages WHERE id IN (SELECT value FROM json_each(?))"
+    owners = store.rows(sql, str([each.id for each in passages])) if passages else []
+    return {source_of(memory_id).text_index for (memory_id,) in owners} & set(LARGE_INDEXES)
+
+
+def _erase_in_place(store: Store, name: str, on: bool) -> None:
+    store.execute(f"INSERT INTO {name} ({name}, rank) VALUES ('secure-delete', ?)", int(on))
 
 
 def _delete(store: Store, passages: list[Passage]) -> None:

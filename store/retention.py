@@ -1,15 +1,16 @@
 """Keeping the store within the user's limits of age and size. It is local, so it leaves no tombstones."""
 
-import math
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.amounts import parse_age, parse_size
 from ..core.config import Retention
 from ..core.locks import locked
-from . import deletion
+from . import conversations, deletion
 from .database import Store
 from .deletion import RUN_MEMORY_ID, SPARED_RUNS, SPARED_SESSIONS, Steps
+from .passages import LARGE_INDEXES
 
 # Each pass rewrites the index, so things may grow a little past the age, and are cut well below the size.
 _LONGEST_GRACE_MS = 12 * 3_600_000
@@ -27,11 +28,13 @@ _OLD_SESSIONS = f"""
     SELECT id FROM sessions WHERE started_at < ?1 AND coalesce(ended_at, 0) < ?1 AND status != 'recording'
     AND id NOT IN {SPARED_SESSIONS}
 """
+_OLD_CONVERSATIONS = "SELECT id FROM conversations WHERE updated_at < ?1 ORDER BY updated_at"
 
 
 class Selection(NamedTuple):
     run_ids: list[int]
     session_ids: list[int]
+    conversation_ids: Sequence[int] = ()
 
 
 def older_than(store: Store, age_ms: int) -> Selection:
@@ -39,11 +42,12 @@ def older_than(store: Store, age_ms: int) -> Selection:
     cutoff = _now_ms() - age_ms
     with store.reading():
         runs = deletion.with_children(store, _ids(store, _OLD_RUNS, cutoff))
-        return Selection(runs, _ids(store, _OLD_SESSIONS, cutoff))
+        return Selection(runs, _ids(store, _OLD_SESSIONS, cutoff), _ids(store, _OLD_CONVERSATIONS, cutoff))
 
 
 def delete(store: Store, selection: Selection) -> Steps:
     yield from deletion.delete_runs(store, selection.run_ids)
+    yield from conversations.drop(store, selection.conversation_ids)
     yield from deletion.delete_sessions(store, selection.session_ids)
     yield from deletion.reclaim(store)
 
@@ -74,7 +78,7 @@ def _is_too_old(store: Store, limits: Retention) -> bool:
         return False
     age = parse_age(limits.max_age)
     cutoff = _now_ms() - age - min(age // 20, _LONGEST_GRACE_MS)
-    return any(store.row(f"{sql} LIMIT 1", cutoff) for sql in (_OLD_RUNS, _OLD_SESSIONS))
+    return any(store.row(f"{sql} LIMIT 1", cutoff) for sql in (_OLD_RUNS, _OLD_SESSIONS, _OLD_CONVERSATIONS))
 
 
 def _cut_down(store: Store, limit: int) -> Steps:
@@ -89,7 +93,7 @@ def _cut_down(store: Store, limit: int) -> Steps:
         if output_bytes > limit * _OUTPUT_SHARE:
             yield from deletion.drop_outputs(store, _first(outputs, share * output_bytes))
             yield from deletion.reclaim(store)
-        elif (oldest := _oldest(store, share)).run_ids:
+        elif (oldest := _oldest(store, share)).run_ids or oldest.conversation_ids:
             yield from delete(store, oldest)
         else:
             return
@@ -98,7 +102,9 @@ def _cut_down(store: Store, limit: int) -> Steps:
 def _output_sizes(store: Store) -> tuple[dict[int, float], float]:
     """Roughly what each ended run's output takes on disk, oldest first, and what running ones take in all."""
     with store.reading():
-        index_bytes = store.value("SELECT total(length(block)) FROM passage_index_data")
+        index_bytes = sum(
+            store.value(f"SELECT total(length(block)) FROM {name}_data") for name in LARGE_INDEXES
+        )
         indexed_bytes = store.value("SELECT total(size + length(title)) FROM passages")
         rows = store.rows(
             "SELECT id, status = 'running', (SELECT total(length(body) + size * ?) FROM passages"
@@ -120,15 +126,19 @@ def _first(sizes: dict[int, float], wanted: float) -> list[int]:
 
 
 def _oldest(store: Store, share: float) -> Selection:
+    """Commands and conversations in one line, by their times. A turn weighs about as much as a command."""
     with store.reading():
-        ended = _ids(store, _OLD_RUNS, _now_ms())
-        chosen = ended[: math.ceil(len(ended) * share)]
-        kept_from = (
-            store.value("SELECT started_at FROM runs WHERE id = ?", ended[len(chosen)])
-            if ended[len(chosen) :]
-            else _now_ms()
+        line = store.rows(
+            f"SELECT started_at, 'run', id, 1 FROM runs WHERE id IN ({_OLD_RUNS}) UNION ALL"
+            " SELECT updated_at, 'conversation', id, (SELECT 1 + count(*) FROM turns"
+            " WHERE conversation_id = conversations.id AND run_id IS NULL) FROM conversations ORDER BY 1, 3",
+            _now_ms(),
         )
-        return Selection(deletion.with_children(store, chosen), _ids(store, _OLD_SESSIONS, kept_from))
+        weights = {place: row[3] for place, row in enumerate(line)}
+        count = len(_first(weights, sum(weights.values()) * share))
+        kept_from = line[count][0] if line[count:] else _now_ms()
+        runs, chats = ([row[2] for row in line[:count] if row[1] == kind] for kind in ("run", "conversation"))
+        return Selection(deletion.with_children(store, runs), _ids(store, _OLD_SESSIONS, kept_from), chats)
 
 
 def _ids(store: Store, sql: str, cutoff: int) -> list[int]:

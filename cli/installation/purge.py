@@ -41,6 +41,8 @@ def _purge(data: DataDir) -> list[str]:
         remove_if_present(path)
     for directory in (
         sockets,
+        data.indexing,
+        data.watching,
         data.run,
         data.journal,
         data.shell,
@@ -87,7 +89,7 @@ def _own_files(data: DataDir) -> list[str]:
     paths = [] if store_file.is_foreign(data) else store_file.with_side_files(data.store)
     if _is_used(data):
         # Other programs use these names too, so they count only where we have been at work.
-        paths += [data.log, f"{data.log}.1", data.pause_flag, data.forgotten]
+        paths += [data.log, f"{data.log}.1", data.pause_flag, data.pauses, data.forgotten, data.index_roots]
         paths += [log_path(data), f"{log_path(data)}.1"]
         paths += [path for old in store_file.set_aside(data) for path in store_file.with_side_files(old)]
     if _config_is_ours_alone(data):

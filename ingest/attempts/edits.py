@@ -114,6 +114,10 @@ class _Look:
         for edit in self._edits:
             if store.row("SELECT 1 FROM runs WHERE id = ?", edit.run_id):
                 texts = {"path": redacted(edit.path), "diff": redacted(edit.diff)}
+                told = (
+                    "DELETE FROM edits WHERE run_id = ? AND retry_id = ? AND path = ? AND turn_id IS NOT NULL"
+                )
+                store.execute(told, edit.run_id, run.id, texts["path"])
                 store.insert("edits", edit._asdict() | texts | {"retry_id": run.id})
         store.execute("DELETE FROM snapshots WHERE run_id = ?", run.id)
         store.execute("UPDATE snapshots SET run_id = ? WHERE run_id = ?", run.id, self._inherited)

@@ -92,13 +92,6 @@ CREATE TRIGGER document_facets_changed AFTER UPDATE OF cwd, project, machine, en
     UPDATE passages SET indexing = 2 WHERE memory_id = new.id + 5000000000 AND indexing = 1;
 END;
 
--- Where this machine's agents keep their files. Indexing is on while there is a row.
-CREATE TABLE index_roots (
-    engine TEXT NOT NULL,
-    path TEXT NOT NULL,
-    PRIMARY KEY (engine, path)
-) STRICT, WITHOUT ROWID;
-
 -- How far each file has been read. It holds no text, not even the file's name.
 CREATE TABLE index_files (
     key INTEGER PRIMARY KEY, -- a hash of the engine and the path
