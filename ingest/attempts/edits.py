@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from ...store.database import Store
 from ..events import Settings
+from ..git import OutOfReachError
 from ..policy import Policy, configured
 from .attempt import Attempt, attempt
 from .diffs import diff_of
-from .worktree import OutOfReachError, Worktree
+from .worktree import Worktree
 
 _SECONDS_FOR_A_LOOK = 1.0
 _MOST_FILES, _MOST_BYTES, _MOST_SNAPSHOTS = 100, 1 << 20, 50

@@ -3,10 +3,10 @@
 import os
 import re
 import stat
-import subprocess
-import time
 from collections.abc import Iterable
 from itertools import islice
+
+from ..git import Git
 
 LARGEST_FILE = 256 << 10
 _MOST_FILES_OUTSIDE_GIT = 200
@@ -18,27 +18,21 @@ _SECRET_FILE = re.compile(
     r"|(?:[^/]*[._-])?tokens?(?:\.(?:json|txt|ya?ml))?"
     r"|[^/]*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|asc|ovpn|tfvars|tfstate[^/]*))$)"
 )
-_SETTINGS = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "protocol.allow": "never"}
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"}
 
 
 def is_secret(path: str) -> bool:
     return bool(_SECRET_FILE.search(path))
 
 
-class OutOfReachError(Exception):
-    """The time is up, or git cannot read the repository."""
-
-
 class Worktree:
     """Paths are relative to `root`."""
 
     def __init__(self, root: str, *, is_git: bool, seconds: float) -> None:
-        self.root, self._is_git, self._deadline = root, is_git, time.monotonic() + seconds
+        self.root, self._is_git, self._git = root, is_git, Git(root, seconds)
         self.head: str | None = None
         self.changed: set[str] = set()
         self.untracked: set[str] = set()
-        self._settings, self._has_filters = dict(_SETTINGS), False
+        self._has_filters = False
         if is_git:
             self._read_status()
 
@@ -56,7 +50,7 @@ class Worktree:
     def changed_since(self, commit: str | None) -> set[str]:
         if not commit or not self.head or commit == self.head:
             return set()
-        return set(self._names("diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, self.head))
+        return set(self._git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, self.head))
 
     def allowed(self, paths: Iterable[str]) -> list[str]:
         """Less the secret ones, those that git ignores, and those that it filters, as git-crypt does."""
@@ -64,9 +58,9 @@ class Worktree:
         if not self._is_git or not kept:
             return kept
         listed = b"".join(b"./%s\0" % os.fsencode(path) for path in kept)
-        left_out = set(self._names("check-ignore", "-z", "--stdin", "--no-index", given=listed))
+        left_out = set(self._git.names("check-ignore", "-z", "--stdin", "--no-index", given=listed))
         if self._has_filters:
-            answers = self._names("check-attr", "-z", "--stdin", "filter", given=listed)
+            answers = self._git.names("check-attr", "-z", "--stdin", "filter", given=listed)
             left_out.update(
                 path
                 for path, value in zip(answers[::3], answers[2::3], strict=True)
@@ -85,7 +79,7 @@ class Worktree:
     def content(self, path: str) -> bytes | None:
         """None for what is large, binary or unreadable. A link could lead to anything."""
         whole = f"{self.root}/{path}"
-        self._time_left()
+        self._git.time_left()
         if os.path.realpath(whole) != f"{os.path.realpath(self.root)}/{path}":
             return None
         try:
@@ -100,7 +94,7 @@ class Worktree:
             return {}
         entries = (
             entry.partition("\t")
-            for entry in self._names("--literal-pathspecs", "ls-tree", "-z", "-l", commit, "--", *paths)
+            for entry in self._git.names("--literal-pathspecs", "ls-tree", "-z", "-l", commit, "--", *paths)
         )
         found: dict[str, bytes | None] = {}
         for details, _, path in entries:
@@ -111,43 +105,13 @@ class Worktree:
 
     def _read_status(self) -> None:
         # `git status` pipes changed files through the filters that the repository's config names.
-        for key in self._names("config", "-z", "--name-only", "--get-regexp", r"^filter\."):
-            driver, self._has_filters = key.rpartition(".")[0], True
-            self._settings |= {f"{driver}.clean": "", f"{driver}.process": "", f"{driver}.required": "false"}
+        self._has_filters = self._git.disable_filters()
         options = ("--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=all", "-uall")
-        for entry in self._names("status", "--porcelain=v2", "-z", *options):
+        for entry in self._git.names("status", "--porcelain=v2", "-z", *options):
             if entry.startswith("# branch.oid ") and not entry.endswith("(initial)"):
                 self.head = entry.split()[2]
             elif fields := {"1": 8, "u": 10, "?": 1}.get(entry[0]):
                 (self.untracked if entry[0] == "?" else self.changed).add(entry.split(" ", fields)[fields])
-
-    def _names(self, *arguments: str, given: bytes = b"") -> list[str]:
-        return os.fsdecode(self._git(*arguments, given=given)).split("\0")[:-1]
-
-    def _git(self, *arguments: str, given: bytes = b"") -> bytes:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(self._settings))}
-        for number, (key, value) in enumerate(self._settings.items()):
-            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        try:
-            done = subprocess.run(
-                ["git", "-C", self.root, *arguments],
-                input=given,
-                capture_output=True,
-                env=environment,
-                timeout=self._time_left(),
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise OutOfReachError from error
-        # 1 means that nothing matched.
-        if done.returncode not in (0, 1):
-            raise OutOfReachError
-        return done.stdout
-
-    def _time_left(self) -> float:
-        if (left := self._deadline - time.monotonic()) <= 0:
-            raise OutOfReachError
-        return left
 
 
 def _if_text(content: bytes) -> bytes | None:
