@@ -36,4 +36,4 @@ def test_the_earlier_turns_are_in_the_next_request_in_order(seen):
 def test_only_the_new_request_is_counted_again(seen):
     before, copied, continued = seen["counts"]
     assert before == copied == {"requests": 3, "runs": 1}
-    assert continued["runs"] == 1 and continued["requests"] <= 4
+    assert continued == {"requests": 4, "runs": 1}
