@@ -6,6 +6,7 @@ signature before its rows, so whatever changes in between is read again the next
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
@@ -28,6 +29,19 @@ NO_SESSION = "conversations without their session's row, skipped"
 UNFINISHED = "unfinished calls, left for later"
 _CHECKPOINT_BYTES = 4 << 20
 _ATTEMPTS = 3
+
+
+class _CreatesNothing(apsw.VFS):
+    """SQLite creates a missing log even to read, and the client may remove its own at any moment."""
+
+    def xOpen(self, name: str | apsw.URIFilename | None, flags: list[int]) -> apsw.VFSFile:
+        if flags[0] & apsw.SQLITE_OPEN_WAL:
+            flags[0] = apsw.SQLITE_OPEN_WAL | apsw.SQLITE_OPEN_READONLY
+        return super().xOpen(name, flags)
+
+
+# Each is registered for as long as it lives.
+_FILE_SYSTEMS = _CreatesNothing("mw-shared", "unix"), _CreatesNothing("mw-alone", "unix-none")
 
 
 class Group(NamedTuple):
@@ -54,14 +68,13 @@ class Database:
 
     def rows(self, sql: str, *bindings: Any) -> list[Any]:
         for _ in range(_ATTEMPTS):
-            connection = self._connection or self._connect()
             try:
-                found = connection.execute(sql, bindings).fetchall()
-            except apsw.CorruptError:
-                if self._is_current():
+                found = (self._connection or self._connect()).execute(sql, bindings).fetchall()
+            except (apsw.CorruptError, apsw.CantOpenError):
+                if self._access() == self._opened_as:
                     raise
             else:
-                if self._is_current():
+                if not self._opened_as[1] or self._access() == self._opened_as:
                     return found
             self._close()
         raise OSError("it kept changing while it was read")
@@ -111,20 +124,18 @@ class Database:
     def _access(self) -> tuple[str, str]:
         """How to open it now and, if that is without locks, the state in which it has to stay."""
         path = self._path
-        log, journal = f"{path}-wal", f"{path}-journal"
-        if os.path.exists(log):
+        with suppress(FileNotFoundError):
+            log = stamp(f"{path}-wal")
             if os.path.exists(f"{path}-shm"):
                 # A reader of a log blocks no writer.
-                return "readonly_shm=1", ""
+                return "vfs=mw-shared&readonly_shm=1", ""
             # With the log's index in our own memory, where SQLite would otherwise create a file.
-            return "vfs=unix-none", f"{stamp(path)} {stamp(log)}"
-        if os.path.exists(journal) and os.path.getsize(journal):
-            return "mode=ro", ""
+            return "vfs=mw-alone", f"{stamp(path)} {log}"
+        with suppress(FileNotFoundError):
+            if os.path.getsize(f"{path}-journal"):
+                return "vfs=mw-shared", ""
         # Even a read-only connection would create a log, or take a lock that a writer waits for.
         return "immutable=1", stamp(path)
-
-    def _is_current(self) -> bool:
-        return not self._opened_as[1] or self._access() == self._opened_as
 
     def _connect(self) -> apsw.Connection:
         option, _ = self._opened_as = self._access()
@@ -132,7 +143,7 @@ class Database:
         self._connection = apsw.Connection(address, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
         self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         self._connection.set_busy_timeout(500)
-        if option == "vfs=unix-none":
+        if option == "vfs=mw-alone":
             self._connection.pragma("locking_mode", "exclusive")
         return self._connection
 

@@ -79,7 +79,7 @@ def _with_parts(
             "message", f"id, {bounded('data')}", rowids, f"{order}time_created, id"
         ):
             if message := database.value(raw, Message):
-                yield from session.said(name, message, found[name])
+                yield from session.said(str(name), message, found[name])
         if seen.is_due():
             yield from (seen.checkpoint(), session.header)
 
@@ -93,7 +93,7 @@ def _newest_generation(session: Session, database: Database, seen: Seen, rows: G
         for name, kind, raw in database.picked(table, f"id, type, {bounded('data')}", rowids, "seq"):
             if message := database.value(raw, Message):
                 message.role = kind
-                yield from session.said(name, message, ())
+                yield from session.said(str(name), message, ())
         if seen.is_due():
             yield from (seen.checkpoint(), session.header)
 

@@ -107,3 +107,15 @@ def test_a_foreign_database_is_counted_and_a_damaged_one_left_for_later(tmp_path
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(apsw.Error):
         list(READERS[engine].read(str(path), b"", tally))
+
+
+def test_a_log_that_goes_as_we_open_it_is_not_made_again(path, monkeypatch):
+    client, connect = apsw.Connection(str(path)), apsw.Connection
+    client.pragma("journal_mode", "wal")
+    client.execute("CREATE TABLE t (n); INSERT INTO t VALUES (1)")
+    monkeypatch.setattr(
+        apsw, "Connection", lambda *given, **named: client.close() or connect(*given, **named)
+    )
+    with Database(str(path), Tally()) as database:
+        assert database.rows("SELECT n FROM t") == [(1,)]
+    assert os.listdir(path.parent) == ["their.db"]
