@@ -12,6 +12,7 @@ from ..core.errors import MwError, UsageError
 from .call import Call, json_option
 from .consent import counted
 from .display import Display, harmless
+from .embeddings import embed, prepare_model
 
 if TYPE_CHECKING:
     from ..chats.indexing import Report
@@ -31,6 +32,13 @@ _BAR_STEPS = 1000
 @click.option("--detect", is_flag=True, help="Show whose history is on this machine, and read none of it.")
 @click.option("--verify", is_flag=True, help="Check the store against the files, and change nothing.")
 @click.option("--off", is_flag=True, help="Stop indexing. What was indexed stays.")
+@click.option(
+    "--embeddings",
+    is_flag=False,
+    flag_value="",
+    metavar="[FOLDER|off]",
+    help="Turn meaning search on, with a model that is downloaded or in FOLDER.",
+)
 @json_option
 @click.pass_obj
 def index(
@@ -41,14 +49,17 @@ def index(
     detect: bool,
     verify: bool,
     off: bool,
+    embeddings: str | None,
     as_json: bool,
 ) -> None:
     """Index coding agents' conversations, and keep them indexed from now on."""
     from ..chats.roots import engines_named, recorded_roots, roots_here, turn_off
 
-    if sum((rebuild or bool(session), detect, verify, off)) > 1:
+    if sum((rebuild or bool(session) or embeddings is not None, detect, verify, off)) > 1:
         raise UsageError("--detect, --verify and --off go with --only-source and nothing else")
     engines = engines_named(names)
+    if embeddings is not None and not prepare_model(call, embeddings, as_json):
+        return
     here = roots_here(engines, os.environ, call.caller.home)
     recorded = [root for root in recorded_roots(call.data) if not engines or root[0] in engines]
     roots = list(dict.fromkeys(here + recorded))
@@ -63,10 +74,10 @@ def index(
     elif verify:
         _verify(call, recorded or here, as_json)
     else:
-        _index(call, roots, session.strip(), rebuild, as_json)
+        _index(call, roots, session.strip(), rebuild, embeddings is not None, as_json)
 
 
-def _index(call: Call, roots: "Roots", session: str, rebuild: bool, as_json: bool) -> None:
+def _index(call: Call, roots: "Roots", session: str, rebuild: bool, embeds: bool, as_json: bool) -> None:
     from ..chats import indexing
     from ..chats.roots import files_in, lock, turn_on
     from ..core.settings import daemon_allowed
@@ -80,6 +91,9 @@ def _index(call: Call, roots: "Roots", session: str, rebuild: bool, as_json: boo
         report = indexing.index(store, files, session=session, rebuild=rebuild, progress=progress)
     if session and not store.row("SELECT 1 FROM conversations WHERE instr(native_id, ?) = 1", session):
         raise MwError(f"no agent's history here has a conversation {session!r} that may be indexed")
+    # A daemon makes the vectors that nobody waits for.
+    if embeds or not daemon_allowed():
+        embed(call, _progress_bar, is_quiet=as_json or not embeds)
     if not session and daemon_allowed():
         start_daemon(call.data)
     for problem in report.problems:
@@ -130,9 +144,9 @@ def _verify(call: Call, roots: "Roots", as_json: bool) -> None:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+def _progress_bar(label: str = "reading") -> Iterator[Callable[[int, int], None]]:
     with click.progressbar(
-        length=_BAR_STEPS, label="reading", file=sys.stderr, hidden=not sys.stderr.isatty()
+        length=_BAR_STEPS, label=label, file=sys.stderr, hidden=not sys.stderr.isatty()
     ) as bar:
         yield lambda done, total: bar.update(_BAR_STEPS * done // max(total, 1) - bar.pos)
         bar.update(_BAR_STEPS - bar.pos)

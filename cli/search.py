@@ -64,7 +64,10 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.command(cls=_LiteralWords, epilog="Example: mw search linker error --since 2d")
+@click.command(
+    cls=_LiteralWords,
+    epilog="Examples: mw search linker error --since 2d, mw search 'why did we drop redis?'",
+)
 @click.argument("words", nargs=-1)
 @click.option(
     "--limit", type=POSITIVE, default=20, metavar="N", show_default=True, help="Show at most this many."
@@ -77,6 +80,21 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     type=click.Choice(["evidence", "lessons", "recipes", "failures"], case_sensitive=False),
     help="All but notes; notes; notes with fix: in them; or failed commands.",
 )
+@click.option(
+    "--source", "engines", multiple=True, metavar="ENGINE", help="Only this agent. May be repeated."
+)
+@click.option(
+    "--content",
+    type=click.Choice(["conversations", "memories", "all"], case_sensitive=False),
+    help="Only conversations; only agents' saved memories; or those too.",
+)
+@click.option(
+    "--match",
+    "method",
+    type=click.Choice(["keyword", "semantic", "hybrid"], case_sensitive=False),
+    default="keyword",
+    help="By words; by meaning, after `mw index --embeddings`; or both.",
+)
 @click.option("-C", "--context", type=click.IntRange(0, 200), default=0, metavar="N", help="Lines around.")
 @click.option("--exact", is_flag=True, help="Find this very text, in this letter case. Reads the store.")
 @click.option("--regex", is_flag=True, help="Find a regular expression (RE2). Reads the store.")
@@ -87,18 +105,27 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 def search(
     call: Call, words: tuple[str, ...], exact: bool, regex: bool, as_json: bool, **options: Any
 ) -> None:
-    """Find commands, output and notes that hold every word, or else the nearest matches.
+    """Find commands, output, notes and conversations that hold every word, or else the nearest matches.
 
-    "Double quotes" make a phrase. Filters go among the words: tag:NAME, source:command|session|note,
-    agent:NAME, after:YYYY-MM-DD, before:YYYY-MM-DD, limit:N and ranking:bayesian.
+    A question in plain language finds the conversation that answers it. "Double quotes" make a phrase.
+    Filters go among the words: tag:NAME, source:command|session|note|conversation, agent:NAME,
+    after:YYYY-MM-DD, before:YYYY-MM-DD, limit:N and ranking:bayesian.
     """
-    from ..recall.search import Scope
+    from msgspec.structs import replace
+
+    from ..recall.search import Scope, sources_of
     from ..recall.search import search as find
     from ..recall.search.query import Query, is_filter, parse
 
     if exact and regex:
         raise UsageError("--exact and --regex cannot be used together")
     scope = _scope(call, *map(options.pop, ("cwd", "since", "failed", "mode", "project", "machine")))
+    scope = replace(
+        scope, agents=_engines(call, options.pop("engines")), sources=sources_of(options.pop("content"))
+    )
+    if options["method"] != "keyword":
+        # In the user's own process, so that the daemon does not hold the model.
+        call.expect(_ANY_SIZE)
     if not words and scope == Scope():
         raise UsageError("give words to search for, or a filter such as --failed")
     zone, query = zone_named(call.caller.zone, call.caller.utc_offset), " ".join(words)
@@ -156,6 +183,21 @@ def _scope(call: Call, cwd: str | None, since: str | None, failed: bool, *named:
     return Scope(cwd=cwd, after=after, failed=failed, mode=mode, project=project, machine=machine)
 
 
+def _engines(call: Call, given: tuple[str, ...]) -> tuple[str, ...]:
+    names = [name for each in given for name in each.lower().replace(",", " ").split()]
+    stored = "SELECT 1 FROM conversations WHERE engine = ?1 LIMIT 1"
+    if given and not names:
+        raise UsageError("--source needs an agent's name")
+    if not names:
+        return ()
+    from ..chats.indexing import engines_named
+    from ..sources.registry import READERS
+
+    # An imported conversation can be from any.
+    known = [name for name in names if name in READERS or call.store().row(stored, name)]
+    return (*known, *engines_named(name for name in names if name not in known))
+
+
 def _store(call: Call) -> "Store":
     """Current, unless that would take minutes, as when an upgrade has everything indexed again."""
     from ..recall.search.unindexed import is_behind
@@ -179,7 +221,9 @@ def _print_hit(call: Call, display: Display, hit: "Hit") -> None:
         return re.sub(f"(?i){words}", lambda found: display.paint(found[0], "match"), line)
 
     outcome = hit.source if hit.command is None else display.outcome(hit.status, hit.exit_code)
-    facts = [_age(hit), display.path(hit.cwd), hit.agent != "terminal" and harmless(hit.agent or "")]
+    outcome = f"{outcome}  {harmless(hit.agent or '')} {hit.role}" if hit.conversation else outcome
+    agent = hit.agent != "terminal" and not hit.conversation and harmless(hit.agent or "")
+    facts = [_age(hit), display.path(hit.cwd), agent]
     facts.append(hit.count > 1 and f"{hit.count}{'+' * hit.count_is_partial} times")
     facts.append(hit.source == "note" and hit.status != "active" and hit.status)
     call.print(
@@ -192,6 +236,8 @@ def _print_hit(call: Call, display: Display, hit: "Hit") -> None:
             call.print(f"    {marked(harmless(line))}")
     if hit.loose:
         call.print(display.paint(f"  loose match: {harmless(hit.loose)}", "yellow"))
+    if hit.conversation:
+        call.print(display.paint(f"  read on: mw chat {hit.id}", "dim"))
     for line in _explanation(hit):
         call.print(display.paint(f"  {line}", "dim"))
 

@@ -24,6 +24,7 @@ class DataDir:
         self.local = self._place_for_this_host()
         self.store = f"{self.local}/store.db"
         self.journal = f"{self.local}/journal"
+        self.models = f"{self.local}/mw-models"
         self.run = f"{self.local}/run"
         self.starting = f"{self.run}/starting"
         # While this exists, agents' history is kept indexed.

@@ -21,6 +21,7 @@ from ..ingest.attempts import edits, failures
 from ..ipc.journal import journal_of
 from ..store import passages, retention  # noqa: F401
 from ..store.database import Store, StoreReplacedError
+from .embedder import Embedder
 from .jobs import EVERYTHING, Job, Progress
 from .log import log, open_log
 
@@ -52,6 +53,7 @@ class Worker:
         self._unindexed_since: float | None = time.monotonic()
         self._retention: Iterator[None] | None = None
         self._next_retention = 0.0
+        self._embedder = Embedder()
 
     def run(self) -> None:
         while True:
@@ -155,6 +157,7 @@ class Worker:
         try:
             store = self._open_store()
             store.trim_log()
+            self._embedder.tend(store)
             if self._retention is None and time.monotonic() >= self._next_retention:
                 self._retention = saving.retention_steps(store)
         except Exception as error:

@@ -10,9 +10,9 @@ from ..knowledge.remembering import Origin, add_note
 from ..recall.evidence import briefs, failures, hits
 from ..recall.evidence.sections import MORE
 from ..recall.paging import pages, reading
-from ..recall.search import Scope, search
+from ..recall.search import Scope, search, sources_of
 from ..recall.search.query import Query, parse
-from ..recall.search.records import Mode, Ranking
+from ..recall.search.records import Content, Method, Mode, Ranking
 from ..recall.totals import totals
 from ..store.database import Store
 from . import chat_tools
@@ -53,8 +53,8 @@ class SearchMemory(Arguments):
     query: Annotated[
         str,
         Meta(
-            description='Words to find. "Double quotes" make a phrase. Filters go among the words: '
-            "after:YYYY-MM-DD, before:YYYY-MM-DD, source:command|session|note, tag:NAME, limit:N."
+            description='Words to find, or a question. "Double quotes" make a phrase. Filters go among the words: '
+            "after:YYYY-MM-DD, before:YYYY-MM-DD, source:command|note|conversation, tag:NAME, limit:N."
         ),
     ]
     project: _Project = ""
@@ -65,17 +65,23 @@ class SearchMemory(Arguments):
         Annotated[Mode, Meta(description="Only: all but notes; notes; notes with a fix; failed commands.")]
         | UnsetType
     ) = UNSET
+    content: (
+        Annotated[Content, Meta(description="Only conversations; only agents' saved memories; or those too.")]
+        | UnsetType
+    ) = UNSET
+    match: Annotated[Method, Meta(description="By words, by meaning (if turned on), or both.")] = "keyword"
     ranking: Annotated[Ranking, Meta(description="How the signals are combined.")] = "default"
     use_feedback: Annotated[bool, Meta(description="Reorder the hits by the user's feedback.")] = False
 
 
 def search_memory(store: Store, arguments: SearchMemory, _: Origin) -> str:
-    """Search past commands, their output, and saved lessons. read_output takes the id of a hit."""
+    """Search past commands, their output, saved lessons and conversations. read_output takes the id of a hit."""
     scope = Scope(
         project=failures.project_name(arguments.project) or None,
         machine=arguments.machine or None,
         agents=(arguments.agent,) if arguments.agent else (),
         mode=arguments.mode or None,
+        sources=sources_of(arguments.content or None),
     )
     if parse(arguments.query, Query([], scope, _MOST_HITS, "default"), None).limit > _MOST_HITS:
         raise UsageError(f"limit: can be at most {_MOST_HITS} here; narrow the search instead")
@@ -84,6 +90,7 @@ def search_memory(store: Store, arguments: SearchMemory, _: Origin) -> str:
         arguments.query,
         limit=_MOST_HITS,
         scope=scope,
+        method=arguments.match,
         ranking=arguments.ranking,
         use_feedback=arguments.use_feedback,
         explain=arguments.explain,

@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import Any
 
 from ..core import styled
-from . import facets, texts, words
+from . import facets, stretches, texts, words
 from .database import Store
 from .facets import facet
 from .sources import RUNS, Source, source_of
@@ -45,6 +45,7 @@ def add(store: Store, waiting: Iterable[tuple[int, int]]) -> None:
                 its_facets if passage_id == ids[0] else None,
                 passage_id,
             )
+    stretches.cover(store, by_memory)
 
 
 def add_new(store: Store, passages: list[tuple[int, int, bytes]]) -> None:
@@ -62,6 +63,7 @@ def add_new(store: Store, passages: list[tuple[int, int, bytes]]) -> None:
     )
     for source, rows in documents.items():
         store.execute_many(f"INSERT INTO {source.text_index} (rowid, words) VALUES (?, ?)", rows)
+    stretches.cover(store, [memory_id for _, memory_id, known in passages if known])
 
 
 def words_of(pieces: list[bytes]) -> bytes:
@@ -96,7 +98,7 @@ def _documents(store: Store, memory_id: int, waiting: list[int]) -> list[tuple[l
     source = source_of(memory_id)
     row = store.row(
         f"SELECT status, {source.exit_code}, {source.failed}, {source.main_error}, {source.created_at},"
-        f" cwd, project, machine, {source.agent}, {source.written} != ''"
+        f" cwd, project, machine, {source.agent}, {source.written} != '', {source.conversation_id}"
         f" FROM {source.table} WHERE id = ?",
         memory_id - source.first_id,
     )
@@ -116,11 +118,13 @@ def _documents(store: Store, memory_id: int, waiting: list[int]) -> list[tuple[l
 
 
 def _facets(source: Source, *row: Any) -> bytes:
-    status, _, has_failed, main_error, created_at, cwd, project, machine, agent, is_annotated = row
+    status, _, has_failed, main_error, created_at, cwd, project, machine, agent, is_annotated, chat_id = row
     found = [facets.of_time(created_at), facets.of_directory(cwd or ""), facet("machine", machine)]
     found += [facet("agent", agent), facet("project", project) if project else b""]
     if source is not RUNS:
         found.append(facet("source", source.name))
+    if chat_id:
+        found.append(facet("conversation", chat_id))
     if is_annotated:
         found.append(facets.ANNOTATED)
     if main_error is not None or status == "running":

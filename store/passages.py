@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..core import styled
 from ..core.filesystems import require_room
-from . import index, texts
+from . import index, stretches, texts
 from .database import Store
 from .index import Indexing as Indexing
 from .sources import RUNS, TURNS, source_of
@@ -100,7 +100,7 @@ def index_waiting(store: Store, most_bytes: int) -> bool:
         f"SELECT id, memory_id, size FROM passages WHERE indexing > 1 AND indexing = {Indexing.WAITING}"
         " ORDER BY id"
     )
-    if not store.row(f"{waiting} LIMIT 1"):
+    if not (store.row(f"{waiting} LIMIT 1") or stretches.are_due(store)):
         return False
     most_bytes = min(most_bytes, require_room(store.data.local, urgent=True) // 4)
     with store.writing():
@@ -110,6 +110,7 @@ def index_waiting(store: Store, most_bytes: int) -> bool:
             if (most_bytes := most_bytes - size) <= 0:
                 break
         index.add(store, batch)
+        stretches.catch_up(store)
         return bool(store.row(f"{waiting} LIMIT 1"))
 
 
@@ -193,3 +194,4 @@ def _delete(store: Store, passages: list[Passage]) -> None:
             "DELETE FROM texts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM passages WHERE text_id = ?1)",
             passage.text_id,
         )
+    stretches.catch_up(store)

@@ -20,6 +20,7 @@ class Source(NamedTuple):
     exit_code: str = "NULL"
     session_id: str = "NULL"
     main_error: str = "NULL"
+    conversation_id: str = "NULL"
     # Apart from having an error in its output.
     ended_badly: str = "0"
     visible: str = "1"
@@ -70,7 +71,13 @@ SESSIONS = Source(
     session_id="sessions.id",
 )
 TURNS = Source(
-    "conversation", "turns", "chat_index", created_at="turns.created_at", written="''", agent="turns.engine"
+    "conversation",
+    "turns",
+    "chat_index",
+    created_at="turns.created_at",
+    written="''",
+    agent="turns.engine",
+    conversation_id="turns.conversation_id",
 )
 DOCUMENTS = Source(
     "document",

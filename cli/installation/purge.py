@@ -1,6 +1,7 @@
 """Deleting our data. The directory may be shared, so only files that we know by name are touched."""
 
 import os
+import shutil
 from contextlib import suppress
 
 from ...core.config import load_config
@@ -18,6 +19,7 @@ _RUST_STORE = "memorywhale.sqlite3"
 
 def deletion(data: DataDir) -> Change | None:
     doomed = _own_files(data) + [f"the recordings in {data.journal}"] * bool(recordings(data))
+    doomed += [data.models] * os.path.isdir(data.models)
     if not doomed and not _is_used(data):
         return None
     preview = [f"delete {path}" for path in doomed or [data.run]]
@@ -39,6 +41,7 @@ def _purge(data: DataDir) -> list[str]:
     running = (request_socket(data), event_socket(data), data.starting, lifetime.lock_path(data))
     for path in (*_own_files(data), *running):
         remove_if_present(path)
+    shutil.rmtree(data.models, ignore_errors=True)
     for directory in (
         sockets,
         data.indexing,

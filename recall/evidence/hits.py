@@ -20,6 +20,7 @@ def hits_digest(store: Store, hits: list[Hit], *, budget: int) -> Digest:
         )
         draft.quote(section, "directory", hit.cwd, rank + 3)
         draft.quote(section, "agent", None if hit.agent == "terminal" else hit.agent, rank + 3)
+        draft.quote(section, "conversation", hit.conversation, rank + 1)
         draft.quote(section, "text", None if hit.snippet == hit.command else hit.snippet, rank)
         draft.quote(section, "loose match", hit.loose, rank)
         for each in hit.explanation.signals if hit.explanation else ():
@@ -37,6 +38,8 @@ def _heading(hit: Hit) -> str:
     if hit.source == "command":
         exit_code = "unknown" if hit.exit_code is None else hit.exit_code
         facts.append(f"exit {exit_code}" if hit.status == "finished" else hit.status)
+    if hit.role:
+        facts.append(hit.role)
     if hit.count > 1:
         facts.append(f"{hit.count}{'+' * hit.count_is_partial} times")
     return ", ".join(facts)

@@ -6,6 +6,7 @@ keeps punctuation literal and finds a passage whether or not it has been indexed
 
 from .notes import notes_holding
 from .records import Hit, Scope
+from .scoping import sources_of
 from .searching import explain, search
 
-__all__ = ["Hit", "Scope", "explain", "notes_holding", "search"]
+__all__ = ["Hit", "Scope", "explain", "notes_holding", "search", "sources_of"]

@@ -13,10 +13,11 @@ from .scoping import Part
 # After how many repeats the rest are left unread: where they are sure to match alike, where the words
 # were in the runs' main error, and where they were in another.
 _SURE_REPEATS, _LIKELY_REPEATS, _DOUBTFUL_REPEATS = 2, 4, 30
+_TURNS_COMPARED = 5
 
 
 class Group:
-    """Repeats of one error, or of one command with one output. Or the runs of one session."""
+    """Repeats of one error, or of one command with one output. Or one session's runs, or one conversation's turns."""
 
     def __init__(self, part: Part, best: Match) -> None:
         self.part, self.best = part, best
@@ -38,6 +39,9 @@ class Findings:
         match = matcher.match(memories.read(self._store, row, set(passage_ids)))
         return match and self.add(part, match)
 
+    def has_conversation_of(self, row: Row) -> bool:
+        return ("conversation", row.conversation_id) in self.groups
+
     def add(self, part: Part, match: Match) -> Group:
         row, is_session = match.memory.row, part.as_sessions or part.source is SESSIONS
         key = ("session", row.session_id) if is_session else match.key
@@ -52,6 +56,8 @@ class Findings:
 
 
 def _repeat(match: Match, seen: int) -> bytes | None:
+    if conversation_id := match.memory.row.conversation_id:
+        return facet("conversation", conversation_id) if seen >= _TURNS_COMPARED else None
     if not match.errors:
         return match.memory.likeness if seen >= _SURE_REPEATS else None
     enough = (

@@ -5,7 +5,7 @@ from itertools import islice
 from ...core.ids import Ref
 from ...core.records import moment
 from ...store.database import Store
-from ...store.sources import SESSIONS
+from ...store.sources import SESSIONS, TURNS
 from . import memories
 from .counting import Count
 from .findings import Group
@@ -17,6 +17,7 @@ from .terms import Term, Text
 _SNIPPET_LINES = 3
 _SNIPPET_WIDTH = 200
 _PLACES_COMPARED = 50
+_OF_TURN = "SELECT native_id, role FROM turns JOIN conversations ON conversations.id = conversation_id WHERE turns.id = ?"
 
 
 def hit_of(store: Store, group: Group, terms: list[Term], count: Count, score: float, context: int) -> Hit:
@@ -27,6 +28,8 @@ def hit_of(store: Store, group: Group, terms: list[Term], count: Count, score: f
         row = memories.row_in(store, part_of(store, SESSIONS, Scope()), session) or row
     ref, held = Ref.of(row.memory_id), list(match.places)
     snippet = _snippet(match.memory.body, held, error, context) or error
+    conversation, role = store.row(_OF_TURN, ref.row) if ref.source == TURNS.name else (None, None)
+    terms = terms if match.shortfall is None else held
     return Hit(
         id=row.memory_id,
         ref=str(ref),
@@ -41,10 +44,12 @@ def hit_of(store: Store, group: Group, terms: list[Term], count: Count, score: f
         session_id=row.session_id,
         agent=row.agent,
         project=row.project,
+        conversation=conversation,
+        role=role,
         error=error,
         count=count.number,
         count_is_partial=count.is_partial and count.number > 1,
-        loose=_looseness(match, terms),
+        loose=match.shortfall or _looseness(match, terms),
         matched=[match.places[term].form.text.lower() for term in terms if term in match.places],
     )
 

@@ -33,10 +33,14 @@ class Match(msgspec.Struct, kw_only=True):
     errors: list[Error] = []
     # Whether every run with those errors would match.
     is_by_gist: bool = False
+    # How it falls short of the query, if `places` is not by the query's terms and so cannot tell.
+    shortfall: str | None = None
 
     @property
     def key(self) -> Hashable:
         """The same for repeats."""
+        if conversation_id := self.memory.row.conversation_id:
+            return "conversation", conversation_id
         if self.errors:
             return frozenset(error.fingerprint for error in self.errors)
         row = self.memory.row

@@ -26,6 +26,7 @@ class Row(NamedTuple):
     exit_code: int | None
     session_id: int | None
     main_error: int | None
+    conversation_id: int | None
 
     @property
     def has_failed(self) -> bool:
@@ -58,7 +59,8 @@ def columns(source: Source) -> str:
     plain = ", ".join(f"{source.table}.{name}" for name in ("status", "cwd", "project", "machine"))
     return (
         f"{source.table}.id + {source.first_id}, {source.created_at}, {plain}, {source.agent},"
-        f" {source.command}, {source.exit_code}, {source.session_id}, {source.main_error}"
+        f" {source.command}, {source.exit_code}, {source.session_id}, {source.main_error},"
+        f" {source.conversation_id}"
     )
 
 
@@ -92,6 +94,11 @@ def read(store: Store, row: Row, passage_ids: set[int]) -> Memory:
     errors = [] if row.main_error is None else _errors(store, row.memory_id - RUNS.first_id)
     likeness = facets.likeness(title, text_ids, row.exit_code)
     return Memory(row, Text(title), Text(body), errors, likeness, Indexing.DONE in states)
+
+
+def read_opening(store: Store, row: Row) -> Memory:
+    first = "SELECT id FROM passages WHERE memory_id = ? ORDER BY stream, position LIMIT 1"
+    return read(store, row, {store.value(first, row.memory_id)})
 
 
 def _errors(store: Store, run_id: int) -> list[Error]:

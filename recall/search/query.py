@@ -26,6 +26,8 @@ class Query(msgspec.Struct):
     scope: Scope
     limit: int
     ranking: Ranking
+    # Without the filters, and with the words that are repeated.
+    text: str = ""
 
 
 def is_filter(word: str) -> bool:
@@ -41,15 +43,17 @@ def parse(text: str, query: Query, zone: tzinfo | None, *, inline_filters: bool 
     """Adds what the text says to `query`."""
     check_length(text)
     terms: dict[str, Term] = {}
+    typed = []
     for phrase, word in _PIECE.findall(text.replace("\0", " ").replace("\ufeff", " ")):
         if inline_filters and (found := _FILTER.fullmatch(word)):
             query = _filtered(query, found[1].lower(), found[2], zone)
         else:
             term = Term(" ".join(phrase.split()) or word, quoted=bool(phrase))
             terms.setdefault(term.text, term)
+            typed.append(phrase or word)
     if len(terms) > _MOST_TERMS:
         raise UsageError(f"a query can have at most {_MOST_TERMS} words and {_LONGEST_QUERY} characters")
-    return replace(query, terms=list(terms.values()))
+    return replace(query, terms=list(terms.values()), text=" ".join(typed))
 
 
 def _filtered(query: Query, name: str, value: str, zone: tzinfo | None) -> Query:

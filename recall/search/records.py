@@ -9,10 +9,15 @@ Mode = Literal["evidence", "lessons", "recipes", "failures"]
 Ranking = Literal["default", "bayesian"]
 # `words` falls back on loose matches, and `strict` does not. The last two take the query as one text.
 Matching = Literal["words", "strict", "exact", "regex"]
+Method = Literal["keyword", "semantic", "hybrid"]
+Content = Literal["conversations", "memories", "all"]
 
 
 class Scope(msgspec.Struct, frozen=True, kw_only=True):
-    """Which memories are searched. One of `sources` and `agents` must fit, and every one of `tags`."""
+    """Which memories are searched. One of `sources` and `agents` must fit, and every one of `tags`.
+
+    With no `sources`, all are searched but agents' saved memories.
+    """
 
     sources: tuple[str, ...] = ()
     agents: tuple[str, ...] = ()
@@ -61,6 +66,9 @@ class Hit(msgspec.Struct, kw_only=True):
     session_id: int | None = None
     agent: str | None = None
     project: str | None = None
+    # Of a turn: its conversation's id in the tool that it came from, and who spoke.
+    conversation: str | None = None
+    role: str | None = None
     # The error line that matched.
     error: str | None = None
     # How many runs it stands for. Counting stops early when there are very many.

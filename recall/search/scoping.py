@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ...store import facets
 from ...store.database import Store
 from ...store.facets import facet
-from ...store.sources import NOTES, RUNS, SESSIONS, SOURCES, Source
-from .records import Scope
+from ...store.sources import DOCUMENTS, NOTES, RUNS, SESSIONS, SOURCES, TURNS, Source
+from .records import Content, Scope
 from .terms import TOKEN, phrase
 
 # Only a wrong clock gives a later time, and a range that long would take too many facets.
@@ -33,9 +33,14 @@ class Part(NamedTuple):
         return " AND ".join((*filter(None, expressions), *self.facets))
 
 
+def sources_of(content: Content | None) -> tuple[str, ...]:
+    named = {"conversations": (TURNS.name,), "memories": (DOCUMENTS.name,), "all": tuple(SOURCES)}
+    return named[content] if content else ()
+
+
 def parts_of(store: Store, scope: Scope) -> list[Part]:
-    names = set(scope.sources or SOURCES)
-    for tag in set(scope.tags) & {*SOURCES, "document", "conversation"}:
+    names = set(scope.sources or SOURCES.keys() - ({DOCUMENTS.name} - set(scope.tags)))
+    for tag in set(scope.tags) & SOURCES.keys():
         names &= {tag}
     if scope.mode in ("lessons", "recipes"):
         names &= {NOTES.name}

@@ -4,28 +4,24 @@ from datetime import tzinfo
 
 from msgspec.structs import replace
 
-from ...core.errors import MwError
+from ...core.errors import MwError, UsageError
 from ...core.ids import Ref
 from ...store.database import Store
 from ...store.sources import SOURCES
-from . import memories, vocabulary
+from . import meaning, memories, vocabulary
 from . import ranking as rankings
 from .counting import Count, count
 from .findings import Findings, Group
-from .gathering import Gatherer
 from .hits import hit_of
 from .matching import Match, Matcher
 from .query import Query, check_length, parse
-from .records import Hit, Matching, Ranking, Scope
+from .records import Hit, Matching, Method, Ranking, Scope
 from .scanning import Pattern, scan
 from .scoping import part_of, parts_of
 from .unindexed import Unindexed
+from .ways import by_meaning, by_words
 
 _EVERYTHING = Scope()
-# At least this many candidates of each kind are ranked.
-_RANKED = 20
-# A loose match that is much worse than the best one is only noise.
-_LEAST_OF_THE_BEST = 0.7
 _MOST_CONTEXT = 200
 # Repeats are counted for this many more than are returned, since the count can change the order.
 _RUNNERS_UP = 3
@@ -38,6 +34,7 @@ def search(
     limit: int = 20,
     scope: Scope = _EVERYTHING,
     matching: Matching = "words",
+    method: Method = "keyword",
     ranking: Ranking = "default",
     use_feedback: bool = False,
     explain: bool = False,
@@ -47,6 +44,10 @@ def search(
 ) -> list[Hit]:
     """Best first. Filters in the query add to `scope`, with their dates read in `zone`."""
     asked = Query([], scope, limit, ranking)
+    if method != "keyword":
+        if matching != "words":
+            raise UsageError(f"a {method} search cannot be {matching} too")
+        meaning.require_extra()
     if matching in ("exact", "regex"):
         check_length(query)
         asked.terms = [Pattern(query, is_regex=matching == "regex")] if query else []
@@ -57,8 +58,10 @@ def search(
     with store.reading():
         if asked.terms and not any(term.is_indexed for term in asked.terms):
             counted = _scanned(store, asked)
+        elif asked.terms and method != "keyword":
+            counted = _counted(store, asked, by_meaning(store, asked, zone, is_hybrid=method == "hybrid"))
         else:
-            counted = _counted(store, asked, _gathered(store, asked, may_loosen=matching == "words"))
+            counted = _counted(store, asked, by_words(store, asked, zone, may_loosen=matching == "words"))
         hits = _ranked(store, asked, counted, min(context, _MOST_CONTEXT))
         for hit in () if explain else hits:
             hit.explanation = None
@@ -101,32 +104,6 @@ def _scanned(store: Store, asked: Query) -> dict[Group, Count]:
     findings, matcher = Findings(store), Matcher(asked.terms, needs_all=True)
     stopped = [scan(store, findings, part, matcher, asked.limit) for part in parts_of(store, asked.scope)]
     return {group: Count(group.seen, any(stopped)) for group in findings.groups.values()}
-
-
-def _gathered(store: Store, asked: Query, *, may_loosen: bool) -> list[Group]:
-    terms, parts = asked.terms, parts_of(store, asked.scope)
-    findings, unindexed = Findings(store), Unindexed(store)
-
-    def gather(matcher: Matcher) -> list[Group]:
-        held = unindexed.holding(terms)
-        present = {term for places in held.values() for term in places}
-        # A key or an id that is nowhere is not half remembered. Its owner may be checking that it is gone.
-        if any(
-            term.is_name and term.is_indexed and not term.frequency and term not in present for term in terms
-        ):
-            return []
-        for part in parts:
-            Gatherer(store, findings, part, matcher, max(asked.limit, _RANKED)).gather(held)
-        return list(findings.groups.values())
-
-    vocabulary.weigh(store, terms)
-    if (groups := gather(Matcher(terms, needs_all=True))) or not (may_loosen and terms):
-        return groups
-    vocabulary.Vocabulary(store, unindexed.words()).loosen(terms)
-    vocabulary.weigh(store, [term for term in terms if len(term.forms) > 1])
-    groups = gather(Matcher(terms, needs_all=False))
-    least = _LEAST_OF_THE_BEST * max((group.best.similarity for group in groups), default=0)
-    return [group for group in groups if group.best.similarity >= least]
 
 
 def _counted(store: Store, asked: Query, groups: list[Group]) -> dict[Group, Count]:

@@ -1,0 +1,37 @@
+"""The --embeddings of mw index."""
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from .call import Call
+from .consent import counted
+
+_Bar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+
+
+def prepare_model(call: Call, given: str, as_json: bool) -> bool:
+    """Returns whether meaning search is on."""
+    from ..recall.search.meaning import require_extra, vectors
+
+    if given.lower() == "off":
+        vectors.turn_off(call.store())
+        message = "meaning search is off; its model and vectors are deleted"
+        call.print_json({"embeddings": False}) if as_json else call.print(message)
+        return False
+    require_extra()
+    from ..recall.search.meaning import model
+
+    model.turn_on(call.store(), os.path.join(call.caller.cwd, os.path.expanduser(given)) if given else None)
+    return True
+
+
+def embed(call: Call, progress_bar: _Bar, *, is_quiet: bool) -> None:
+    from ..recall.search.meaning import has_extra, model_digest, vectors
+
+    store, made = call.store(), 0
+    if model_digest(store) and has_extra() and vectors.waiting(store):
+        with progress_bar("embedding") as progress:
+            made = vectors.embed_waiting(store, progress)
+    if not is_quiet:
+        call.print(f"meaning search is on: made vectors for {counted(made, 'text')}")

@@ -1,0 +1,59 @@
+"""A process of low priority that gives new text its vectors and ends, so the daemon never holds the model."""
+
+import os
+import subprocess
+import sys
+import time
+
+from ..core.errors import safe_description
+from ..core.paths import DataDir
+from ..core.process import python_command, rename
+from ..store.database import Store
+from .log import log, open_log
+
+# Loading the model costs as much as fifty turns do.
+_PAUSE, _PAUSE_AFTER_FAILURE = 10.0, 3600.0
+_NEWEST = (
+    "SELECT digest, (SELECT max(id) FROM stretches), (SELECT value FROM change_counter) FROM embedding_model"
+)
+
+
+class Embedder:
+    """The worker's handle on that process."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._not_before, self._seen = 0.0, None
+
+    def tend(self, store: Store) -> None:
+        if self._process:
+            if (code := self._process.poll()) is None:
+                return
+            self._process = None
+            self._not_before = time.monotonic() + (_PAUSE_AFTER_FAILURE if code else _PAUSE)
+        if time.monotonic() < self._not_before or (newest := store.row(_NEWEST)) in (None, self._seen):
+            return
+        from ..recall.search.meaning import has_extra, vectors
+
+        self._seen = newest
+        if has_extra() and vectors.waiting(store):
+            command = python_command("daemon.embedder")
+            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+
+def main() -> None:
+    from ..recall.search.meaning import vectors
+
+    rename("mw-embed")
+    os.nice(19)
+    data, worker = DataDir.from_environment(), os.getppid()
+    open_log(data)
+    try:
+        vectors.embed_waiting(Store(data), lambda *_: os.getppid() == worker or sys.exit(), threads=1)
+    except Exception as error:
+        log.error("vectors were not made: %s", safe_description(error))
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()
