@@ -53,7 +53,7 @@ class SearchMemory(Arguments):
     query: Annotated[
         str,
         Meta(
-            description='Words to find, or a question. "Double quotes" make a phrase. Filters go among the words: '
+            description='Words to find, or a question. "Double quotes" make a phrase. Among the words go '
             "after:YYYY-MM-DD, before:YYYY-MM-DD, source:command|note|conversation, tag:NAME, limit:N."
         ),
     ]
@@ -75,7 +75,7 @@ class SearchMemory(Arguments):
 
 
 def search_memory(store: Store, arguments: SearchMemory, _: Origin) -> str:
-    """Search past commands, their output, saved lessons and conversations. read_output takes the id of a hit."""
+    """Search past commands, output, lessons and conversations. read_output takes the id of a hit."""
     scope = Scope(
         project=failures.project_name(arguments.project) or None,
         machine=arguments.machine or None,

@@ -45,10 +45,11 @@ class _Line(NamedTuple):
 def read(store: Store, ids: Iterable[int]) -> list[Stretch]:
     found = store.rows(
         "SELECT stretches.id, conversation_id, CAST(said AS BLOB), lines FROM json_each(?)"
-        " CROSS JOIN stretches ON stretches.id = value CROSS JOIN stretch_index ON stretch_index.rowid = value",
+        " CROSS JOIN stretches ON stretches.id = value"
+        " CROSS JOIN stretch_index ON stretch_index.rowid = value",
         str(list(ids)),
     )
-    return [Stretch(*row[:2], row[2].split(b"\n"), msgspec.msgpack.decode(row[3])) for row in found]
+    return [Stretch(row[0], row[1], row[2].split(b"\n"), msgspec.msgpack.decode(row[3])) for row in found]
 
 
 def cover(store: Store, memory_ids: Iterable[int]) -> None:
@@ -56,7 +57,8 @@ def cover(store: Store, memory_ids: Iterable[int]) -> None:
     if ids := [each - TURNS.first_id for each in memory_ids if TURNS.first_id <= each <= TURNS.last_id]:
         store.execute(
             "INSERT INTO stretches_due SELECT conversation_id, min(turns.id), max(turns.id) FROM json_each(?)"
-            " CROSS JOIN turns ON turns.id = value WHERE role IN ('user', 'assistant') GROUP BY conversation_id",
+            " CROSS JOIN turns ON turns.id = value WHERE role IN ('user', 'assistant')"
+            " GROUP BY conversation_id",
             str(ids),
         )
         catch_up(store)

@@ -17,7 +17,7 @@ _TURNS_COMPARED = 5
 
 
 class Group:
-    """Repeats of one error, or of one command with one output. Or one session's runs, or one conversation's turns."""
+    """Repeats of one error, or of one command with one output. Or the parts of a session or conversation."""
 
     def __init__(self, part: Part, best: Match) -> None:
         self.part, self.best = part, best

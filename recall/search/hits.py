@@ -17,7 +17,9 @@ from .terms import Term, Text
 _SNIPPET_LINES = 3
 _SNIPPET_WIDTH = 200
 _PLACES_COMPARED = 50
-_OF_TURN = "SELECT native_id, role FROM turns JOIN conversations ON conversations.id = conversation_id WHERE turns.id = ?"
+_OF_TURN = (
+    "SELECT native_id, role FROM turns, conversations AS its WHERE its.id = conversation_id AND turns.id = ?"
+)
 
 
 def hit_of(store: Store, group: Group, terms: list[Term], count: Count, score: float, context: int) -> Hit:

@@ -26,7 +26,10 @@ def has_vectors(store: Store, row: Row) -> bool:
     if not row.conversation_id:
         sql = "SELECT 1 FROM passages JOIN vectors ON passage_id = id WHERE memory_id = ?"
         return bool(store.row(sql, row.memory_id))
-    sql = "SELECT 1 FROM stretches JOIN vectors ON stretch_id = id WHERE conversation_id = ? AND ? BETWEEN first_turn AND last_turn"
+    sql = (
+        "SELECT 1 FROM stretches JOIN vectors ON stretch_id = id"
+        " WHERE conversation_id = ? AND ? BETWEEN first_turn AND last_turn"
+    )
     return bool(store.row(sql, row.conversation_id, row.memory_id - TURNS.first_id))
 
 

@@ -57,7 +57,7 @@ def load(store: Store, *, threads: int = 0) -> Model:
 
 
 def turn_on(store: Store, folder: str | None) -> None:
-    """With no folder, keeps the model that there is, or downloads the default. Another model starts afresh."""
+    """With no folder, keeps the present model or downloads the default. Another model starts afresh."""
     models, known = _models(store), model_digest(store)
     if folder is None and known and (models / known.hex()).is_dir():
         return

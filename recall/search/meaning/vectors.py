@@ -1,4 +1,4 @@
-"""Giving vectors to what was said, to notes and to saved memories. Each step is kept, so it can be stopped."""
+"""Giving vectors to what was said, to notes and to saved memories. Each step is kept at once."""
 
 import shutil
 import time

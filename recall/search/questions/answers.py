@@ -18,12 +18,12 @@ from .wording import Question, Word
 _LEAST_READ = 40
 # What a word is worth that is only in another stretch of the conversation.
 _ELSEWHERE = 0.4
-# For a conversation with none of the people or things that the question names.
-_UNNAMED = 0.5
+# For a conversation with none of the speakers that the question names.
+_OTHER_SPEAKERS = 0.5
 # For one that is far from the time that it names.
 _OTHER_TIME = 0.7
 # The similarity of the best answer, from one with next to none of the words to one with all.
-_LEAST_BEST, _MOST_BEST = 0.55, 0.9
+_LEAST_BEST, _MOST_BEST = 0.35, 0.9
 
 
 class _Answer(NamedTuple):
@@ -38,7 +38,10 @@ def answers(store: Store, part: Part, question: Question, limit: int, *, needs_m
     scorer, by_conversation = Scorer(question, found.date_weight), {}
     for scored in map(scorer.score, stretches.read(store, found.ids)):
         by_conversation.setdefault(scored.conversation_id, []).append(scored)
-    ranked = sorted((_answer(question, each) for each in by_conversation.values()), key=lambda x: -x.score)
+    ranked = sorted(
+        (_answer(question, scorer.speakers, each) for each in by_conversation.values()),
+        key=lambda x: -x.score,
+    )
     telling = [word for word in question.words if word.share == 1] or question.words
 
     def held(answer: _Answer) -> list[Word]:
@@ -59,7 +62,7 @@ def answers(store: Store, part: Part, question: Question, limit: int, *, needs_m
     return list(islice(matches(), limit))
 
 
-def _answer(question: Question, scored: list[Scored]) -> _Answer:
+def _answer(question: Question, speakers: set[Word], scored: list[Scored]) -> _Answer:
     best = max(scored, key=lambda each: sum(each.whole.values()) + each.turns[0][0])
     score, spelled = best.turns[0][0], {}
     for word in question.words:
@@ -68,8 +71,9 @@ def _answer(question: Question, scored: list[Scored]) -> _Answer:
         if tokens := set().union(*(each.spelled.get(word, ()) for each in scored)):
             spelled[word] = tokens
     score *= _OTHER_TIME + (1 - _OTHER_TIME) * best.fit
-    names = [word for word in question.words if word.is_name]
-    return _Answer(score * (_UNNAMED if names and spelled.keys().isdisjoint(names) else 1), best, spelled)
+    if speakers and speakers.isdisjoint(spelled):
+        score *= _OTHER_SPEAKERS
+    return _Answer(score, best, spelled)
 
 
 def _match(

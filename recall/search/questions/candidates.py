@@ -17,7 +17,7 @@ _MOST_LISTED, _MOST_LISTED_KIN = 20_000, 3000
 _POOL = 4000
 _KIN = 0.6
 _LEAST_WEIGHT = 0.15
-_NAME = 1.5
+_NAME = 2
 _MOST_OF_ONE_CONVERSATION = 3
 
 
@@ -34,16 +34,18 @@ def candidates(store: Store, part: Part, question: Question, room: int) -> Candi
     def rarity(count: float) -> float:
         return _LEAST_WEIGHT + max(0, math.log((total + 1) / (count + 0.5)))
 
+    inside, near = _dated(store, question)
     # Each list of stretches with its worth. A word's second list has none that its first has.
     lists: list[tuple[float, set[int]]] = []
     for word in question.words if total else ():
         own = _listed(store, _any_of(word.forms), _MOST_LISTED)
         kin = _listed(store, _kin_of(word), _MOST_LISTED_KIN) - own
         word.is_name &= bool(own)
-        word.weight = word.share * rarity(len(own))
+        # With nothing from that time, a date can only be found as text.
+        share = 1 if word.is_date and not near else word.share
+        word.weight = share * rarity(len(own))
         word.kin_weight = _KIN * word.share * rarity(len(own) + len(kin))
         lists += [(word.weight * (_NAME if word.is_name else 1), own), (word.kin_weight, kin)]
-    inside, near = _dated(store, question)
     date_weight = rarity((len(inside) + len(near)) / 2) if near else 0
     lists += [(1.5 * date_weight, inside), (date_weight, near - inside)]
 
@@ -79,7 +81,7 @@ def _dated(store: Store, question: Question) -> tuple[set[int], set[int]]:
         sql = "SELECT json_group_array(id) FROM stretches WHERE ended_at >= ? AND started_at < ?"
         return set(msgspec.json.decode(store.value(sql, first, last))) if last > oldest else set()
 
-    oldest = (question.spans and store.value("SELECT coalesce(min(started_at), 0) FROM stretches")) or 0
+    oldest = store.value("SELECT coalesce(min(created_at), 0) FROM turns")
     inside = set().union(*(within(*span) for span in question.spans))
     return inside, set().union(*(within(*span.reach) for span in question.spans))
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 _DAY_MS = 86_400_000
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 # A date with no year may be in any of this many.
@@ -72,7 +72,7 @@ def dates_in(text: str, now: datetime) -> tuple[list[Span], str, list[str]]:
         for found in pattern.finditer(text):
             parts = found.groupdict()
             periods += _written(parts, now)
-            written += filter(None, map(parts.get, ("month", "season", "year")))
+            written += filter(None, map(parts.get, ("day", "month", "season", "year")))
         text = pattern.sub(" ", text)
     # In "the last week of May" and "last week before 8 May", the date decides.
     if not periods:

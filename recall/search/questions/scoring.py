@@ -38,6 +38,8 @@ class Scorer:
         self._by_stem |= {each: (word, True) for word in question.words for each in word.stems}
         self._rooted = [word for word in question.words if word.root]
         self._starts = {each.encode()[:2] for each in self._by_stem}
+        # The question's names that have turned out to be speakers'.
+        self.speakers: set[Word] = set()
         self._seen: set[bytes] = set()
         # For a token: the word that it stands for, and whether it is that word itself.
         self._meaning: dict[bytes, tuple[Word, bool]] = {}
@@ -104,7 +106,11 @@ class Scorer:
 
     def _is_by_one_named(self, line: bytes) -> bool:
         end = line.find(b": ", 0, _LONGEST_HEAD)
-        return end > 0 and any(token in self._meaning for token in _tokens(line[:end])[-2:])
+        named = [
+            self._meaning[each][0] for each in _tokens(line[: max(end, 0)])[-2:] if each in self._meaning
+        ]
+        self.speakers.update(word for word in named if word.is_name)
+        return bool(named)
 
     def _learn(self, tokens: set[bytes]) -> None:
         for token in tokens - self._seen:

@@ -29,8 +29,8 @@ _VAGUE = frozenset(
 
 
 class Word:
-    def __init__(self, text: str, *, share: float = 1, is_name: bool = False) -> None:
-        self.text, self.share, self.is_name = text, share, is_name
+    def __init__(self, text: str, *, share: float = 1, is_name: bool = False, is_date: bool = False) -> None:
+        self.text, self.share, self.is_name, self.is_date = text, share, is_name, is_date
         self.forms = forms_of(text)
         self.stems = {stem(form.encode()) for form in self.forms}
         is_plain = share == 1 and text.isalpha()
@@ -74,7 +74,7 @@ def question_of(text: str, zone: tzinfo | None) -> Question:
         )
     # The text may name the date too, wherever the conversation lies in time.
     for word in dated:
-        found.setdefault(stem(word.encode()), Word(word, share=_WEAK))
+        found.setdefault(stem(word.encode()), Word(word, share=_WEAK, is_date=True))
     bare = (word.strip(_MARKS).removesuffix("'s") for word in rest.split())
     identifiers = [
         Term(word) for word in bare if _IDENTIFIER.fullmatch(word) and not _MEASURE.fullmatch(word)
