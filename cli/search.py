@@ -190,7 +190,7 @@ def _engines(call: Call, given: tuple[str, ...]) -> tuple[str, ...]:
         raise UsageError("--source needs an agent's name")
     if not names:
         return ()
-    from ..chats.indexing import engines_named
+    from ..chats.roots import engines_named
     from ..sources.registry import READERS
 
     # An imported conversation can be from any.

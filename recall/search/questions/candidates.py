@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from heapq import nlargest
 from typing import NamedTuple
 
 import msgspec
@@ -61,8 +60,8 @@ def candidates(store: Store, part: Part, question: Question, room: int) -> Candi
 
 
 def _spread(store: Store, scores: dict[int, float], room: int) -> list[int]:
-    """The best, without letting one long conversation take every place."""
-    ranked = [each for _, each in nlargest(_POOL, zip(scores.values(), scores, strict=True))]
+    """The best and newest, without letting one long conversation take every place."""
+    ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:_POOL]
     chosen, taken = [], Counter[int]()
     sql = (
         "SELECT stretches.id, conversation_id FROM json_each(?) CROSS JOIN stretches ON stretches.id = value"

@@ -15,6 +15,7 @@ _FROM_AFAR = {0: 1, -1: 0.65, 1: 0.55, -2: 0.35, 2: 0.3}
 _CLOSE_TOKENS, _CLOSE = 4, 0.35
 _SPOKEN_BY = 1.2
 _DATE = 3.0
+_THIRDS = (b"", b"e", b"i", b"s", b"y")
 _LONGEST_HEAD = 64
 _TOKENS = bytes(code if code > 127 or bytes([code]).isalnum() else 32 for code in range(256)).lower()
 _OTHER_MARKS = re.compile(rb"\xe2[\x80-\xbf].|\xc2[\xa0-\xbf]|\xf0\x9f..")
@@ -36,8 +37,12 @@ class Scorer:
         self._question, self._date_weight = question, date_weight
         self._by_stem = {stem(kin.encode()): (word, False) for word in question.words for kin in word.kin}
         self._by_stem |= {each: (word, True) for word in question.words for each in word.stems}
-        self._rooted = [word for word in question.words if word.root]
-        self._starts = {each.encode()[:2] for each in self._by_stem}
+        self._by_root = {word.root: word for word in question.words if word.root}
+        self._roots = tuple(self._by_root)
+        # Only tokens that begin so are stemmed. A short stem may have lost or changed its third letter.
+        stems = [each.encode() for each in self._by_stem]
+        self._starts = {each[:3] for each in stems}
+        self._starts |= {each[:2] + third for each in stems if len(each) <= 3 for third in _THIRDS}
         # The question's names that have turned out to be speakers'.
         self.speakers: set[Word] = set()
         self._seen: set[bytes] = set()
@@ -113,14 +118,14 @@ class Scorer:
         return bool(named)
 
     def _learn(self, tokens: set[bytes]) -> None:
-        for token in tokens - self._seen:
-            if token[:2] in self._starts or not token.isascii():
-                its_stem = stem(token)
-                if meaning := self._by_stem.get(its_stem):
-                    self._meaning[token] = meaning
-                elif word := next((each for each in self._rooted if its_stem.startswith(each.root)), None):
-                    self._meaning[token] = word, False
-        self._seen |= tokens
+        new, starts = tokens - self._seen, self._starts
+        self._seen |= new
+        for token in [each for each in new if each[:3] in starts or not each.isascii()]:
+            its_stem = stem(token)
+            if meaning := self._by_stem.get(its_stem):
+                self._meaning[token] = meaning
+            elif its_stem.startswith(self._roots):
+                self._meaning[token] = self._by_root[next(filter(its_stem.startswith, self._roots))], False
 
 
 def _weight(word: Word, is_itself: bool) -> float:
