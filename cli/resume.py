@@ -12,7 +12,7 @@ from .display import harmless
 
 
 def _one_engine(_context: click.Context, _option: click.Parameter, name: str) -> str:
-    from ..chats.indexing import engines_named
+    from ..chats.roots import engines_named
 
     engines = engines_named([name])
     if len(engines) > 1:

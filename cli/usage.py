@@ -45,7 +45,7 @@ def usage(
 
     A cost is the one that the tool recorded, or else the API's list price. It is no subscription's charge.
     """
-    from ..chats.indexing import engines_named
+    from ..chats.roots import engines_named
     from ..chats.usage import usage as count
 
     zone = zone_named(call.caller.zone, call.caller.utc_offset)

@@ -24,6 +24,8 @@ class Copy(NamedTuple):
     messages: list[Message]
     # When the last message is dated. The others are a millisecond apart.
     now: int
+    # The provider and model that the tool used last, if we know.
+    model: tuple[str, str] | None = None
 
     @property
     def start(self) -> int:
@@ -111,13 +113,16 @@ def cursor(copy: Copy) -> Session:
 def opencode(copy: Copy) -> Session:
     """For `opencode import`, since its sessions are in a database."""
     name, messages, parent = _opencode_id("ses", ~(copy.start << 12)), [], ""
+    # A prompt must name a model, and `opencode run` goes on with that one.
+    asked = dict(zip(("providerID", "modelID"), copy.model or (_US, _US), strict=True))
     for at, (role, text) in copy.timed():
-        own, model = _opencode_id("msg", at << 12), {"providerID": _US, "modelID": _US}
+        own = _opencode_id("msg", at << 12)
         info = {"id": own, "sessionID": name, "role": role, "time": {"created": at}, "agent": "build"}
         if role == "user":
-            info["model"], parent = model, own
+            info["model"], parent = asked, own
         else:
-            info |= model | {"parentID": parent, "mode": "build", "finish": "stop", "cost": 0}
+            info |= {"providerID": _US, "modelID": _US, "parentID": parent}
+            info |= {"mode": "build", "finish": "stop", "cost": 0}
             info |= {"path": {"cwd": copy.cwd, "root": copy.cwd}, "time": {"created": at, "completed": at}}
             info["tokens"] = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
         part = {"id": _opencode_id("prt", at << 12), "sessionID": name, "messageID": own}

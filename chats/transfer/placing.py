@@ -71,7 +71,9 @@ def transfer(
         raise MwError("the conversation's directory is gone, and so is the current one")
     # Tools file their sessions under the directory's real name.
     cwd = os.path.realpath(cwd)
-    session = FORMATS[target](Copy(title, cwd, messages, int(time.time() * 1000)))
+    session = FORMATS[target](
+        Copy(title, cwd, messages, int(time.time() * 1000), _latest_model(store, target))
+    )
     path = None if target == "opencode" else _path(target, session, here)
     command = command_for(store.data, target, session.id, path or "", cwd, here.environment, here.home)
     done = Transfer(
@@ -87,6 +89,15 @@ def transfer(
     except OSError as error:
         raise MwError(describe(error)) from error
     return done
+
+
+def _latest_model(store: Store, engine: str) -> tuple[str, str] | None:
+    return store.row(
+        "SELECT provider, model FROM conversations JOIN usage ON conversation_id = conversations.id"
+        " WHERE engine = ? AND kind = 'main' AND output > 0 AND provider != '' AND model != ''"
+        " ORDER BY created_at DESC LIMIT 1",
+        engine,
+    )
 
 
 def _path(target: str, session: Session, here: Surroundings) -> str:

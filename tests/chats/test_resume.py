@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from memorywhale.chats import indexing, reading
+from memorywhale.chats import indexing, reading, roots
 from memorywhale.chats.resuming import resumption
 from memorywhale.chats.transfer import Surroundings, formats, transfer
 from memorywhale.chats.transfer.messages import Message, dialogue
@@ -158,7 +158,7 @@ def test_a_copy_is_private_reads_back_and_counts_nothing_again(desk, target):
     before, spent = desk.files(), usage(desk.store)
     done = desk.transfer("one", target, mode="strict")
     assert {stat.S_IMODE(path.stat().st_mode) for path in desk.files() - before} == {0o600, 0o700}
-    indexing.index(desk.store, indexing.files_in(indexing.roots_here([target], {}, desk.home)), gently=True)
+    indexing.index(desk.store, roots.files_in(roots.roots_here([target], {}, desk.home)), gently=True)
     assert desk.said(done.conversation) == [
         "Build it with [REDACTED]",
         "[Record of an earlier tool call: Bash, exit 2]\n| $ make\n| no foo\n\nIt lacks foo.\u2028🐋",
@@ -223,6 +223,15 @@ def test_opencode_imports_its_copy_itself(desk):
     ids = [each["info"]["id"] for each in json.loads(got.read_text())["messages"]]
     assert len(ids) == 4 and ids == sorted(ids) and done.resume.endswith(f"--session {done.conversation}")
     assert (got.stat().st_nlink, stat.S_IMODE(got.stat().st_mode)) == (1, 0o600)
+
+
+def test_opencode_goes_on_with_the_model_that_it_used_last(desk):
+    desk.converse("used")
+    desk.store.execute("UPDATE conversations SET engine = 'opencode'")
+    desk.store.execute("UPDATE usage SET provider = 'acme', model = 'big', output = 1")
+    desk.converse("one")
+    prompt = json.loads(desk.transfer("one", "opencode", dry_run=True).transcript)["messages"][0]
+    assert prompt["info"]["model"] == {"providerID": "acme", "modelID": "big"}
 
 
 def test_claudes_folder_is_named_by_utf16_units():
