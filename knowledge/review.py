@@ -40,15 +40,18 @@ def supersede(store: Store, old_id: int, new_id: int) -> Note:
     if old_id == new_id:
         raise UsageError(f"n:{old_id} cannot supersede itself")
     with store.writing():
-        old, new = note(store, old_id), note(store, new_id)
-        if old.superseded_by == new_id:
-            return old
-        if old.superseded_by:
-            raise MwError(f"n:{old_id} has been superseded already, by n:{old.superseded_by}")
-        if new.state != "active":
-            raise MwError(f"n:{new_id} is {new.state}, so it cannot take the place of n:{old_id}")
-        ending = {} if old.valid_to else {"valid_to": now_ms()}
-        store.update(
-            "notes", old_id, status="superseded", superseded_by=new_id, superseded_at=now_ms(), **ending
-        )
-        return note(store, old_id)
+        return mark_superseded(store, old_id, new_id)
+
+
+def mark_superseded(store: Store, old_id: int, new_id: int) -> Note:
+    """Call this inside a write transaction."""
+    old, new = note(store, old_id), note(store, new_id)
+    if old.superseded_by == new_id:
+        return old
+    if old.superseded_by:
+        raise MwError(f"n:{old_id} has been superseded already, by n:{old.superseded_by}")
+    if new.state != "active":
+        raise MwError(f"n:{new_id} is {new.state}, so it cannot take the place of n:{old_id}")
+    ending = {} if old.valid_to else {"valid_to": now_ms()}
+    store.update("notes", old_id, status="superseded", superseded_by=new_id, superseded_at=now_ms(), **ending)
+    return note(store, old_id)
