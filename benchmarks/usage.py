@@ -21,7 +21,7 @@ from memorywhale.core.paths import DataDir
 from memorywhale.store.database import Store
 
 MW = str(Path(sys.executable).with_name("mw"))
-START, ZONE = 1_790_000_000, "Asia/Kolkata"
+START, ZONE = 1_793_000_000, "Asia/Kolkata"
 CLAUDE_MODELS = ("claude-opus-4-6", "claude-sonnet-4-5-20250929", "claude-haiku-4-5-20251001")
 CODEX_MODELS = ("gpt-5.2-codex", "gpt-5.3-codex", "gpt-5.4")
 chance = random.Random(6)
@@ -49,6 +49,10 @@ def claude_requests(truth, session, at, cached, **more):
         usage = {"input_tokens": fresh, "cache_read_input_tokens": read}
         usage["cache_creation_input_tokens"] = brief + hourly
         usage["cache_creation"] = {"ephemeral_5m_input_tokens": brief, "ephemeral_1h_input_tokens": hourly}
+        if step % 20 == 19:
+            advice = {"type": "advisor_message", "model": "claude-opus-4-7", "input_tokens": 50_000}
+            usage["iterations"] = [advice | {"output_tokens": 900}]
+            truth.update(requests=1, input=50_000, output=900)
         message = {"id": f"msg_{new_id()}", "role": "assistant", "model": model, "content": "Done."}
         line = {"type": "assistant", "sessionId": session, "requestId": f"req_{new_id()}", "cwd": "/shop"}
         line |= {"timestamp": iso(at + 60 * step), "version": "2.1.358", **more}
@@ -83,7 +87,11 @@ def codex_file(home, truth, at, earlier=(), totals=(), **header):
     } | header
     entries = [(at, "session_meta", header), *((at, *entry[1:]) for entry in earlier)]
     entries.append((at + 5, "event_msg", {"type": "task_started", "turn_id": new_id()}))
-    entries.append((at + 5, "turn_context", {"model": chance.choice(CODEX_MODELS), "cwd": "/shop"}))
+    entries.append(
+        (at + 5, "turn_context", {"model": (model := chance.choice(CODEX_MODELS)), "cwd": "/shop"})
+    )
+    settings = {"service_tier": "priority" if model == "gpt-5.3-codex" and at % 7 < 3 else "default"}
+    entries.append((at + 5, "event_msg", {"type": "thread_settings_applied", "thread_settings": settings}))
     for step in range(1, chance.randint(5, 60)):
         fresh, read, output = 1 + chance.randrange(9000), chance.randrange(150_000), chance.randrange(3000)
         truth.update(requests=1, input=fresh, output=output, cache_read=read)

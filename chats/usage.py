@@ -15,6 +15,7 @@ from . import prices
 Grouping = Literal["day", "model", "project", "source"]
 _COUNTS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h", "reasoning")
 _NAMES = {"day": "NULL", "model": "nullif(model, '')", "project": "project", "source": "engine"}
+_SORTED_AT_ONCE = 20_000
 _PROMPT = "input + cache_read + cache_write_5m + cache_write_1h"
 
 
@@ -86,15 +87,18 @@ def _alike(store: Store, by: Grouping, filters: dict[str, Any]) -> Iterator[Any]
     """Sums of the requests that cannot differ in their rates or their day."""
     sizes = "".join(f" WHEN {_PROMPT} > {limit} THEN {limit + 1}" for limit in prices.prompt_limits())
     # Tools record a cost of 0 for a model that they have no price for.
-    return store.stream(
+    sql = (
         f"SELECT {_NAMES[by]}, model, provider, tier, created_at / {prices.PERIOD_MS} * {prices.PERIOD_MS},"
         f" CASE{sizes} ELSE 0 END, cost > 0 IS TRUE, total(max(cost, 0)), count(*),"
         f" {', '.join(f'total({count})' for count in _COUNTS)}"
-        " FROM usage JOIN conversations ON conversations.id = conversation_id"
-        f" WHERE {' AND '.join([f'({_PROMPT} + output > 0 OR cost > 0)', *filters])}"
-        " GROUP BY 5, 6, 7, 1, 2, 3, 4",
-        *filters.values(),
+        " FROM usage CROSS JOIN conversations ON conversations.id = conversation_id"
+        f" WHERE usage.id BETWEEN ? AND ? AND ({_PROMPT} + output > 0 OR cost > 0)"
+        f"{''.join(f' AND {clause}' for clause in filters)}"
+        " GROUP BY 5, 6, 7, 1, 2, 3, 4"
     )
+    with store.reading():
+        for first in range(0, (store.value("SELECT max(id) FROM usage") or 0) + 1, _SORTED_AT_ONCE):
+            yield from store.rows(sql, first, first + _SORTED_AT_ONCE - 1, *filters.values())
 
 
 def _add(

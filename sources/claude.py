@@ -64,6 +64,8 @@ class _Line(msgspec.Struct, rename="camel", gc=False):
     uuid: str | None = None
     session_id: str | None = None
     request_id: str | None = None
+    # The client's own name for the request. Some model servers give none, and reuse message ids.
+    request_ref: str | None = None
     cwd: str | None = None
     timestamp: str | float | None = None
     is_meta: bool | None = None
@@ -98,6 +100,10 @@ class _Counts(msgspec.Struct, gc=False):
     cache_creation: _Lifetimes | None = None
     output_tokens_details: dict[str, Any] | None = None
     speed: str | None = None
+    iterations: "list[_Counts] | None" = None
+    # Of an iteration.
+    type: str | None = None
+    model: str | None = None
 
 
 class _Message(msgspec.Struct, gc=False):
@@ -187,8 +193,13 @@ class _Transcript(Translator):
             elif block.type == "text":
                 yield from self._from_user(record, block.text, key, at)
         if message.usage and message.model != "<synthetic>":
-            key = f"{message.id} {record.request_id or ''}" if message.id else f"{self._id} {name}"
+            request = record.request_id or record.request_ref or ""
+            key = f"{message.id} {request}" if message.id else f"{self._id} {name}"
             yield _usage(key, at, message.model or "", message.usage, record.cost)
+            for number, step in enumerate(message.usage.iterations or ()):
+                # Another model's advice is left out of the request's own counts.
+                if step.type == "advisor_message":
+                    yield _usage(f"{key} {number}", at, step.model or "", step, None)
 
     def _from_user(self, record: _Line, text: str, key: str, at: int | None) -> Iterator[Record]:
         if text.startswith("<bash-input>"):

@@ -110,7 +110,12 @@ class _Item(msgspec.Struct):
     changes: Any = None
 
 
+class _Settings(msgspec.Struct):
+    service_tier: str | None = None
+
+
 class _Event(msgspec.Struct):
+    thread_settings: _Settings | None = None
     info: TokenInfo | None = None
     item: _Item | None = None
     call_id: str = ""
@@ -149,6 +154,11 @@ class _Rollout(Translator):
             if info:
                 self.keep("tokens")
             found = list(self._meter.usage(self._id, info, at, is_copy)) if info else []
+        elif kind == "thread_settings_applied":
+            self.keep("settings")
+            settings = msgspec.json.decode(payload, type=_Event).thread_settings or _Settings()
+            self._meter.tier, found = (settings.service_tier or "").removesuffix("default"), []
+            self.tally[records.BOOKKEEPING] += 1
         elif is_copy:
             found = self._pass_over("compacted")
         elif record.type == "event_msg":

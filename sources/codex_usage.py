@@ -27,7 +27,7 @@ class TokenInfo(msgspec.Struct):
 
 class Meter:
     def __init__(self) -> None:
-        self.model = self.provider = ""
+        self.model = self.provider = self.tier = ""
         # Set if the file may begin with a copy that nothing marks.
         self.forked_at: int | None = None
         self._total: _Counts | None = None
@@ -51,6 +51,7 @@ class Meter:
             at=at,
             model=self.model,
             provider=self.provider,
+            tier=self.tier,
             input=spent.input_tokens - cached - written,
             output=spent.output_tokens,
             cache_read=cached,

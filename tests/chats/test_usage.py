@@ -1,4 +1,5 @@
 import itertools
+import json
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -7,7 +8,7 @@ import pytest
 from genai_prices.data import providers
 from hypothesis import given
 from hypothesis import strategies as st
-from memorywhale.chats import prices
+from memorywhale.chats import indexing, prices
 from memorywhale.chats.usage import usage
 from memorywhale.store.database import Store
 
@@ -137,6 +138,43 @@ def test_a_recorded_cost_wins_but_a_recorded_zero_does_not(store):
     ]
     total = report.total
     assert (total.cost, total.unpriced_requests, total.unpriced_tokens) == (6.75, 1, 7)
+
+
+def test_no_request_is_lost_between_two_steps_of_the_sum(store, monkeypatch):
+    monkeypatch.setattr("memorywhale.chats.usage._SORTED_AT_ONCE", 2)
+    for power in range(4):
+        spend(store, input=10**power)
+    assert usage(store).total.tokens == 1111
+
+
+def append_and_index(box, store, engine, *lines):
+    path = box.write(f"{engine}.jsonl", "".join(json.dumps(line) + "\n" for line in lines), append=True)
+    indexing.index(store, [(engine, str(path))], gently=True)
+
+
+def test_claudes_reused_message_ids_and_its_advisor_count(direct, store):
+    advice = {"type": "advisor_message", "model": "adviser", "input_tokens": 500}
+    counts = {"input_tokens": 10, "iterations": [{"type": "message", "input_tokens": 10}, advice]}
+    line = {"type": "assistant", "message": {"id": "msg_1", "model": "main", "usage": counts}}
+    append_and_index(direct, store, "claude", *(line | {"requestRef": name} for name in "aab"))
+    assert {row.name: row.tokens for row in usage(store, "model").rows} == {"main": 20, "adviser": 1000}
+
+
+def test_codexs_service_tier_holds_until_it_changes(direct, store):
+    def event(kind, **fields):
+        return {"type": "event_msg", "timestamp": NOON, "payload": {"type": kind, **fields}}
+
+    context = {"type": "turn_context", "payload": {"model": "gpt-5.4"}}
+    fast, usual = (
+        event("thread_settings_applied", thread_settings={"service_tier": tier})
+        for tier in ("priority", None)
+    )
+    first, second = (
+        event("token_count", info={"total_token_usage": {"input_tokens": total}}) for total in (1000, 101_000)
+    )
+    append_and_index(direct, store, "codex", context, fast)
+    append_and_index(direct, store, "codex", first, usual, second)
+    assert usage(store).total.cost == pytest.approx((1000 * 5 + 100_000 * 2.5) / 1e6)
 
 
 def test_the_table_says_what_it_leaves_out(direct, store):
