@@ -123,7 +123,8 @@ def sample_files(home, engine, folder):
     for path in (folder / engine).glob("transcript-*.jsonl"):
         lines = [json.loads(line) for line in path.read_bytes().splitlines()]
         if engine == "codex":
-            place = f".codex/sessions/2027/01/02/rollout-2027-01-02T16-58-20-{lines[0]['payload']['id']}"
+            name = lines[0]["payload"].get("id") or new_id()
+            place = f".codex/sessions/2027/01/02/rollout-2027-01-02T16-58-20-{name}"
         else:
             said = next(line for line in lines if line["type"] == "assistant")
             place = f".claude/projects/-shop/{said['sessionId']}"

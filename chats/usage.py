@@ -15,6 +15,8 @@ from . import prices
 Grouping = Literal["day", "model", "project", "source"]
 _COUNTS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h", "reasoning")
 _NAMES = {"day": "NULL", "model": "nullif(model, '')", "project": "project", "source": "engine"}
+# These record totals of a turn or a session, which must not be priced as one long prompt.
+_TOTALLING = ("copilot", "grok", "hermes")
 _SORTED_AT_ONCE = 20_000
 _PROMPT = "input + cache_read + cache_write_5m + cache_write_1h"
 
@@ -89,7 +91,8 @@ def _alike(store: Store, by: Grouping, filters: dict[str, Any]) -> Iterator[Any]
     # Tools record a cost of 0 for a model that they have no price for.
     sql = (
         f"SELECT {_NAMES[by]}, model, provider, tier, created_at / {prices.PERIOD_MS} * {prices.PERIOD_MS},"
-        f" CASE{sizes} ELSE 0 END, cost > 0 IS TRUE, total(max(cost, 0)), count(*),"
+        f" CASE WHEN engine IN {_TOTALLING} THEN 0{sizes} ELSE 0 END,"
+        " cost > 0 IS TRUE, total(max(cost, 0)), count(*),"
         f" {', '.join(f'total({count})' for count in _COUNTS)}"
         " FROM usage CROSS JOIN conversations ON conversations.id = conversation_id"
         f" WHERE usage.id BETWEEN ? AND ? AND ({_PROMPT} + output > 0 OR cost > 0)"

@@ -56,6 +56,11 @@ def test_the_size_of_one_prompt_sets_its_price_and_the_sum_does_not(store):
     assert usage(store).total.cost == pytest.approx(1.8 + 1.2 + 0.6 / 1e6)
 
 
+def test_a_sessions_total_is_not_one_long_prompt(store):
+    spend(store, "claude-sonnet-4-5", engine="hermes", input=1_000_000)
+    assert usage(store).total.cost == 3
+
+
 def test_a_price_changes_at_its_own_midnight_within_the_callers_day(store):
     spend(store, at="2026-03-12T23:59:59Z", input=1_000_000)
     spend(store, at="2026-03-13T00:00:00Z", input=1_000_000)
