@@ -35,6 +35,7 @@ from . import (
     transfer,
     upkeep,
     usage,
+    why,
 )
 from .call import Call, ForwardedCall, TooLargeError
 from .hints import answer_failure
@@ -74,6 +75,7 @@ for _command in (
     resume.resume,
     transfer.transfer,
     usage.usage,
+    why.why,
     tail.tail,
     removal.rm,
     removal.discard,
@@ -109,6 +111,7 @@ class Answerer:
         # Loaded now, or an upgrade could mix two versions in one process.
         from ..ingest import policy, saving  # noqa: F401
         from ..knowledge import links, notes  # noqa: F401
+        from ..knowledge.decisions import tracing  # noqa: F401
         from ..recall import history, search  # noqa: F401
         from ..recall.evidence import briefs, comparison, git_fix, timeline  # noqa: F401
         from ..recall.fixes import outcomes  # noqa: F401

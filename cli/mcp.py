@@ -11,16 +11,27 @@ from .call import Call, json_option
 
 @click.command(epilog="Example: mw-mcp --list-tools")
 @click.option("--list-tools", is_flag=True, help="Print the names of the tools, and exit.")
+@click.option(
+    "--tools",
+    "tool_sets",
+    type=click.Choice(["memory", "decisions"], case_sensitive=False),
+    multiple=True,
+    default=["memory"],
+    help="Which tools to serve. Can be repeated. The default is memory.",
+)
 @json_option
 @click.version_option(VERSION, "-V", "--version", message="%(prog)s %(version)s")
 @click.pass_obj
-def mcp(call: Call, list_tools: bool, as_json: bool) -> None:
+def mcp(call: Call, list_tools: bool, tool_sets: tuple[str, ...], as_json: bool) -> None:
     """Serve the memory to a coding agent, by MCP on stdin and stdout. `mw integrate` registers it."""
     from ..knowledge.remembering import Origin
-    from ..serve.tools import INSTRUCTIONS, TOOLS
+    from ..serve import decision_tools, tools
 
+    modules = [{"memory": tools, "decisions": decision_tools}[name] for name in dict.fromkeys(tool_sets)]
+    served = [tool for module in modules for tool in module.TOOLS]
+    instructions = "\n".join(module.INSTRUCTIONS for module in modules)
     if list_tools:
-        names = [tool.name for tool in TOOLS]
+        names = [tool.name for tool in served]
         return call.print_json(names) if as_json else call.print("\n".join(names))
     from ..serve.mcp_server import make_server, serve_stdio
     from ..serve.memory import Memory
@@ -30,4 +41,4 @@ def mcp(call: Call, list_tools: bool, as_json: bool) -> None:
     # The SDK would wait for its thread that reads stdin. Whatever is cut short is a transaction.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     place = Origin(cwd=call.caller.cwd, session=call.caller.session)
-    return serve_stdio(make_server(Memory(call.data), TOOLS, INSTRUCTIONS, place))
+    return serve_stdio(make_server(Memory(call.data), served, instructions, place))

@@ -28,7 +28,7 @@ from ...ipc import client
 from ...recorder.shell import users_shell
 from ..call import Call
 from ..daemon import waiting_journals
-from . import agent_checks, store_file
+from . import agent_checks, decisions, store_file
 from .findings import Finding, failed, fine, named, warning
 
 _LITTLE_SPACE = 500_000_000
@@ -38,7 +38,8 @@ _OLDEST_BASH = (4, 4)
 
 
 def examine(call: Call, *, quick: bool = False) -> Iterator[Finding]:
-    for section, checks in (("", CHECKS), ("Integrations", agent_checks.checks(quick=quick))):
+    integrations = agent_checks.checks(quick=quick) | {"decisions": decisions.check}
+    for section, checks in (("", CHECKS), ("Integrations", integrations)):
         for name, check in checks.items():
             try:
                 for finding in check(call):

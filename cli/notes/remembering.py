@@ -38,7 +38,7 @@ def remember(call: Call, words: tuple[str, ...], failed: str | None, force: bool
     run_id = None if failed is None else arguments.row(failed, "command")
     text, ttl_ms = _text_and_ttl(call, words)
     try:
-        note = add_note(call.current_store(), text, _origin(call), ttl_ms=ttl_ms, for_run=run_id, force=force)
+        note = add_note(call.current_store(), text, origin_of(call), ttl_ms=ttl_ms, for_run=run_id, force=force)
     except DuplicateError as error:
         tie = f", and `mw link c:{run_id} n:{error.existing.id} rel:fixed-by` uses that one" if run_id else ""
         raise MwError(f"{error}; --force saves it anyway{tie}") from error
@@ -54,7 +54,7 @@ def mark(call: Call, words: tuple[str, ...], as_json: bool) -> None:
     from ...knowledge.remembering import add_note
 
     text, ttl_ms = _text_and_ttl(call, words)
-    note = add_note(call.current_store(), text, _origin(call), kind="mark", ttl_ms=ttl_ms, force=True)
+    note = add_note(call.current_store(), text, origin_of(call), kind="mark", ttl_ms=ttl_ms, force=True)
     _confirm(call, f"marked n:{note.id}" + (f" after c:{note.run_id}" if note.run_id else ""), note, as_json)
 
 
@@ -77,7 +77,7 @@ def _text_and_ttl(call: Call, words: tuple[str, ...]) -> tuple[str, int | None]:
         return source.read(LONGEST_TEXT + 1), ttl_ms
 
 
-def _origin(call: Call) -> "Origin":
+def origin_of(call: Call) -> "Origin":
     from ...knowledge.remembering import Origin
 
     agent = "claude-code" if os.environ.get("CLAUDECODE") else None

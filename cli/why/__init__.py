@@ -1,0 +1,33 @@
+"""mw why."""
+
+import click
+
+from . import reading, writing
+
+
+class _Group(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Only the first word can be a command, as the launcher also assumes."""
+        if not args:
+            args = ["--help"]
+        elif args[0] not in (*self.commands, "-h", "--help"):
+            args = [reading.trace.name or "", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_Group,
+    subcommand_metavar="FILE[:LINE] | COMMAND",
+    epilog="Examples: mw why src/app.py:42, mw why save --commit HEAD --summary-file memory.md",
+)
+def why() -> None:
+    """Why is this line as it is? Shows its commit, the decision, and the work that led to it.
+
+    Lines can be a range, as in app.py:40-60. --json and --limit N follow the file. Write ./list for a file
+    with the name of a command.
+    """
+
+
+for _command in (*reading.COMMANDS, *writing.COMMANDS):
+    why.add_command(_command)
+why.add_command(writing.rm, "delete")

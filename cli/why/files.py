@@ -1,0 +1,63 @@
+"""Text from a file, from standard input or from an editor."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ...core.errors import MwError, UsageError, describe
+from ...core.paths import remove_if_present
+
+LARGEST_SUMMARY = 1 << 20
+
+
+def read_text(path: str, limit: int) -> str:
+    import json
+
+    with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise UsageError(f"{path} is larger than the limit of {limit >> 20:,} MiB")
+    try:
+        # UTF-8, or the UTF-16 that PowerShell writes.
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise MwError(f"line {line} of {path} is not UTF-8; save the file as UTF-8") from error
+
+
+@contextmanager
+def edited(text: str) -> Iterator[str]:
+    """What the user made of the text. If that cannot be saved, the draft stays."""
+    import subprocess
+    import tempfile
+
+    editor, on_terminal = os.environ.get("VISUAL") or os.environ.get("EDITOR"), os.isatty(0) and os.isatty(2)
+    if not (editor or on_terminal):
+        raise UsageError("with no terminal for an editor, --summary-file FILE is needed")
+    with tempfile.NamedTemporaryFile(
+        "w", encoding="utf-8", prefix="mw-why-", suffix=".md", delete=False
+    ) as draft:
+        draft.write(f"{text}\n")
+    is_worth_keeping = False
+    try:
+        # With no terminal it may still be a script or open a window, but it has nothing to prompt on.
+        ended = subprocess.run(
+            ["/bin/sh", "-c", f'{editor or "vi"} "$1"', "sh", draft.name],
+            stdin=None if on_terminal else subprocess.DEVNULL,
+            stdout=2 if on_terminal else subprocess.DEVNULL,
+            stderr=None if on_terminal else subprocess.DEVNULL,
+            start_new_session=not on_terminal,
+        )
+        with open(draft.name, "rb") as file:
+            is_worth_keeping = file.read().strip() not in (b"", text.encode())
+        if ended.returncode:
+            raise MwError(f"the editor ended with status {ended.returncode}, so nothing was saved")
+        yield read_text(draft.name, LARGEST_SUMMARY)
+        is_worth_keeping = False
+    except MwError as error:
+        if not is_worth_keeping:
+            raise
+        raise MwError(f"{describe(error)}; your text is in {draft.name}") from error
+    finally:
+        if not is_worth_keeping:
+            remove_if_present(draft.name)
