@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_left
+from collections.abc import Collection
 from string import ascii_lowercase
 
 from ...store.database import Store
@@ -43,9 +44,9 @@ def weigh(store: Store, terms: list[Term]) -> None:
 
 
 class Vocabulary:
-    def __init__(self, store: Store, unindexed_words: set[str]) -> None:
+    def __init__(self, store: Store, unindexed_words: set[str], indexes: Collection[str] = _INDEXES) -> None:
         self._store, self._unindexed = store, sorted(unindexed_words)
-        self._corrections_left = _MOST_CORRECTED
+        self._indexes, self._corrections_left = indexes, _MOST_CORRECTED
         # For each index, the last gap that was seen: it has no word from the first up to the second.
         self._gaps: dict[str, tuple[str, str | None]] = {}
 
@@ -102,7 +103,7 @@ class Vocabulary:
         """The first word from `start` on. Asked in order, most answers follow from the one before."""
         at = bisect_left(self._unindexed, start)
         found = self._unindexed[at : at + 1]
-        for index in _INDEXES:
+        for index in self._indexes:
             asked, word = self._gaps.get(index, (None, None))
             if asked is None or start < asked or (word is not None and start > word):
                 word = self._store.value(f"SELECT term FROM {index}_words WHERE term >= ? LIMIT 1", start)

@@ -45,7 +45,8 @@ def by_words(store: Store, asked: Query, zone: tzinfo | None, *, may_loosen: boo
         # The stem index does more for a question than loosening its words would.
         rest = [part for part in parts if not (is_question and part in turns)]
         if rest := [part for part in rest if store.row(f"SELECT 1 FROM {part.source.table} LIMIT 1")]:
-            vocabulary.Vocabulary(store, unindexed.words()).loosen(terms)
+            indexes = {part.source.text_index for part in rest}
+            vocabulary.Vocabulary(store, unindexed.words(), indexes).loosen(terms)
             vocabulary.weigh(store, [term for term in terms if len(term.forms) > 1])
             groups = gather(Matcher(terms, needs_all=False), rest)
         least = _LEAST_OF_THE_BEST * max((group.best.similarity for group in groups), default=0)

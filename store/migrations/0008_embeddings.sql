@@ -14,7 +14,7 @@ CREATE INDEX stretches_by_end ON stretches (ended_at, started_at);
 
 -- It keeps its text, so that a trigger can erase a stretch word by word.
 CREATE VIRTUAL TABLE stretch_index USING fts5 (
-    said, facets, tokenize = 'porter unicode61 remove_diacritics 2', detail = none, columnsize = 0
+    said, facets, tokenize = 'porter unicode61 remove_diacritics 2', columnsize = 0
 );
 INSERT INTO stretch_index (stretch_index, rank) VALUES ('secure-delete', 1);
 INSERT INTO stretch_index (stretch_index, rank) VALUES ('automerge', 8);

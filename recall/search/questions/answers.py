@@ -15,7 +15,6 @@ from .candidates import candidates
 from .scoring import Scored, Scorer
 from .wording import Question, Word
 
-_LEAST_READ = 40
 # What a word is worth that is only in another stretch of the conversation.
 _ELSEWHERE = 0.4
 # For a conversation with none of the speakers that the question names.
@@ -34,7 +33,7 @@ class _Answer(NamedTuple):
 
 def answers(store: Store, part: Part, question: Question, limit: int, *, needs_most: bool) -> list[Match]:
     """Best first. With `needs_most`, a conversation must hold more than half of the words themselves."""
-    found = candidates(store, part, question, max(_LEAST_READ, 2 * limit))
+    found = candidates(store, part, question, limit + limit // 4)
     scorer, by_conversation = Scorer(question, found.date_weight), {}
     for scored in map(scorer.score, stretches.read(store, found.ids)):
         by_conversation.setdefault(scored.conversation_id, []).append(scored)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import combinations
 from typing import NamedTuple
 
 import msgspec
@@ -14,10 +15,15 @@ from .wording import Question, Word
 _MOST_LISTED, _MOST_LISTED_KIN = 20_000, 3000
 # Words bring in stretches, the rarest first, until there are this many. The rest only add to those.
 _POOL = 4000
+_MOST_PAIRED, _MOST_LISTED_PAIRS, _NEAR_TOKENS, _TOGETHER = 3, 2000, 25, 0.3
 _KIN = 0.6
 _LEAST_WEIGHT = 0.15
 _NAME = 2
 _MOST_OF_ONE_CONVERSATION = 3
+# Reading is most of a question's time. It goes past this only to find enough conversations.
+_BYTES_READ, _OVERHEAD_BYTES = 170_000, 500
+# So many of the best are ordered again by their length, as in BM25.
+_MOST_MEASURED, _LENGTH_MATTERS, _USUAL_BYTES = 600, 0.2, 4000
 
 
 class Candidates(NamedTuple):
@@ -34,17 +40,23 @@ def candidates(store: Store, part: Part, question: Question, room: int) -> Candi
         return _LEAST_WEIGHT + max(0, math.log((total + 1) / (count + 0.5)))
 
     inside, near = _dated(store, question)
+    present: list[Word] = []
     # Each list of stretches with its worth. A word's second list has none that its first has.
     lists: list[tuple[float, set[int]]] = []
     for word in question.words if total else ():
         own = _listed(store, _any_of(word.forms), _MOST_LISTED)
         kin = _listed(store, _kin_of(word), _MOST_LISTED_KIN) - own
         word.is_name &= bool(own)
+        present += [word] if own and not word.is_date else []
         # With nothing from that time, a date can only be found as text.
         share = 1 if word.is_date and not near else word.share
         word.weight = share * rarity(len(own))
         word.kin_weight = _KIN * word.share * rarity(len(own) + len(kin))
         lists += [(word.weight * (_NAME if word.is_name else 1), own), (word.kin_weight, kin)]
+    # Among many stretches, plenty have the words by chance. Few have them close together.
+    for pair in combinations(sorted(present, key=lambda word: -word.weight)[:_MOST_PAIRED], 2):
+        close = _listed(store, f'NEAR("{pair[0].text}" "{pair[1].text}", {_NEAR_TOKENS})', _MOST_LISTED_PAIRS)
+        lists.append((_TOGETHER * (pair[0].weight + pair[1].weight), close))
     date_weight = rarity((len(inside) + len(near)) / 2) if near else 0
     lists += [(1.5 * date_weight, inside), (date_weight, near - inside)]
 
@@ -61,16 +73,20 @@ def candidates(store: Store, part: Part, question: Question, room: int) -> Candi
 
 def _spread(store: Store, scores: dict[int, float], room: int) -> list[int]:
     """The best and newest, without letting one long conversation take every place."""
-    ranked = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:_POOL]
-    chosen, taken = [], Counter[int]()
-    sql = (
-        "SELECT stretches.id, conversation_id FROM json_each(?) CROSS JOIN stretches ON stretches.id = value"
+    best = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:_MOST_MEASURED]
+    rows = store.rows(
+        "SELECT stretches.id, conversation_id, size FROM json_each(?)"
+        " CROSS JOIN stretches ON stretches.id = value",
+        str(best),
     )
-    for stretch_id, conversation_id in store.stream(sql, str(ranked)):
+    rows.sort(key=lambda row: -scores[row[0]] / (1 + _LENGTH_MATTERS * row[2] / _USUAL_BYTES))
+    chosen, taken, read = [], Counter[int](), 0
+    for stretch_id, conversation_id, size in rows:
         taken[conversation_id] += 1
         if taken[conversation_id] <= _MOST_OF_ONE_CONVERSATION:
             chosen.append(stretch_id)
-        if len(chosen) >= room and 2 * len(taken) >= room:
+            read += size + _OVERHEAD_BYTES
+        if read >= _BYTES_READ and len(taken) >= room:
             break
     return chosen
 
