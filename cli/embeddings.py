@@ -1,4 +1,4 @@
-"""The --embeddings of mw index."""
+"""What mw index and mw search do for meaning search."""
 
 import os
 from collections.abc import Callable
@@ -35,3 +35,16 @@ def embed(call: Call, progress_bar: _Bar, *, is_quiet: bool) -> None:
             made = vectors.embed_waiting(store, progress)
     if not is_quiet:
         call.print(f"meaning search is on: made vectors for {counted(made, 'text')}")
+
+
+def top_up(call: Call, method: str) -> None:
+    """Before a search, a second's worth of the newest text that has no vectors."""
+    from ..recall.search.meaning import model_digest, require_extra, vectors
+
+    require_extra()
+    if model_digest(store := call.store()):
+        vectors.embed_waiting(store, lambda *_: None, one_step=True)
+        if method == "semantic" and (left := vectors.waiting(store)):
+            call.warn(
+                f"no vectors yet for {counted(left, 'text')}; --match hybrid finds those by their words"
+            )

@@ -14,6 +14,7 @@ from ..core.errors import UsageError
 from ..core.ids import Ref
 from .call import POSITIVE, Call, ForwardedCall, json_option
 from .display import Display, harmless, zone_named
+from .embeddings import top_up
 
 if TYPE_CHECKING:
     from ..recall.search import Hit, Scope
@@ -140,7 +141,10 @@ def search(
     else:
         call.expect(parse(query, asked, zone).limit * (1000 + 400 * options["context"]))
     options |= {"scope": asked.scope, "limit": asked.limit, "ranking": asked.ranking, "zone": zone}
-    hits = find(_store(call), query, matching="exact" if exact else "regex" if regex else "words", **options)
+    store = _store(call)
+    if options["method"] != "keyword":
+        top_up(call, options["method"])
+    hits = find(store, query, matching="exact" if exact else "regex" if regex else "words", **options)
     if as_json:
         return call.print_json(hits)
     if not hits:

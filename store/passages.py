@@ -31,7 +31,7 @@ class Passage(NamedTuple):
 
 _COLUMNS = ", ".join(Passage._fields)
 # The words of what is dropped from these stay until they are rewritten.
-LARGE_INDEXES = (RUNS.text_index, TURNS.text_index)
+LARGE_INDEXES = (RUNS.text_index, TURNS.text_index, stretches.INDEX)
 # Erasing tokens one by one is slow. Past this size, rewriting the index is usually quicker.
 _MOST_BYTES_ERASED_IN_PLACE = 1 << 20
 _BRIEF_SECONDS, _BRIEF_STEP_BYTES = 2.0, 1 << 20
@@ -179,7 +179,8 @@ def rewrite_index(store: Store, names: Iterable[str] = LARGE_INDEXES) -> None:
 def _large_indexes_of(store: Store, passages: list[Passage]) -> set[str]:
     sql = "SELECT memory_id FROM passages WHERE id IN (SELECT value FROM json_each(?))"
     owners = store.rows(sql, str([each.id for each in passages])) if passages else []
-    return {source_of(memory_id).text_index for (memory_id,) in owners} & set(LARGE_INDEXES)
+    names = {source_of(memory_id).text_index for (memory_id,) in owners} & set(LARGE_INDEXES)
+    return names | {stretches.INDEX} if TURNS.text_index in names else names
 
 
 def _erase_in_place(store: Store, name: str, on: bool) -> None:

@@ -14,6 +14,7 @@ from . import facets, texts, words
 from .database import Store
 from .sources import TURNS
 
+INDEX = "stretch_index"
 TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2")
 # A turn is one line, which begins with its speaker's name and a colon if it has one.
 _FULL_BYTES, _LONGEST_LINE = 6000, 16_000

@@ -8,7 +8,7 @@ from ...core.errors import MwError, UsageError
 from ...core.ids import Ref
 from ...store.database import Store
 from ...store.sources import SOURCES
-from . import meaning, memories, vocabulary
+from . import meaning, memories, questions, vocabulary
 from . import ranking as rankings
 from .counting import Count, count
 from .findings import Findings, Group
@@ -25,6 +25,7 @@ _EVERYTHING = Scope()
 _MOST_CONTEXT = 200
 # Repeats are counted for this many more than are returned, since the count can change the order.
 _RUNNERS_UP = 3
+_ANSWERS_EXPLAINED = 20
 
 
 def search(
@@ -87,6 +88,12 @@ def explain(
             raise MwError(f"there is no {ref.source} {ref.row}")
         ids = store.rows("SELECT id FROM passages WHERE memory_id = ?", ref.memory_id)
         memory = memories.read(store, row, {passage_id for (passage_id,) in ids})
+        if row.conversation_id and questions.is_question(asked.terms):
+            # An answer's similarity is measured beside the others'.
+            for group in by_words(store, replace(asked, limit=_ANSWERS_EXPLAINED), zone, may_loosen=True):
+                if group.best.memory.row == row:
+                    return _ranked(store, asked, {group: Count(1)}, 0)[0]
+            asked = parse(query, replace(asked, scope=scope), zone)
         vocabulary.weigh(store, asked.terms)
         match = Matcher(asked.terms, needs_all=True).match(memory)
         if not match:

@@ -27,55 +27,50 @@ _FUSION = 5
 def by_words(store: Store, asked: Query, zone: tzinfo | None, *, may_loosen: bool) -> list[Group]:
     terms, parts = asked.terms, parts_of(store, asked.scope)
     findings, unindexed = Findings(store), Unindexed(store)
-    turns = [part for part in parts if part.source is TURNS]
 
     def gather(matcher: Matcher, parts: list[Part]) -> list[Group]:
         held = unindexed.holding(terms)
-        if not _has_lost_name(terms, held):
-            for part in parts:
-                Gatherer(store, findings, part, matcher, max(asked.limit, _RANKED)).gather(held)
+        for part in () if _has_lost_name(terms, held) else parts:
+            Gatherer(store, findings, part, matcher, max(asked.limit, _RANKED)).gather(held)
         return list(findings.groups.values())
 
+    def loosely(parts: list[Part]) -> list[Group]:
+        if not (parts := [part for part in parts if store.row(f"SELECT 1 FROM {part.source.table} LIMIT 1")]):
+            return []
+        indexes = {part.source.text_index for part in parts}
+        vocabulary.Vocabulary(store, unindexed.words(), indexes).loosen(terms)
+        vocabulary.weigh(store, [term for term in terms if len(term.forms) > 1])
+        groups = gather(Matcher(terms, needs_all=False), parts)
+        least = _LEAST_OF_THE_BEST * max((group.best.similarity for group in groups), default=0)
+        return [group for group in groups if group.best.similarity >= least]
+
     vocabulary.weigh(store, terms)
-    groups = gather(Matcher(terms, needs_all=True), parts)
-    is_question = questions.is_question(terms)
+    groups, is_question = gather(Matcher(terms, needs_all=True), parts), questions.is_question(terms)
     if not (may_loosen and terms) or (groups and not is_question):
         return groups
-    if not groups:
-        # The stem index does more for a question than loosening its words would.
-        rest = [part for part in parts if not (is_question and part in turns)]
-        if rest := [part for part in rest if store.row(f"SELECT 1 FROM {part.source.table} LIMIT 1")]:
-            indexes = {part.source.text_index for part in rest}
-            vocabulary.Vocabulary(store, unindexed.words(), indexes).loosen(terms)
-            vocabulary.weigh(store, [term for term in terms if len(term.forms) > 1])
-            groups = gather(Matcher(terms, needs_all=False), rest)
-        least = _LEAST_OF_THE_BEST * max((group.best.similarity for group in groups), default=0)
-        groups = [group for group in groups if group.best.similarity >= least]
-    if not (turns and store.row("SELECT 1 FROM stretches LIMIT 1")):
-        return groups
-    question = questions.question_of(asked.text, zone)
-    if is_question:
-        vocabulary.weigh(store, names := question.identifiers)
-    elif any(term.quoted for term in terms) or not question.words:
-        return groups
-    else:
+    question, turns = questions.question_of(asked.text, zone), [x for x in parts if x.source is TURNS]
+    if not is_question:
+        groups = loosely(parts)
         names = [term for term in terms if term.text in question.undated]
-    if _has_lost_name(names, unindexed.holding(names)):
-        return groups
-    answers = questions.answers(store, turns[0], question, asked.limit, needs_most=not is_question)
-    by_key = {match.key: Group(turns[0], match) for match in answers}
-    for group in groups:
-        if (known := by_key.get(group.best.key)) and group.best.similarity > known.best.similarity:
-            by_key[group.best.key] = group
-    return [*(group for group in groups if group.best.key not in by_key), *by_key.values()]
+        if any(term.quoted for term in terms) or not question.words:
+            return groups
+    else:
+        vocabulary.weigh(store, names := question.identifiers)
+    answers = []
+    if turns and not _has_lost_name(names, unindexed.holding(names)):
+        matches = questions.answers(store, turns[0], question, asked.limit, needs_most=not is_question)
+        answers = [Group(turns[0], match) for match in matches]
+    if is_question and not groups:
+        # Only loose matching reads what tools were given and printed, which is where identifiers are.
+        groups = loosely([part for part in parts if part not in turns or names or not answers])
+    in_order = sorted([*groups, *answers], key=lambda group: group.best.similarity)
+    return list({group.best.memory.row.conversation_id or group: group for group in in_order}.values())
 
 
 def _has_lost_name(terms: list[Term], unindexed: dict[int, dict[Term, int]]) -> bool:
     """A key or an id that is nowhere is not half remembered. Its owner may be checking that it is gone."""
     present = {term for places in unindexed.values() for term in places}
-    return any(
-        term.is_name and term.is_indexed and not term.frequency and term not in present for term in terms
-    )
+    return any(x.is_name and x.is_indexed and not x.frequency and x not in present for x in terms)
 
 
 def by_meaning(store: Store, asked: Query, zone: tzinfo | None, *, is_hybrid: bool) -> list[Group]:

@@ -5,9 +5,10 @@ import shutil
 import pytest
 from memorywhale.chats.given import import_session
 from memorywhale.core.errors import MwError
+from memorywhale.core.ids import Ref
+from memorywhale.recall.removal import remove
 from memorywhale.recall.search import Scope, meaning, search
 from memorywhale.recall.search.meaning import model, vectors
-from memorywhale.store import passages
 from memorywhale.store.database import Store
 from sandbox import eventually
 
@@ -44,9 +45,10 @@ def test_meaning_search_from_the_download_to_turning_it_off(direct, tmp_path):
 
     add(store, "new", "Marine mammals are on the exam.")
     assert set(found(store, "marine mammals", "hybrid")) == {"command", "new", "sea"}
-    assert [vectors.embed_waiting(store, lambda *_: None) for _ in range(2)] == [1, 0]
-    with store.writing():
-        passages.erase(store, [search(store, "humpback")[0].id])
+    assert direct.json("search", "whales", "--match", "semantic", "--limit", "3") and not vectors.waiting(
+        store
+    )
+    remove(store, [Ref.of(search(store, "humpback")[0].id)])
     assert found(store, "marine mammals") == ["new"]
     assert store.value("SELECT count(*) FROM vectors") == 3
 

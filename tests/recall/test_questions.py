@@ -3,7 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 from memorywhale.chats.given import import_session
-from memorywhale.recall.search import Scope, search
+from memorywhale.core.ids import Ref
+from memorywhale.recall.removal import remove
+from memorywhale.recall.search import Scope, explain, search
 from memorywhale.recall.search.questions.dates import dates_in
 from memorywhale.store import passages, stretches
 from memorywhale.store.database import Store
@@ -109,6 +111,20 @@ def test_forgetting_leaves_no_word_or_stem(direct, store):
         direct.text("mw", "forget", "--yes", word)
         assert direct.files_holding(word[:7]) == []
     assert [hit["conversation"] for hit in direct.json("search", "what about the pelican?")] == ["secret"]
+
+
+@pytest.mark.parametrize("padding", [0, 40], ids=["in place", "by rewriting"])
+def test_removing_leaves_no_word_or_stem(direct, store, padding):
+    add(store, "secret", ["We were quokkafying it.", *["so " * 10_000] * padding])
+    assert direct.files_holding("quokkaf")
+    remove(store, [], [store.value("SELECT max(id) FROM conversations")])
+    assert direct.files_holding("okkaf") == []
+    assert found(store, "when did we drop redis?")[0] == "out"
+
+
+def test_an_answer_is_explained_with_its_score(store):
+    hit = search(store, question := "when did we decide to drop redis?")[1]
+    assert explain(store, Ref.of(hit.id), question).score == hit.score
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import lru_cache
 from hashlib import file_digest, sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -53,6 +54,11 @@ def load(store: Store, *, threads: int = 0) -> Model:
     digest = model_digest(store)
     if digest is None or not (folder := _models(store) / digest.hex()).is_dir():
         raise MwError("meaning search is off; `mw index --embeddings` turns it on")
+    return _loaded(folder, threads)
+
+
+@lru_cache(1)
+def _loaded(folder: Path, threads: int) -> Model:
     return Model(folder, threads=threads)
 
 

@@ -35,7 +35,9 @@ def turn_off(store: Store) -> None:
     shutil.rmtree(store.data.models, ignore_errors=True)
 
 
-def embed_waiting(store: Store, progress: Callable[[int, int], object], *, threads: int = 0) -> int:
+def embed_waiting(
+    store: Store, progress: Callable[[int, int], object], *, threads: int = 0, one_step: bool = False
+) -> int:
     """The newest first. Returns for how many stretches and passages vectors were made."""
     from .model import load
 
@@ -59,6 +61,8 @@ def embed_waiting(store: Store, progress: Callable[[int, int], object], *, threa
                 made += sum(_keep(store, *each) for each in step)
             step, deadline = [], time.monotonic() + _STEP_SECONDS
             progress(done, len(places))
+            if one_step:
+                break
     return made
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from ....store import words
-from ..terms import TOKEN, Term
+from ..terms import TOKEN, Term, Text
 from .dates import Span, dates_in
 from .english import STOP_WORDS, forms_of, kin_of, stem
 
@@ -62,7 +62,7 @@ def is_question(terms: list[Term]) -> bool:
 
 def question_of(text: str, zone: tzinfo | None) -> Question:
     text = " ".join(text.split())
-    spans, rest, dated = dates_in(text.lower(), datetime.now(zone))
+    spans, rest, dated = dates_in(Text(text).lowered, datetime.now(zone))
     names = (
         {word.lower() for word in TOKEN.findall(text)[1:] if word[0].isupper()} if not text.isupper() else ()
     )
