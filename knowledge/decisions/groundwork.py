@@ -25,7 +25,8 @@ _MOST_READ, _MOST_SHOWN, _LONGEST_REQUEST = 200, 5, 300
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _FIXED = (
     "SELECT failures.run_id, failures.retry_id, line, fingerprint, runs.command, runs.started_at {}"
-    " AND rank = 0 AND outcome != 'same' AND repository_id IN (SELECT id FROM repositories WHERE identity = ?)"
+    " AND rank = 0 AND outcome != 'same'"
+    " AND repository_id IN (SELECT id FROM repositories WHERE identity = ?)"
     f" ORDER BY runs.started_at DESC LIMIT {_MOST_READ}"
 )
 

@@ -201,7 +201,8 @@ def converse(mw, repo, name, request, new_line):
         )
         for n, (role, content) in enumerate(turns)
     ]
-    mw.box.write(f".claude/projects/x/{name}.jsonl", "\n".join(lines) + "\n")
+    path = mw.box.write(f".claude/projects/x/{name}.jsonl", "\n".join(lines) + "\n")
+    indexing.index(mw.store, [("claude", str(path))], gently=True)
 
 
 def test_the_failures_and_conversations_that_led_to_it(mw, repo):
@@ -215,7 +216,6 @@ def test_the_failures_and_conversations_that_led_to_it(mw, repo):
     desk.type("python a.py")
     converse(mw, repo, "kept", "keep logs for a quarter", "DAYS = 90\n")
     converse(mw, repo, "dropped", "try something else", "WEEKS = 1\n")
-    indexing.index(mw.store, [("claude", str(mw.box.home / ".claude/projects"))], gently=True)
     repo.time = int(time.time()) + 1
     repo.commit("keep 90 days", {})
     (change,) = mw.json("why", "a.py:11")["changes"]
