@@ -10,7 +10,7 @@ from typing import NamedTuple
 import apsw
 import msgspec
 
-from ..core.errors import MwError
+from ..core.errors import MwError, safe_description
 from ..core.filesystems import require_room
 from ..sources.records import Header, Record, Tally
 from ..sources.registry import READERS
@@ -157,8 +157,12 @@ def batches_of(rules: Rules, files: list[File], session: str = "") -> Generator[
             for batch in preparer.batches(_of_session(records, session) if session else records):
                 batch.file_key = last.file_key
                 yield batch
-        except (OSError, ValueError, RecursionError, apsw.Error) as error:
-            reason = getattr(error, "strerror", None) or str(error).removeprefix(f"{file.path} ")
+        except Exception as error:  # no one file may keep the others from being read
+            is_expected = isinstance(error, OSError | ValueError | apsw.Error)
+            reason = getattr(error, "strerror", None) or (
+                str(error) if is_expected else safe_description(error)
+            )
+            reason = reason.removeprefix(f"{file.path} ")
             last.version, last.problem = "", rules.field(f"{file.path}: {reason}")
         last.tally = dict(tally)
         yield last

@@ -12,6 +12,7 @@ from ..ingest.attempts.attempt import Attempt
 from ..ingest.attempts.diffs import diff_of
 from ..ingest.attempts.roles import directory_of
 from ..ingest.policy import reads_memory
+from ..sources.reader import LATEST_MS
 from ..sources.records import Checkpoint, Document, Edit, Header, Record, Shell, Tally, Turn, Usage
 from ..store import bulk
 from .entries import Batch, DocumentEntry, Part, RunEntry, TurnEntry, number_of
@@ -23,6 +24,7 @@ _LONGEST_TITLE = 400
 # A shorter id may be a counter, which a model server gives to other calls too.
 _SHORTEST_RANDOM_ID = 20
 _LARGEST_COUNT = 1 << 50
+_CUT = "long texts, cut in the middle"
 _EXCLUDED = "records that capture rules or a pause exclude"
 
 
@@ -89,7 +91,7 @@ class Preparer:
 
     def _add(self, record: Turn | Shell | Edit | Usage) -> None:
         rules, tally = self._rules, self._tally
-        self._at = at = record.at or self._at
+        self._at = at = record.at if record.at and 0 < record.at < LATEST_MS else self._at
         cwd = (isinstance(record, Shell) and record.call.cwd) or self._cwd
         modes = (rules.mode_in(cwd), rules.mode_in(self._cwd))
         keeps_text = modes == ("full", "full")
@@ -128,6 +130,7 @@ class Preparer:
             details = {k: rules.field(v) if isinstance(v, str) else v for k, v in record.details.items()}
             turn.details = msgspec.json.encode(details).decode()
         if record.role != "tool":
+            self._tally[_CUT] += len(record.text) > rules.policy.settings.field_cap
             return rules.text(record.text).strip()
         if is_our_tool(record.tool):
             self._tally["answers of our own tools, left out"] += 1
@@ -135,7 +138,7 @@ class Preparer:
         if record.path and rules.hides_file(record.path, self._cwd):
             return self._only_name(record.path)
         if max(len(record.text), len(record.output)) > rules.tool_cap:
-            self._tally["long tool texts, cut in the middle"] += 1
+            self._tally[_CUT] += 1
         return b"\n\n".join(rules.text(text, rules.tool_cap) for text in (record.text, record.output) if text)
 
     def _edit_text(self, edit: Edit, turn: TurnEntry) -> bytes:

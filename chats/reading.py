@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -128,7 +129,8 @@ def page(
     """From the start, from just before the turn that `name` names, or from a cursor."""
     with store.reading():
         conversation_id, turn_id = find(store, name, source)
-        position, offset = _start(store, conversation_id, turn_id, cursor, min(_TURNS_BEFORE, limit - 1))
+        start = _start(store, conversation_id, turn_id, min(_TURNS_BEFORE, limit - 1), characters // 4)
+        position, offset = place_of(cursor) if cursor else (start, 0)
         following = f"{_TURN} WHERE conversation_id = ? AND position >= ? ORDER BY position LIMIT ?"
         turns, room, rest = [], characters, None
         for row in store.rows(following, conversation_id, position, limit + 1):
@@ -137,7 +139,7 @@ def page(
                 break
             whole, offset = _turn(store, row), offset if row[-1] == position else 0
             text = whole.text[offset:]
-            if len(text) > room and turns and len(text) <= characters:
+            if len(text) > room and turns and len(text) <= characters and row[0] != turn_id:
                 rest = str(row[-1])
                 break
             turns.append(
@@ -182,17 +184,15 @@ def text_of(store: Store, memory_id: int, stream: int = 0) -> str:
     return b"".join(map(styled.plain, passages.read(store, memory_id, stream))).decode(errors="replace")
 
 
-def _start(
-    store: Store, conversation_id: int, turn_id: int | None, cursor: str, before: int
-) -> tuple[int, int]:
-    if cursor:
-        return place_of(cursor)
+def _start(store: Store, conversation_id: int, turn_id: int | None, before: int, room: int) -> int:
+    """The position of the turn, or of a few before it if they are short."""
     near = store.rows(
-        "SELECT position FROM turns WHERE conversation_id = ?"
-        " AND position <= (SELECT position FROM turns WHERE id = ?) ORDER BY position DESC LIMIT ?",
+        f"{_TURN} WHERE conversation_id = ? AND position <= (SELECT position FROM turns WHERE id = ?)"
+        " ORDER BY position DESC LIMIT ?",
         *(conversation_id, turn_id, before + 1),
     )
-    return near[-1][0] if near else 0, 0
+    sizes = accumulate(len(_turn(store, row).text) for row in near[1:])
+    return near[sum(size <= room for size in sizes)][-1] if near else 0
 
 
 def _chat(store: Store, row: Any) -> Chat:

@@ -133,7 +133,10 @@ class _Rollout(Translator):
     def __init__(self, path: str, tally: Tally) -> None:
         super().__init__(path, tally)
         named = _ID.search(path)
-        self._id, self._is_named = named[1] if named else os.path.basename(path), bool(named)
+        self._id, self._is_named = (
+            named[1] if named else os.path.basename(path).partition(".")[0],
+            bool(named),
+        )
         self._cwd, self._has_header, self._own_from, self._meter = "", False, 0, Meter()
         # Calls that await their results, by id, and commands left running, by process.
         self._calls: dict[str, tuple[_Response, int | None]] = {}

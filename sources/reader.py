@@ -13,7 +13,7 @@ from .files import open_regular
 from .records import TOO_LARGE, Document, Record, Tally
 
 LARGEST_RECORD = 64 << 20
-_LATEST_MS = 32_503_680_000_000
+LATEST_MS = 32_503_680_000_000
 
 
 class Reader:
@@ -95,9 +95,9 @@ def epoch_ms(time: str | float | None) -> int | None:
             time = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         except ValueError:
             return None
-    if not time or not 0 < time < 1000 * _LATEST_MS:
+    if not time or not 0 < time < 1000 * LATEST_MS:
         return None
-    return round(time * 1000 if time < 1e10 else time / 1000 if time > _LATEST_MS else time)
+    return round(time * 1000 if time < 1e10 else time / 1000 if time > LATEST_MS else time)
 
 
 def arguments_text(arguments: object) -> str:

@@ -7,7 +7,7 @@ from itertools import count
 from uuid import UUID
 
 from memorywhale.chats import indexing, reading, roots
-from memorywhale.recall.search import search
+from memorywhale.recall.search import Scope, search
 
 _numbers = count(1)
 DAY = 86_400_000
@@ -71,5 +71,5 @@ def texts(store, conversation_id):
     return [turn.text for turn in reading.page(store, conversation_id, limit=1000, characters=1 << 30).turns]
 
 
-def hits(store, words):
-    return search(store, words, matching="strict")
+def hits(store, words, *sources):
+    return search(store, words, scope=Scope(sources=sources), matching="strict")
