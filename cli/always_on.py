@@ -162,6 +162,3 @@ def _switch(
         call.print_json({"on": turn_on, "edits": edits})
     else:
         call.print("\n".join([*edits, outcome]))
-
-
-COMMANDS = (global_, hooks, status, pause, unpause)

@@ -15,35 +15,13 @@ from ..core.version import VERSION
 from ..ipc import fields
 from ..ipc.client import LOCAL, OK
 from ..ipc.messages import Caller, Failure, Hook, Query
-from . import (
-    always_on,
-    capture,
-    chats,
-    daemon,
-    evidence,
-    fixes,
-    index,
-    mcp,
-    notes,
-    reading,
-    recall,
-    removal,
-    resume,
-    search,
-    setup,
-    tail,
-    transfer,
-    upkeep,
-    usage,
-    why,
-)
 from .call import Call, ForwardedCall, TooLargeError
-from .hints import answer_failure
+from .registry import Commands, command_in
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
-@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
+@click.group(cls=Commands, invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @click.option("--notes", help="What the session is for. project:NAME sets its project.")
 @click.option(
     "--live", "--autosave", is_flag=True, help="Accepted and not needed: every session is autosaved."
@@ -60,38 +38,12 @@ def mw(context: click.Context, notes: str | None, live: bool) -> None:
         raise UsageError("--notes and --live are for opening a recorded shell, so they take no command")
 
 
-for _command in (
-    reading.list_sessions,
-    reading.history,
-    reading.show,
-    reading.last,
-    *search.COMMANDS,
-    *fixes.COMMANDS,
-    recall.recall,
-    *notes.COMMANDS,
-    *evidence.COMMANDS,
-    index.index,
-    *chats.COMMANDS,
-    resume.resume,
-    transfer.transfer,
-    usage.usage,
-    why.why,
-    tail.tail,
-    removal.rm,
-    removal.discard,
-    daemon.daemon,
-    *always_on.COMMANDS,
-    *setup.COMMANDS,
-    *upkeep.COMMANDS,
-):
-    mw.add_command(_command)
-
+# The other programs, each with its module and its command there.
 _PROGRAMS = {
-    "mw": mw,
-    "mw-run": capture.run,
-    "mw-remember": capture.remember,
-    "mw-recover": capture.recover,
-    "mw-mcp": mcp.mcp,
+    "mw-run": ("capture", "run"),
+    "mw-remember": ("capture", "remember"),
+    "mw-recover": ("capture", "recover"),
+    "mw-mcp": ("mcp", "mcp"),
 }
 
 
@@ -116,6 +68,8 @@ class Answerer:
         from ..recall.evidence import briefs, comparison, git_fix, timeline  # noqa: F401
         from ..recall.fixes import outcomes  # noqa: F401
 
+        assert isinstance(mw, Commands)
+        mw.load_all()
         self._data = data
         threading.Thread(target=self._rehearse, daemon=True).start()
 
@@ -128,6 +82,7 @@ class Answerer:
         self, query: Query | Failure | Hook, problem: str, await_saves: Callable[[], object]
     ) -> list[bytes]:
         from .agent_hook import handle
+        from .hints import answer_failure
 
         if not isinstance(query, Query):
             store = ForwardedCall(self._data, Caller(), "").store
@@ -143,7 +98,7 @@ class Answerer:
 
 
 def _run(call: Call, arguments: list[str]) -> int:
-    program = _PROGRAMS[call.program]
+    program = mw if call.program == "mw" else command_in(*_PROGRAMS[call.program])
     try:
         with program.make_context(call.program, list(arguments), obj=call, **_HELP) as context:  # pyright: ignore[reportArgumentType]
             program.invoke(context)

@@ -214,6 +214,3 @@ def _arriving_lines() -> Iterator[list[bytes | None]]:
             partial, is_too_long = bytearray(), True
         yield lines
     yield [None if is_too_long else bytes(partial)]
-
-
-COMMANDS = (chats, chat, turns)

@@ -107,6 +107,3 @@ def _print_fix(call: Call, fix: Fix) -> None:
             f"  evidence: c:{fix.failed_run_id} failed{steps}, c:{fix.retry_run_id} got past it", "dim"
         )
     )
-
-
-COMMANDS = [fix, hint]

@@ -264,6 +264,3 @@ def _explanation(hit: "Hit") -> list[str]:
 def _age(hit: "Hit") -> str:
     seconds = int(time.time() - hit.created_at.timestamp())
     return next((f"{seconds // size}{unit} ago" for unit, size in _AGES if seconds >= size), "just now")
-
-
-COMMANDS = [search, explain]

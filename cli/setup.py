@@ -12,9 +12,7 @@ from ..core.errors import MwError, UsageError, describe
 from .call import Call, json_option
 from .consent import dry_run_option, yes_option
 from .display import Display, harmless
-from .doctor import all_passed, doctor, show_findings
-from .integrate import integrate
-from .replay import export, play
+from .doctor import all_passed, show_findings
 
 if TYPE_CHECKING:
     from .installation.steps import Change
@@ -155,6 +153,3 @@ def _ask(question: str, suggested: bool) -> bool:
     except click.Abort:
         click.echo()
         raise KeyboardInterrupt from None
-
-
-COMMANDS: tuple[click.Command, ...] = (setup, integrate, uninstall, doctor, play, export)

@@ -38,7 +38,9 @@ def remember(call: Call, words: tuple[str, ...], failed: str | None, force: bool
     run_id = None if failed is None else arguments.row(failed, "command")
     text, ttl_ms = _text_and_ttl(call, words)
     try:
-        note = add_note(call.current_store(), text, origin_of(call), ttl_ms=ttl_ms, for_run=run_id, force=force)
+        note = add_note(
+            call.current_store(), text, origin_of(call), ttl_ms=ttl_ms, for_run=run_id, force=force
+        )
     except DuplicateError as error:
         tie = f", and `mw link c:{run_id} n:{error.existing.id} rel:fixed-by` uses that one" if run_id else ""
         raise MwError(f"{error}; --force saves it anyway{tie}") from error
