@@ -64,11 +64,11 @@ class Commands(click.Group):
 
 
 def command_in(module: str, name: str) -> click.Command:
-    """A subcommand of the same name is passed over."""
+    """Rather than a subcommand of the same name."""
     found = [
         each
         for each in vars(import_module(f"{__package__}.{module}")).values()
         if isinstance(each, click.Command)
     ]
     inner = [each for group in found if isinstance(group, click.Group) for each in group.commands.values()]
-    return next(each for each in found if each.name == name and each not in inner)
+    return min((each for each in found if each.name == name), key=lambda each: each in inner)
