@@ -16,7 +16,7 @@ Grouping = Literal["day", "model", "project", "source"]
 _COUNTS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h", "reasoning")
 _NAMES = {"day": "NULL", "model": "nullif(model, '')", "project": "project", "source": "engine"}
 # These record totals of a turn or a session, which must not be priced as one long prompt.
-_TOTALLING = ("copilot", "grok", "hermes")
+_TOTALLING = ("grok", "hermes")
 _SORTED_AT_ONCE = 20_000
 _PROMPT = "input + cache_read + cache_write_5m + cache_write_1h"
 
