@@ -1,0 +1,127 @@
+"""Setting the profile up, and changing it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from ...core.config import Profile, load_config
+from ...core.config_edit import set_value
+from ...core.errors import MwError, UsageError, describe
+from ...core.files import replace_file
+from ...core.paths import DataDir
+from ...store.database import Store
+from ...store.visibility import VISIBLE_NOTE
+from ..writing import Writer
+from . import agents, model, providers, versions
+from .document import STARTER, Document, full_title
+from .edits import Edit
+from .folder import Folder, Update
+from .versions import Version
+
+_UNSORTED = "Notes"
+
+
+def settings(data: DataDir) -> Profile:
+    return load_config(data.config).profile
+
+
+def folder_of(data: DataDir) -> Folder:
+    if not (sync_root := settings(data).sync_root):
+        raise MwError("there is no profile yet; `mw profile init` sets one up")
+    return Folder(providers.folder_in(Path(sync_root).expanduser()))
+
+
+def initialise(store: Store, provider: str, sync_root: str, wanted: Sequence[str], force: bool) -> Update:
+    """Safe to repeat: a profile that exists is never replaced. `force` allows another folder than before."""
+    root = Path(os.path.abspath(os.path.expanduser(sync_root)))
+    if not root.is_dir():
+        raise MwError(f"{root} is not a directory; start the sync client, or pass another --sync-root")
+    folder = Folder(providers.folder_in(root))
+    former = folder_of(store.data) if settings(store.data).sync_root else folder
+    if former.path.resolve() != folder.path.resolve() and not force:
+        raise MwError(f"the profile is in {former.path} already; --force changes to {folder.path}")
+    for agent in wanted:
+        agents.check(agent)
+    loaded = [each for each in agents.FILES if agents.loading(each, former.file).state != "absent"]
+    if folder.file.with_name(f".{folder.file.name}.icloud").exists():
+        raise MwError(f"iCloud has not downloaded {folder.file}; open it once, and try again")
+    for directory in (folder.path, folder.backups, folder.sessions):
+        directory.mkdir(0o700, exist_ok=True)
+    if not folder.file.exists():
+        kept = versions.latest(folder.written())
+        text = Version(former.file).text if former.file.exists() else STARTER
+        replace_file(str(folder.file), kept[0].content if kept else text.encode())
+    update = folder.update(_writer(store), adopt=True)
+    set_value(store.data.config, "profile.provider", provider)
+    set_value(store.data.config, "profile.sync_root", str(root))
+    for agent in dict.fromkeys((*wanted, *loaded)):
+        agents.wire(agent, folder.file)
+    return update
+
+
+def sync(store: Store, changes: Sequence[Edit] = (), *, dry_run: bool = False) -> Update:
+    """Bring in other machines' writes, approved proposals and these edits. Renew the agents' copies."""
+    folder, approved = folder_of(store.data), unfiled(store)
+    update = folder.update(_writer(store), [*approved.values(), *changes], dry_run=dry_run)
+    if dry_run:
+        return update
+    if approved:
+        with store.writing():
+            store.execute_many("DELETE FROM profile_unfiled WHERE note_id = ?", [(each,) for each in approved])
+    for agent in agents.FILES:
+        try:
+            if agents.loading(agent, folder.file).state == "outdated":
+                agents.wire(agent, folder.file)
+        except (MwError, OSError) as error:
+            update.warnings.append(f"{agent} has an old copy of the profile: {describe(error)}")
+    return update
+
+
+def unfiled(store: Store) -> dict[int, Edit]:
+    """Approved proposals that are not in the file, by their notes' ids."""
+    rows = store.rows(
+        "SELECT id, details FROM profile_unfiled CROSS JOIN notes ON id = note_id"
+        f" WHERE {VISIBLE_NOTE} ORDER BY note_id"
+    )
+    return {note_id: msgspec.json.decode(details, type=Edit) for note_id, details in rows}
+
+
+def file_approved(store: Store) -> None:
+    try:
+        if unfiled(store):
+            sync(store)
+    except (MwError, OSError) as error:
+        raise MwError(f"approved, and `mw profile sync` will file it once it can: {describe(error)}") from error
+
+
+def refresh(
+    store: Store, notes: str, cwd: str, *, section: str = "", model_name: str | None = None, dry_run: bool = False
+) -> Update:
+    """With `model_name`, the notes and the profile are sent to that model. Without, they are filed as given."""
+    folder, writer = folder_of(store.data), Writer(store)
+    writer.require_capture(cwd)
+    notes = writer.text(notes, "the text of the notes", required=True)
+    section = " ".join(writer.text(section, "--section").strip("# ").split())
+    given = [
+        Edit(full_title(section or (place.title if place.level > 1 else _UNSORTED)), entry)
+        for place, entry in Document(notes).walk()
+        if entry.strip("-*_ ")
+    ]
+    if not given:
+        raise UsageError("the notes have nothing but headings; write what to file under them")
+    refused = []
+    if model_name:
+        advice = model.advise(model_name, folder.planned(), {"notes": [notes]}, writer.policy.field)
+        given, refused = [edit for edit, _ in advice.edits], advice.refused
+    update = sync(store, given, dry_run=dry_run)
+    update.warnings += refused
+    # A model may leave something out, so the notes are kept even if it changed nothing.
+    if not dry_run and (update.changed or model_name):
+        folder.log(_writer(store), notes)
+    return update
+
+
+def _writer(store: Store) -> str:
+    return store.value("SELECT uid FROM profile_writer")
