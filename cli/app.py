@@ -63,6 +63,7 @@ class Answerer:
         # Loaded now, or an upgrade could mix two versions in one process.
         from ..ingest import policy, saving  # noqa: F401
         from ..knowledge import links, notes  # noqa: F401
+        from ..knowledge.code import calls  # noqa: F401
         from ..knowledge.decisions import tracing  # noqa: F401
         from ..recall import history, search  # noqa: F401
         from ..recall.evidence import briefs, comparison, git_fix, timeline  # noqa: F401

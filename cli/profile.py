@@ -39,7 +39,12 @@ def profile() -> None:
 @json_option
 @click.pass_obj
 def init(
-    call: Call, provider: str | None, sync_root: str | None, wanted: tuple[str, ...], force: bool, as_json: bool
+    call: Call,
+    provider: str | None,
+    sync_root: str | None,
+    wanted: tuple[str, ...],
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Make or adopt GLOBAL_MEMORY.md, and have Claude Code load it. Safe to repeat."""
     from ..knowledge.profile import updating
@@ -227,7 +232,9 @@ def prune(call: Call, keep_days: int | None, dry_run: bool, as_json: bool) -> No
     if as_json:
         return call.print_json(done)
     amount = f"{counted(len(done.backups), 'backup')} and {counted(len(done.versions), 'version')}"
-    call.print(f"{'would delete' if dry_run else 'deleted'} {amount} older than {counted(done.keep_days, 'day')}")
+    call.print(
+        f"{'would delete' if dry_run else 'deleted'} {amount} older than {counted(done.keep_days, 'day')}"
+    )
     return _print_text(call, "".join(f"  {name}\n" for name in done.backups))
 
 
@@ -243,7 +250,9 @@ def _chosen_folder(call: Call, provider: str | None, sync_root: str | None) -> t
         return settings.provider, settings.sync_root
     found = {each.name: each.path for each in ([named] if named else providers.providers()) if each.path}
     if not found:
-        raise MwError(f"no {named.name if named else 'cloud'} folder was found; name it with --sync-root PATH")
+        raise MwError(
+            f"no {named.name if named else 'cloud'} folder was found; name it with --sync-root PATH"
+        )
     names = ", ".join(found)
     if len(found) == 1:
         return found.popitem()

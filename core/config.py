@@ -121,6 +121,19 @@ def command_words(command: str) -> list[tuple[str, str]]:
     return words
 
 
+class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    provider: str = ""
+    sync_root: str = ""
+    model: str = "claude-sonnet-5-6"
+    keep_days: int = 30
+
+    def __post_init__(self) -> None:
+        if self.sync_root and not self.sync_root.startswith(("/", "~")):
+            raise ValueError(f"the sync_root {self.sync_root!r} must start with / or ~")
+        if self.keep_days < 0:
+            raise ValueError("keep_days cannot be below 0")
+
+
 class Config(msgspec.Struct, frozen=True):
     machine: str = ""
     review_agent_memories: bool = True
@@ -129,6 +142,7 @@ class Config(msgspec.Struct, frozen=True):
     retention: Retention = Retention()
     fixes: Fixes = Fixes()
     index: Index = msgspec.field(default_factory=Index)
+    profile: Profile = Profile()
     resume: Resume = Resume()
 
     @property

@@ -5,6 +5,7 @@
 FORWARDED = {
     "chat": False,
     "chats": False,
+    "code": False,
     "compare": True,
     "context": True,
     "explain": False,
@@ -23,6 +24,7 @@ FORWARDED = {
 # Subcommands of the above that write, or read the caller's own files or input.
 _LOCAL = (
     "chat import",
+    "code index",
     "why delete",
     "why edit",
     "why export",
@@ -46,7 +48,7 @@ READERS = (
         "handoff",
         "mark",
     ),
-    *("memory", "play", "prune", "recipe", "remember", "retention", "tail", "transfer"),
+    *("memory", "play", "profile", "prune", "recipe", "remember", "retention", "tail", "transfer"),
 )
 
 

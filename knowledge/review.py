@@ -13,7 +13,12 @@ def approve(store: Store, note_ids: list[int]) -> list[Note]:
         for note_id in note_ids:
             if note(store, note_id).review == "pending":
                 store.update("notes", note_id, review="approved")
-        return [note(store, note_id) for note_id in note_ids]
+        approved = [note(store, note_id) for note_id in note_ids]
+    if any(each.kind == "profile" for each in approved):
+        from .profile.updating import file_approved
+
+        file_approved(store)
+    return approved
 
 
 def reject(store: Store, note_ids: list[int]) -> None:

@@ -17,6 +17,7 @@ from ...hooks.integrations import trust
 from ...hooks.integrations.ledger import ledger_path
 from ...hooks.integrations.operations import PART_NAMES, Integrator, Target, detected_clients
 from ...ipc.journal import journal_of, recordings
+from ...knowledge.profile import agents as profile_agents
 from . import store_file
 from .agents import sentence
 
@@ -163,6 +164,18 @@ def _remove_agents(data: DataDir) -> Change | None:
     return Change(list(dict.fromkeys(preview)) or [f"delete {ledger_path(data)}"], remove)
 
 
+def _remove_profile(_data: DataDir) -> Change | None:
+    if not (paths := profile_agents.wired()):
+        return None
+
+    def remove() -> list[str]:
+        for path in paths:
+            profile_agents.unwire(path)
+        return [f"took the profile out of {path}" for path in paths]
+
+    return Change([f"take the profile out of {path}" for path in paths], remove)
+
+
 def _remove_service(data: DataDir) -> Change | None:
     service = service_of(data)
 
@@ -197,6 +210,7 @@ OFFERS: dict[str, Callable[[DataDir, Wishes], Change | str]] = {
 }
 REMOVALS: dict[str, Callable[[DataDir], Change | None]] = {
     "recording": _remove_wiring,
+    "profile": _remove_profile,
     "agents": _remove_agents,
     "service": _remove_service,
     "daemon": _stop_daemon,

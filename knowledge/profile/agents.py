@@ -46,17 +46,21 @@ def loading(agent: str, profile: Path) -> Loading:
     return Loading(agent, str(path), state)
 
 
-def check(agent: str) -> None:
-    """Raises if `wire` would."""
+def check(agent: str, profiles: list[Path]) -> None:
+    """Raises if the agent's file cannot be changed, or is a link to a profile other than these."""
     if not _is_link(path := _file_of(agent)):
         Draft(path, None)
         if not is_writable(path):
             raise MwError(f"cannot write to {path}; make it writable, and try again")
+    elif path.exists() and path.resolve() not in map(Path.resolve, profiles):
+        raise MwError(f"{path} is a link to another profile, {path.readlink()}; remove the link, or use that")
 
 
 def wire(agent: str, profile: Path) -> None:
     path = _file_of(agent)
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    if path.resolve() == profile.resolve():
+        return
     if _is_link(path) or not (agent == "claude" or os.path.lexists(path)):
         _link(path, profile)
         return
@@ -65,13 +69,14 @@ def wire(agent: str, profile: Path) -> None:
     _set_block(path, _block(path, profile))
 
 
-def wired(profile: Path | None) -> list[Path]:
+def wired() -> list[Path]:
     """The files that `unwire` would change."""
     paths = [CLIENTS[agent].directory / name for agent, names in FILES.items() for name in (*names, _LINK)]
     return [
         path
         for path in paths
-        if (_is_link(path) and (path.name == _LINK or _is_our_link(path, profile)))
+        # We never make CLAUDE.md itself a link.
+        if (_is_link(path) and path.name not in FILES["claude"])
         or (path.is_file() and _BLOCK.search(path.read_text("utf-8-sig", errors="replace")))
     ]
 
@@ -92,11 +97,6 @@ def _file_of(agent: str) -> Path:
 
 def _is_link(path: Path) -> bool:
     return path.is_symlink() and path.readlink().name == FILE_NAME
-
-
-def _is_our_link(path: Path, profile: Path | None) -> bool:
-    """We never make CLAUDE.md itself a link."""
-    return path.name not in FILES["claude"] and path.readlink() == profile
 
 
 def _imports(path: Path) -> bool:

@@ -81,7 +81,9 @@ class Document:
                 length = 1
                 # A fence that is never closed must not hide the headings after it.
                 if (fence := _FENCE.match(line)) and closings.get(fence[1], 0) > at:
-                    length = next(n for n in range(at + 1, len(lines)) if lines[n].strip() == fence[1]) - at + 1
+                    length = (
+                        next(n for n in range(at + 1, len(lines)) if lines[n].strip() == fence[1]) - at + 1
+                    )
                 entry = "\n".join(lines[at : at + length])
                 entries.append(f"{entries.pop()}\n{entry}" if continues else entry)
             at += length
@@ -99,6 +101,10 @@ class Document:
         headings = {(section.place, "") for section in self.sections}
         return headings | {(section.place, gist_of(entry)) for section, entry in self.walk()}
 
+    def constraints(self) -> set[str]:
+        protected = (entry for section, entry in self.walk() if section.is_protected)
+        return {line for entry in protected for line in entry.split("\n")}
+
     def titled(self, title: str) -> Section:
         """The section of this title, which is made if there is none."""
         name = name_of(title := full_title(title))
@@ -115,7 +121,10 @@ class Document:
         outer = model.place[:-1]
         family = [n for n, each in enumerate(self.sections) if each.place[: len(outer)] == outer]
         position = family[-1] + 1 if family else len(self.sections)
-        made, before = Section(model.place, model.level, model.title, model.heading), self.sections[position - 1]
+        made, before = (
+            Section(model.place, model.level, model.title, model.heading),
+            self.sections[position - 1],
+        )
         if (before.entries[-1] if before.entries else before.heading or "").strip():
             before.entries.append("")
         made.entries = [""] * (position < len(self.sections))

@@ -58,7 +58,9 @@ def merge(ours: Document, theirs: Document, common: set[Key]) -> None:
                 if not entry.strip() or (section.place, gist_of(entry)) not in removed
             ]
     in_use = {each.place[:n] for each in ours.sections if any(map(str.strip, each.entries)) for n in range(7)}
-    ours.sections = [each for each in ours.sections if each.place in in_use or (each.place, "") not in removed]
+    ours.sections = [
+        each for each in ours.sections if each.place in in_use or (each.place, "") not in removed
+    ]
     by_place = {section.place: section for section in theirs.sections}
     for section in theirs.sections:
         if any((section.place, gist_of(entry)) not in known for entry in ("", *section.entries)):

@@ -15,6 +15,7 @@ from ...core.errors import MwError
 from ...core.files import is_writable, replace_file
 from ...core.locks import locked
 from . import edits, versions
+from .document import Document
 from .edits import Edit
 from .versions import Version
 
@@ -58,7 +59,9 @@ class Folder:
         return Version(self.file)
 
     def copies(self) -> list[Path]:
-        return sorted(each for each in self.path.iterdir() if _CONFLICTED.fullmatch(each.name) and each.is_file())
+        return sorted(
+            each for each in self.path.iterdir() if _CONFLICTED.fullmatch(each.name) and each.is_file()
+        )
 
     def written(self) -> list[Version]:
         found = []
@@ -76,7 +79,7 @@ class Folder:
     def update(
         self, writer: str, changes: Sequence[Edit] = (), *, dry_run: bool = False, adopt: bool = False
     ) -> Update:
-        """Merge what other machines wrote, then apply the edits. `adopt` stamps a file that has no version."""
+        """Merge what other machines wrote, then apply the edits. `adopt` adds a missing version line."""
         self.current()
         with locked(str(self.path)):
             for _ in range(_ATTEMPTS):
@@ -94,9 +97,13 @@ class Folder:
     def expired(self, keep_days: int) -> tuple[list[Path], list[Path]]:
         """Old backups, and old versions that the file has gone beyond."""
         limit = datetime.now(UTC) - timedelta(days=min(keep_days, 100_000))
-        backups, old = ([path for at, path in dated(each) if at < limit] for each in (self.backups, self.versions))
+        backups, old = (
+            [path for at, path in dated(each) if at < limit] for each in (self.backups, self.versions)
+        )
         clock, old_versions = self.current().clock, set(old)
-        return backups, [each.path for each in self.written() if each.path in old_versions and each.clock < clock]
+        return backups, [
+            each.path for each in self.written() if each.path in old_versions and each.clock < clock
+        ]
 
     def _update(self, writer: str, changes: Sequence[Edit], dry_run: bool, adopt: bool) -> Update:
         current, update = self.current(), Update(path=str(self.file))
@@ -107,6 +114,8 @@ class Folder:
         update.changed, update.merged_copies = bool(update.diff), [each.path.name for each in copies]
         if dry_run or not (update.changed or copies or update.recovered or (adopt and not current.clock)):
             return update
+        if not Document(current.text).constraints() <= Document(document.text).constraints():
+            raise MwError(f"this would take a line out of the hard constraints; edit {self.file} by hand")
         if not is_writable(self.file):
             raise MwError(f"cannot write to {self.file}")
         content = current.encoded(document.text, clock + Counter([writer]))
@@ -157,7 +166,9 @@ def dated(directory: Path) -> list[tuple[datetime, Path]]:
 
 
 def difference(before: str, after: str, before_name: str, after_name: str) -> str:
-    lines = difflib.unified_diff(before.splitlines(), after.splitlines(), before_name, after_name, lineterm="")
+    lines = difflib.unified_diff(
+        before.splitlines(), after.splitlines(), before_name, after_name, lineterm=""
+    )
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -94,7 +94,7 @@ def harvest(
     for conversation in conversations:
         for batch in _batches(store, conversation):
             if model_name:
-                found = _advised(Writer(store), model_name, profile, batch.texts, done.warnings)
+                found = _advised(store, model_name, profile, batch.texts, done.warnings)
             else:
                 found = [(edit, edit.text) for text in batch.texts for edit in statements_in(text)]
             new, quotes = _new_among(store, found, known)
@@ -107,7 +107,9 @@ def harvest(
                 done.proposals += [_propose(store, writer, edit, origin) for edit in new]
                 digests = [(each,) for each in (*quotes, *map(_digest_of, new))]
                 store.execute_many("INSERT OR IGNORE INTO profile_proposed VALUES (?)", digests)
-                store.execute("REPLACE INTO profile_harvests VALUES (?, ?)", conversation.id, batch.last_turn_id)
+                store.execute(
+                    "REPLACE INTO profile_harvests VALUES (?, ?)", conversation.id, batch.last_turn_id
+                )
         done.conversations.append(conversation.native_id)
         done.turns += len(conversation.turn_ids)
     if not dry_run:
@@ -145,11 +147,13 @@ def _batches(store: Store, conversation: Conversation) -> Iterator[_Batch]:
 
 
 def _advised(
-    writer: Writer, model_name: str, profile: str, texts: list[str], warnings: list[str]
+    store: Store, model_name: str, profile: str, texts: list[str], warnings: list[str]
 ) -> list[tuple[Edit, str]]:
-    advice = model.advise(model_name, profile, {"statements": texts}, writer.policy.field)
-    said = " ".join(writer.policy.field("\n".join(texts)).casefold().split())
-    found = [each for each in advice.edits if each[1].strip() and " ".join(each[1].casefold().split()) in said]
+    advice = model.advise(store.data, model_name, profile, {"statements": texts})
+    said = " ".join("\n".join(texts).casefold().split())
+    found = [
+        each for each in advice.edits if each[1].strip() and " ".join(each[1].casefold().split()) in said
+    ]
     warnings += advice.refused
     if unfounded := len(advice.edits) - len(found):
         warnings.append(f"{unfounded} of the model's edits quote nothing that you said, and were left out")
@@ -161,7 +165,9 @@ def _new_among(store: Store, found: list[tuple[Edit, str]], known: set[int]) -> 
     new, quotes = [], set()
     for edit, quote in found:
         digests = _digest_of(edit), _digest(quote)
-        if digests[0] in known or store.row("SELECT 1 FROM profile_proposed WHERE digest IN (?, ?)", *digests):
+        if digests[0] in known or store.row(
+            "SELECT 1 FROM profile_proposed WHERE digest IN (?, ?)", *digests
+        ):
             continue
         known.add(digests[0])
         quotes.add(digests[1])

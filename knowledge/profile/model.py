@@ -1,13 +1,15 @@
 """Asking Anthropic's model for edits. This is the only module that reaches the network."""
 
 import os
-from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Literal
 
 import msgspec
 
+from ...core import styled
 from ...core.errors import MwError, describe
+from ...core.paths import DataDir
+from ...ingest.policy import configured
 from .document import Document, gist_of
 from .edits import Edit
 
@@ -25,6 +27,21 @@ Answer with the fewest edits that bring the profile up to date, or with none.
 "Hard constraints". A finished priority moves to "Recent completions".
 - `text` is one line, close to the person's words, with no secret and no [REDACTED].
 - `quote` is the sentence of the notes or statements that the edit rests on, copied exactly."""
+
+
+def _object(**properties: object) -> dict[str, object]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+_TEXT = {"type": "string"}
+_ACTION = _TEXT | {"enum": ["add", "replace", "remove"]}
+_EDIT = _object(action=_ACTION, entry={"type": "integer"}, section=_TEXT, text=_TEXT, quote=_TEXT)
+_SCHEMA = _object(edits={"type": "array", "items": _EDIT})
 
 
 class _Answered(msgspec.Struct, forbid_unknown_fields=True):
@@ -56,9 +73,13 @@ def require_sdk() -> None:
         )
 
 
-def advise(model: str, profile: str, material: dict[str, list[str]], clean: Callable[[str], str]) -> Advice:
-    """`clean` redacts, and all text passes through it in both directions."""
-    document = Document(profile)
+def advise(data: DataDir, model: str, profile: str, material: dict[str, list[str]]) -> Advice:
+    """Text is redacted in both directions, even where redaction of captures is turned off."""
+    document, redactor = Document(profile), configured(data)[1]
+
+    def clean(text: str) -> str:
+        return redactor.field(styled.plain(text.encode())).decode()
+
     # Redacted as a whole too, since a secret such as a private key spans entries.
     unmasked = Document(clean(profile)).keys()
     entries = [
@@ -69,11 +90,11 @@ def advise(model: str, profile: str, material: dict[str, list[str]], clean: Call
         for number, (section, entry, is_shown) in enumerate(entries, 1)
         if is_shown
     ]
-    data = {name: list(map(clean, texts)) for name, texts in material.items()}
+    given = {name: list(map(clean, texts)) for name, texts in material.items()}
     titles = [clean(section.title) for section in document.sections if section.level > 1]
     advice = Advice()
-    for each in _ask(model, {"sections": titles, "profile": shown, **data}):
-        text, title = " ".join(clean(each.text).split()), " ".join(clean(each.section).strip("# ").split())
+    for each in _ask(model, {"sections": titles, "profile": shown, **given}):
+        text, title = _one_line(clean(each.text)), _one_line(clean(each.section)).strip("# ")
         is_known = 1 <= each.entry <= len(entries) and entries[each.entry - 1][2]
         has_place = 0 < len(title) <= _LONGEST_TITLE if each.action == "add" else is_known
         if not has_place or not (each.action == "remove" or 0 < len(text) <= _LONGEST_ENTRY):
@@ -93,7 +114,6 @@ def _ask(model: str, data: object) -> list[_Answered]:
     require_sdk()
     import anthropic
 
-    schema = anthropic.transform_schema(msgspec.json.schema(_Answer)["$defs"]["_Answer"] | _definitions())
     try:
         # The key is given, so that the SDK looks for no other credentials.
         with anthropic.Anthropic(api_key=os.environ[KEY_VARIABLE].strip(), timeout=_SECONDS) as client:
@@ -102,7 +122,7 @@ def _ask(model: str, data: object) -> list[_Answered]:
                 max_tokens=_MOST_TOKENS,
                 system=_INSTRUCTIONS,
                 messages=[{"role": "user", "content": msgspec.json.encode(data).decode()}],
-                output_config={"format": {"type": "json_schema", "schema": schema}},
+                output_config={"format": {"type": "json_schema", "schema": _SCHEMA}},
             )
         if reply.stop_reason != "end_turn":
             reasons = {"max_tokens": "it was cut off", "refusal": "the model refused"}
@@ -112,7 +132,9 @@ def _ask(model: str, data: object) -> list[_Answered]:
     except anthropic.AnthropicError as error:
         fixes = {401: f"check {KEY_VARIABLE}", 404: "choose another with --model"}
         fix = fixes.get(getattr(error, "status_code", 0), "try again, or pass --no-model")
-        raise MwError(f"asking {model} failed, and nothing was changed: {describe(error)[:200]}; {fix}") from error
+        raise MwError(
+            f"asking {model} failed, and nothing was changed: {describe(error)[:200]}; {fix}"
+        ) from error
     except (ValueError, AttributeError, TypeError) as error:
         # The SDK does not check that a reply is a message, and a proxy may send anything.
         raise _unusable("it is not a list of edits") from error
@@ -121,10 +143,8 @@ def _ask(model: str, data: object) -> list[_Answered]:
     return answered
 
 
-def _definitions() -> dict[str, object]:
-    edit = msgspec.json.schema(_Answered)["$defs"]["_Answered"]
-    edit["properties"]["action"]["type"] = "string"
-    return {"$defs": {"_Answered": edit}}
+def _one_line(text: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
 def _unusable(reason: str) -> MwError:

@@ -8,13 +8,19 @@ from .edits import Edit
 
 _SHORTEST, _LONGEST = 3, 50
 # Pasted code, quoted text and what a client wraps in tags are not the user's own words.
-_NOT_SAID = re.compile(r"(?ms)^\s*```.*?(?:^\s*```|\Z)|^<([\w-]+)[^>\n]*>.*?(?:</\1>|\Z)|^(?:>|\t|    )[^\n]*")
+_NOT_SAID = re.compile(
+    r"(?ms)^\s*```.*?(?:^\s*```|\Z)|^<([\w-]+)[^>\n]*>.*?(?:</\1>|\Z)|^(?:>|\t|    )[^\n]*"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n")
 _OPENING = re.compile(r"(?i)(?:(?:also|and|but|oh|ok|okay|btw|by the way|fyi|please|no|note)[,:]?\s+)*")
-_REMEMBER = re.compile(r"(?i)(?:remember|keep in mind|for future reference)(?: that\s|[:,]\s*|\s(?=I\b|my\b|to (?:always|never)))")
+_REMEMBER = re.compile(
+    r"(?i)(?:remember|keep in mind|for future reference)(?: that\s|[:,]\s*"
+    r"|\s(?=I\b|my\b|to (?:always|never)))"
+)
 _PASSING = re.compile(
-    r"(?i)\?$|\[REDACTED|\b(?:for now|right now|today|this (?:time|once|one|task|session|file|pr|function|case)"
-    r"|never ?mind|always (?:fails|gets?|returns|crashes|the same)|never (?:seen|saw|got|said|asked|heard|worked))\b"
+    r"(?i)\?$|\[REDACTED|\b(?:for now|right now|today|this (?:time|once|one|task|session|file|pr|case)"
+    r"|never ?mind|always (?:fails|gets?|returns|crashes|the same)"
+    r"|never (?:seen|saw|got|said|asked|heard|worked))\b"
 )
 _KINDS = [
     (CONSTRAINTS, r"(?:you (?:must|should) )?(?:never|(?:do not|don't) ever|under no circumstances)\b"),
@@ -23,7 +29,10 @@ _KINDS = [
     (PREFERENCES, r"I (?:(?:really|generally|usually|strongly) )?(?:prefer|always|never use)\b|my prefer"),
     (PREFERENCES, r"I want you to (?:always|never)\b|.* from now on\W*$"),
     (IDENTITY, r"my (?:name|role|job|time ?zone|pronouns) (?:is|are)\b|I (?:work (?:at|for|as)|live in)\b"),
-    (IDENTITY, r"I(?: am|'m) (?:based in|an? (?:[\w-]+ ){0,3}(?:engineer|developer|scientist|student|designer))\b"),
+    (
+        IDENTITY,
+        r"I(?: am|'m) (?:based in|an? (?:[\w-]+ ){0,3}(?:engineer|developer|scientist|student|designer))\b",
+    ),
 ]
 
 

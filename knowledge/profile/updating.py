@@ -43,7 +43,7 @@ def initialise(store: Store, provider: str, sync_root: str, wanted: Sequence[str
     if former.path.resolve() != folder.path.resolve() and not force:
         raise MwError(f"the profile is in {former.path} already; --force changes to {folder.path}")
     for agent in wanted:
-        agents.check(agent)
+        agents.check(agent, [folder.file, former.file])
     loaded = [each for each in agents.FILES if agents.loading(each, former.file).state != "absent"]
     if folder.file.with_name(f".{folder.file.name}.icloud").exists():
         raise MwError(f"iCloud has not downloaded {folder.file}; open it once, and try again")
@@ -69,7 +69,9 @@ def sync(store: Store, changes: Sequence[Edit] = (), *, dry_run: bool = False) -
         return update
     if approved:
         with store.writing():
-            store.execute_many("DELETE FROM profile_unfiled WHERE note_id = ?", [(each,) for each in approved])
+            store.execute_many(
+                "DELETE FROM profile_unfiled WHERE note_id = ?", [(each,) for each in approved]
+            )
     for agent in agents.FILES:
         try:
             if agents.loading(agent, folder.file).state == "outdated":
@@ -93,13 +95,21 @@ def file_approved(store: Store) -> None:
         if unfiled(store):
             sync(store)
     except (MwError, OSError) as error:
-        raise MwError(f"approved, and `mw profile sync` will file it once it can: {describe(error)}") from error
+        raise MwError(
+            f"approved, and `mw profile sync` will file it once it can: {describe(error)}"
+        ) from error
 
 
 def refresh(
-    store: Store, notes: str, cwd: str, *, section: str = "", model_name: str | None = None, dry_run: bool = False
+    store: Store,
+    notes: str,
+    cwd: str,
+    *,
+    section: str = "",
+    model_name: str | None = None,
+    dry_run: bool = False,
 ) -> Update:
-    """With `model_name`, the notes and the profile are sent to that model. Without, they are filed as given."""
+    """With `model_name`, the notes and the profile are sent to that model. Without, nothing is."""
     folder, writer = folder_of(store.data), Writer(store)
     writer.require_capture(cwd)
     notes = writer.text(notes, "the text of the notes", required=True)
@@ -113,7 +123,7 @@ def refresh(
         raise UsageError("the notes have nothing but headings; write what to file under them")
     refused = []
     if model_name:
-        advice = model.advise(model_name, folder.planned(), {"notes": [notes]}, writer.policy.field)
+        advice = model.advise(store.data, model_name, folder.planned(), {"notes": [notes]})
         given, refused = [edit for edit, _ in advice.edits], advice.refused
     update = sync(store, given, dry_run=dry_run)
     update.warnings += refused

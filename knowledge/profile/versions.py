@@ -53,7 +53,9 @@ class Version:
         return (self._bom + text.replace("\n", self._newline)).encode()
 
 
-def reconciled(current: Version, written: list[Version], copies: list[Version]) -> tuple[Document, Clock, int]:
+def reconciled(
+    current: Version, written: list[Version], copies: list[Version]
+) -> tuple[Document, Clock, int]:
     """The file with all that it lacks, the writes that this includes, and how many it had lost."""
     document, clock, lost = Document(current.text), _clock_of(current, written), 0
     for other in (*sorted(written, key=lambda each: -each.clock.total()), *copies):

@@ -1,0 +1,1 @@
+"""Which function calls which: names and places, read with tree-sitter."""

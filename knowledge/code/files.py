@@ -1,0 +1,78 @@
+"""Which files of a directory are source code that may be read."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from functools import cache
+from hashlib import sha256
+
+from ...core.errors import MwError
+from .outline import FORMAT
+
+_GRAMMARS = {".py": "python", ".go": "go", ".rs": "rust", ".c": "c", ".h": "c", ".tsx": "tsx"}
+_GRAMMARS |= dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript")
+_GRAMMARS |= dict.fromkeys((".ts", ".mts", ".cts"), "typescript")
+_NOT_OURS = {"node_modules", "site-packages", "dist-packages", "__pycache__"}
+# Python's environments, and the build directories of Cargo and others.
+_MARKERS = {"pyvenv.cfg", "CACHEDIR.TAG"}
+
+
+def grammar_of(path: str) -> str:
+    """Empty if it is not code."""
+    name = path.rpartition("/")[2]
+    return "go" if name == "go.mod" else _GRAMMARS.get(os.path.splitext(name)[1], "")
+
+
+def language_of(path: str) -> str:
+    return grammar_of(path).replace("tsx", "typescript")
+
+
+def family_of(path: str) -> str:
+    """Languages of one family call each other."""
+    return language_of(path).replace("typescript", "javascript")
+
+
+def fingerprint(data: bytes) -> int:
+    return int.from_bytes(sha256(b"%d %s" % (FORMAT, data)).digest()[:7])
+
+
+def version_of(path: str) -> int | None:
+    """It changes when the file does. None for anything but a regular file: a link could lead anywhere."""
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return None
+    times = b"%d %d %d" % (found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    return fingerprint(times) if stat.S_ISREG(found.st_mode) else None
+
+
+def source_files(root: str, is_allowed: Callable[[str], bool]) -> tuple[dict[str, int], str | None]:
+    """The version of each, and the commit if it is in a repository. `is_allowed` judges a directory."""
+    from ...ingest.attempts.worktree import OutOfReachError, Worktree
+    from ...ingest.repository import find_repository
+
+    commit = None
+    if find_repository(root):
+        try:
+            tree = Worktree(root, is_git=True, seconds=120)
+            paths, commit = tree.files(), tree.head
+        except OutOfReachError as error:
+            raise MwError(f"git cannot list the files of {root}; see what `git status` says there") from error
+    else:
+        paths = _walk(root)
+
+    @cache
+    def may_enter(directory: str) -> bool:
+        whole = os.path.join(root, directory).rstrip("/")
+        return _NOT_OURS.isdisjoint(directory.split("/")) and os.path.realpath(whole) == whole and is_allowed(whole)
+
+    wanted = (path for path in paths if grammar_of(path) and path.isprintable() and not path.endswith(".min.js"))
+    versions = {path: version_of(f"{root}/{path}") for path in wanted if may_enter(os.path.dirname(path))}
+    return {path: version for path, version in sorted(versions.items()) if version is not None}, commit
+
+
+def _walk(root: str) -> Iterator[str]:
+    for parent, directories, names in os.walk(root):
+        is_built = parent != root and not _MARKERS.isdisjoint(names)
+        directories[:] = [name for name in directories if not (is_built or name[0] == "." or name in _NOT_OURS)]
+        yield from () if is_built else (f"{parent}/{name}"[len(root) + 1 :] for name in names)
