@@ -28,7 +28,9 @@ _REASONS = {
 
 def _query(limit: int) -> Callable[[Any], Any]:
     root = click.option("--root", default=".", metavar="DIR", help="Ask this directory's graph.")
-    most = click.option("--limit", type=POSITIVE, default=limit, metavar="N", show_default=True, help="At most.")
+    most = click.option(
+        "--limit", type=POSITIVE, default=limit, metavar="N", show_default=True, help="At most."
+    )
     return lambda command: root(most(json_option(click.pass_obj(command))))
 
 
@@ -71,7 +73,9 @@ def search(call: Call, text: str, root: str, limit: int, as_json: bool) -> None:
     found = graph.search(call.store(), _directory(call, root), text, limit)
     if as_json:
         return call.print_json(found)
-    print_rows(call, [(_place(each), each.kind, each.qualified) for each in found.symbols], "no such definition")
+    print_rows(
+        call, [(_place(each), each.kind, each.qualified) for each in found.symbols], "no such definition"
+    )
     return _warn(call, found, [])
 
 
@@ -97,18 +101,29 @@ def callees(call: Call, symbol: str, root: str, limit: int, as_json: bool) -> No
 
 @code.command(epilog="Example: mw code impact parse --depth 2")
 @click.argument("symbol")
-@click.option("--depth", type=click.IntRange(0), default=5, metavar="N", show_default=True, help="Calls away.")
+@click.option(
+    "--depth", type=click.IntRange(0), default=5, metavar="N", show_default=True, help="Calls away."
+)
 @click.option("--ambiguous", is_flag=True, help="Go on through uncertain calls too.")
 @_query(100)
-def impact(call: Call, symbol: str, depth: int, ambiguous: bool, root: str, limit: int, as_json: bool) -> None:
+def impact(
+    call: Call, symbol: str, depth: int, ambiguous: bool, root: str, limit: int, as_json: bool
+) -> None:
     """List what calls SYMBOL, what calls that, and so on."""
     from ..knowledge.code import calls
 
-    found = calls.impact(call.store(), _directory(call, root), symbol, depth=depth, limit=limit, ambiguous=ambiguous)
+    found = calls.impact(
+        call.store(), _directory(call, root), symbol, depth=depth, limit=limit, ambiguous=ambiguous
+    )
     if as_json:
         return call.print_json(found)
     rows = [
-        (str(each.depth), each.resolution, _place(each.symbol), f"{each.symbol.qualified} -> {each.via.qualified}")
+        (
+            str(each.depth),
+            each.resolution,
+            _place(each.symbol),
+            f"{each.symbol.qualified} -> {each.via.qualified}",
+        )
         if each.via
         else ("0", "", _place(each.symbol), each.symbol.qualified)
         for each in found.affected
@@ -131,7 +146,9 @@ def _print_calls(call: Call, found: "Calls", as_json: bool) -> None:
     if len(found.symbols) > 1:
         places = harmless(some_of(list(map(_place, found.symbols))))
         call.warn(f"that names {len(found.symbols):,} definitions{places}; FILE:LINE picks one")
-    return _warn(call, found, [symbol for each in found.calls for symbol in (each.caller, each.callee) if symbol])
+    return _warn(
+        call, found, [symbol for each in found.calls for symbol in (each.caller, each.callee) if symbol]
+    )
 
 
 def _described(site: "CallSite") -> str:

@@ -7,6 +7,7 @@ import click
 _MODULES = {
     "always_on": "global hooks status pause unpause",
     "chats": "chats chat turns",
+    "code": "code",
     "config": "config",
     "daemon": "daemon",
     "doctor": "doctor",
@@ -27,6 +28,7 @@ _MODULES = {
     "notes.memory": "memory",
     "notes.recipes": "recipe",
     "notes.remembering": "remember mark",
+    "profile": "profile",
     "reading": "list history show last",
     "recall": "recall",
     "removal": "rm discard prune forget",

@@ -77,7 +77,9 @@ def callees(store: Store, directory: str, words: str, limit: int) -> Calls:
         return _calls(graph, symbols, list(islice(rows, limit + 1)), limit)
 
 
-def impact(store: Store, directory: str, words: str, *, depth: int, limit: int, ambiguous: bool = False) -> Impact:
+def impact(
+    store: Store, directory: str, words: str, *, depth: int, limit: int, ambiguous: bool = False
+) -> Impact:
     """Callers, breadth first. Uncertain ones come last, and only with `ambiguous` are theirs followed."""
     with store.reading():
         graph = Graph(store, directory)
@@ -99,11 +101,17 @@ def impact(store: Store, directory: str, words: str, *, depth: int, limit: int, 
                     if caller_id not in found:
                         is_lost = kind == "outside" or reached.resolution == "unresolved"
                         weakest = "resolved" if certain else "unresolved" if is_lost else "ambiguous"
-                        found[caller_id] = Affected(graph.symbol(caller_id), reached.depth + 1, reached.symbol, weakest)
+                        found[caller_id] = Affected(
+                            graph.symbol(caller_id), reached.depth + 1, reached.symbol, weakest
+                        )
                         queue.append(found[caller_id])
     affected = list(found.values())
     return Impact(
-        root=graph.root, commit=graph.commit, symbols=symbols, affected=affected[:most], truncated=len(affected) > most
+        root=graph.root,
+        commit=graph.commit,
+        symbols=symbols,
+        affected=affected[:most],
+        truncated=len(affected) > most,
     )
 
 
@@ -115,7 +123,9 @@ def _calls_to(graph: Graph, symbols: list[Symbol], name: str, limit: int = -1) -
     calls = "CROSS JOIN code_calls ON reference_id = r.id"
     for kinds in (_CERTAIN, ("definitions", "")):
         linked = f"r.id IN (SELECT reference_id FROM code_links WHERE symbol_id IN {_IDS})"
-        yield from graph.store.stream(f"{start} {calls} WHERE {linked} AND +kind IN {kinds} LIMIT {limit}", ids)
+        yield from graph.store.stream(
+            f"{start} {calls} WHERE {linked} AND +kind IN {kinds} LIMIT {limit}", ids
+        )
     for kind in (*_BY_NAME, "outside", "variable"):
         yield from graph.store.stream(
             f"{start} CROSS JOIN code_files AS f ON f.id = r.id >> {FILE_SHIFT} {calls}"
@@ -143,8 +153,12 @@ def _calls(graph: Graph, symbols: list[Symbol], rows: list[_Row], limit: int) ->
         elif ids:
             site.resolution, site.candidates, site.candidate_count = "ambiguous", shown, len(ids)
         sites.append(site)
-    return Calls(root=graph.root, commit=graph.commit, symbols=symbols, calls=sites, truncated=len(rows) > limit)
+    return Calls(
+        root=graph.root, commit=graph.commit, symbols=symbols, calls=sites, truncated=len(rows) > limit
+    )
 
 
 def _unknown(graph: Graph, words: str) -> MwError:
-    return MwError(f"{graph.root} has no symbol {words[:80]!r}; try `mw code search`, or `mw code index` if it is new")
+    return MwError(
+        f"{graph.root} has no symbol {words[:80]!r}; try `mw code search`, or `mw code index` if it is new"
+    )

@@ -64,9 +64,15 @@ def source_files(root: str, is_allowed: Callable[[str], bool]) -> tuple[dict[str
     @cache
     def may_enter(directory: str) -> bool:
         whole = os.path.join(root, directory).rstrip("/")
-        return _NOT_OURS.isdisjoint(directory.split("/")) and os.path.realpath(whole) == whole and is_allowed(whole)
+        return (
+            _NOT_OURS.isdisjoint(directory.split("/"))
+            and os.path.realpath(whole) == whole
+            and is_allowed(whole)
+        )
 
-    wanted = (path for path in paths if grammar_of(path) and path.isprintable() and not path.endswith(".min.js"))
+    wanted = (
+        path for path in paths if grammar_of(path) and path.isprintable() and not path.endswith(".min.js")
+    )
     versions = {path: version_of(f"{root}/{path}") for path in wanted if may_enter(os.path.dirname(path))}
     return {path: version for path, version in sorted(versions.items()) if version is not None}, commit
 
@@ -74,5 +80,7 @@ def source_files(root: str, is_allowed: Callable[[str], bool]) -> tuple[dict[str
 def _walk(root: str) -> Iterator[str]:
     for parent, directories, names in os.walk(root):
         is_built = parent != root and not _MARKERS.isdisjoint(names)
-        directories[:] = [name for name in directories if not (is_built or name[0] == "." or name in _NOT_OURS)]
+        directories[:] = [
+            name for name in directories if not (is_built or name[0] == "." or name in _NOT_OURS)
+        ]
         yield from () if is_built else (f"{parent}/{name}"[len(root) + 1 :] for name in names)

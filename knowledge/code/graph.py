@@ -62,7 +62,9 @@ class Graph:
 
     def where(self, clause: str, *values: Any) -> list[Symbol]:
         """The values are numbered from 2."""
-        rows = self.store.rows(f"SELECT {_COLUMNS} FROM {_SYMBOLS} WHERE root_id = ?1 AND {clause}", self.id, *values)
+        rows = self.store.rows(
+            f"SELECT {_COLUMNS} FROM {_SYMBOLS} WHERE root_id = ?1 AND {clause}", self.id, *values
+        )
         return list(map(self._symbol, rows))
 
     def symbol(self, symbol_id: int) -> Symbol:
@@ -85,11 +87,15 @@ class Graph:
             around = f"{in_file('s.id', '?2')} AND ?3 BETWEEN line AND end_line ORDER BY s.id DESC LIMIT 1"
             return name, [each for (file_id,) in paths for each in self.where(around, file_id, int(dotted))]
         rows = self.store.rows(
-            f"SELECT {_COLUMNS} FROM {_SYMBOLS} WHERE root_id = ? AND name = ? ORDER BY path, line", self.id, name
+            f"SELECT {_COLUMNS} FROM {_SYMBOLS} WHERE root_id = ? AND name = ? ORDER BY path, line",
+            self.id,
+            name,
         )
         file_ids = {file_id for (file_id,) in paths}
         rows = [row for row in rows if not file or row[0] >> FILE_SHIFT in file_ids]
-        return name, [self._symbol(row) for row in rows if name == dotted or _is_spelt(row[4], row[2], dotted)]
+        return name, [
+            self._symbol(row) for row in rows if name == dotted or _is_spelt(row[4], row[2], dotted)
+        ]
 
     def _symbol(self, row: Any) -> Symbol:
         *fields, version = row

@@ -22,7 +22,10 @@ from .outline import FILE_SHIFT, Outline, Parsed
 _LARGEST_FILE, _MOST_FILES = 2 << 20, 100_000
 # Captures wait while a transaction lasts.
 _ROWS_AT_ONCE = 20_000
-_PACKAGES = ["tree_sitter", *(f"tree_sitter_{x}" for x in ("python", "javascript", "typescript", "go", "rust", "c"))]
+_PACKAGES = [
+    "tree_sitter",
+    *(f"tree_sitter_{x}" for x in ("python", "javascript", "typescript", "go", "rust", "c")),
+]
 _GO_MODULE = re.compile(rb'(?m)^\s*module\s+"?([\w./~-]+)')
 _OUTLINE = msgspec.json.Decoder(Outline)
 
@@ -61,7 +64,9 @@ def index(store: Store, root: str) -> Indexed:
     if not root.isprintable() or clean(root) != root:
         raise MwError(f"{clean(root.encode(errors='replace').decode())} has a name that cannot be stored")
     with locked(store.data.run):
-        found, commit = files.source_files(root, lambda directory: writer.policy.judge(directory).mode != "off")
+        found, commit = files.source_files(
+            root, lambda directory: writer.policy.judge(directory).mode != "off"
+        )
         if len(found) > _MOST_FILES:
             raise MwError(f"{root} has over {_MOST_FILES:,} source files; index a part of it")
         done = Indexed(root=root, commit=commit)
@@ -76,7 +81,10 @@ def index(store: Store, root: str) -> Indexed:
             _link(store, root_id, os.path.basename(root))
         with store.writing():
             store.execute(
-                "UPDATE code_roots SET is_linked = 1, head = ?, indexed_at = ? WHERE id = ?", commit, now_ms(), root_id
+                "UPDATE code_roots SET is_linked = 1, head = ?, indexed_at = ? WHERE id = ?",
+                commit,
+                now_ms(),
+                root_id,
             )
     done.files, done.symbols = store.row(
         "SELECT count(*), coalesce(sum(symbols), 0) FROM code_files WHERE root_id = ?", root_id
@@ -92,7 +100,9 @@ def remove(store: Store, root: str) -> None:
     store.wipe_log()
 
 
-def _read_changes(store: Store, root_id: int, found: dict[str, int], clean: Callable[[str], str], done: Indexed) -> None:
+def _read_changes(
+    store: Store, root_id: int, found: dict[str, int], clean: Callable[[str], str], done: Indexed
+) -> None:
     rows = store.rows("SELECT path, version, digest FROM code_files WHERE root_id = ?", root_id)
     known, batch = {path: rest for path, *rest in rows}, _Batch(store)
 
@@ -109,7 +119,10 @@ def _read_changes(store: Store, root_id: int, found: dict[str, int], clean: Call
         try:
             source = _source(f"{done.root}/{path}")
             if (digest := files.fingerprint(source)) == old_digest:
-                batch.add("UPDATE code_files SET version = ? WHERE root_id = ? AND path = ?", [(version, root_id, path)])
+                batch.add(
+                    "UPDATE code_files SET version = ? WHERE root_id = ? AND path = ?",
+                    [(version, root_id, path)],
+                )
                 continue
             parsed = _redacted(_parse(path, source), clean)
         except (OSError, ValueError, RecursionError) as error:
@@ -119,9 +132,21 @@ def _read_changes(store: Store, root_id: int, found: dict[str, int], clean: Call
         file_id, done.parsed = file_id + 1, done.parsed + 1
         done.with_syntax_errors += [path] * parsed.has_errors
         first, outline = file_id << FILE_SHIFT, msgspec.json.encode(parsed.outline).decode()
-        row = file_id, root_id, path, files.family_of(path), version, digest, max(len(parsed.symbols) - 1, 0), outline
+        row = (
+            file_id,
+            root_id,
+            path,
+            files.family_of(path),
+            version,
+            digest,
+            max(len(parsed.symbols) - 1, 0),
+            outline,
+        )
         batch.add("INSERT INTO code_files VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?)", [row])
-        batch.add("INSERT INTO code_symbols VALUES (?, ?, ?, ?, ?, ?)", [(first + n, *x) for n, x in enumerate(parsed.symbols)])
+        batch.add(
+            "INSERT INTO code_symbols VALUES (?, ?, ?, ?, ?, ?)",
+            [(first + n, *x) for n, x in enumerate(parsed.symbols)],
+        )
         calls = [(first + number, line, first + caller) for number, line, caller in sorted(parsed.calls)]
         batch.add("INSERT INTO code_calls VALUES (?, ?, ?)", calls)
         batch.save_if_full()
@@ -133,7 +158,9 @@ def _read_changes(store: Store, root_id: int, found: dict[str, int], clean: Call
 
 
 def _link(store: Store, root_id: int, root_name: str) -> None:
-    rows = store.rows("SELECT path, id, linked, details FROM code_files WHERE root_id = ? ORDER BY path", root_id)
+    rows = store.rows(
+        "SELECT path, id, linked, details FROM code_files WHERE root_id = ? ORDER BY path", root_id
+    )
     outlines = {path: _OUTLINE.decode(details) for path, _, _, details in rows}
     firsts = {path: file_id << FILE_SHIFT for path, file_id, *_ in rows}
     linker, batch = Linker(outlines, root_name), _Batch(store)
@@ -177,7 +204,9 @@ def _redacted(parsed: Parsed, clean: Callable[[str], str]) -> Parsed:
     names = " ;\n".join(name[1:-1] for name in set(strings.findall(packed)))
     if clean(names) == names:
         return parsed
-    masked = strings.sub(lambda found: msgspec.json.encode(clean(msgspec.json.decode(found[0]))).decode(), packed)
+    masked = strings.sub(
+        lambda found: msgspec.json.encode(clean(msgspec.json.decode(found[0]))).decode(), packed
+    )
     return msgspec.json.decode(masked, type=Parsed)
 
 

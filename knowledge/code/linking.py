@@ -64,7 +64,9 @@ class Linker:
         if len(found) > 1 or (found and (Other.UNKNOWN in things or Other.OUTSIDE in things)):
             return "definitions", found
         if found:
-            is_near = dirname(path) == dirname(found[0].path) if path.endswith(".go") else path == found[0].path
+            is_near = (
+                dirname(path) == dirname(found[0].path) if path.endswith(".go") else path == found[0].path
+            )
             return "scope" if is_near else "import", found
         if Other.UNKNOWN in things:
             return "receiver" if any(route.names for route in routes) else "variable", []
@@ -112,7 +114,9 @@ class Linker:
             case Origin.FREE, str():
                 return self._in_file(path, at) or self._unbound(path, at), names
             case Origin.DECLARED, str():
-                return self._bound_in(self._binders[family, EXPORTED + at], EXPORTED + at) or {Other.OUTSIDE}, names
+                return self._bound_in(self._binders[family, EXPORTED + at], EXPORTED + at) or {
+                    Other.OUTSIDE
+                }, names
         return {Other.UNKNOWN}, names
 
     def _unbound(self, path: str, name: str) -> Things:
@@ -159,7 +163,9 @@ class Linker:
             if (key := ("*", importer)) in self._open:
                 continue
             self._open.add(key)
-            modules = [x for x in self._follow(importer, self._outlines[importer].wildcards) if isinstance(x, Module)]
+            modules = [
+                x for x in self._follow(importer, self._outlines[importer].wildcards) if isinstance(x, Module)
+            ]
             self._open.remove(key)
             for module in modules:
                 files = self._go_files[module.path] if module.family == "go" else {module.path}
@@ -178,7 +184,11 @@ class Linker:
             return self._bound_in(files, name, imports=False) or {Other.OUTSIDE}
         if family == "rust" and name == "super":
             return self._unbound(path, name)
-        things = self._in_file(path, EXPORTED * (family == "javascript") + name) if path in self._outlines else set()
+        things = (
+            self._in_file(path, EXPORTED * (family == "javascript") + name)
+            if path in self._outlines
+            else set()
+        )
         if not things and family == "python" and (inner := self._modules.submodule(path, name)) is not None:
             return {Module(family, inner)}
         return things or {Other.UNKNOWN}
@@ -196,7 +206,9 @@ class Linker:
         """A base that cannot be seen into may have the member too, unless an earlier one has it."""
         found: Things = set()
         for bases in self._bases.get(heir, ()):
-            things = _union(self._of_type(x, name) if isinstance(x, Definition) else {Other.UNKNOWN} for x in bases)
+            things = _union(
+                self._of_type(x, name) if isinstance(x, Definition) else {Other.UNKNOWN} for x in bases
+            )
             if things != {Other.UNKNOWN} or not found:
                 found |= things
         return found

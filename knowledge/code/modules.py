@@ -47,9 +47,13 @@ class Modules:
             return importer
         if name == "super":
             above = dirname(directory) if file == "mod.rs" else directory
-            return self._first(f"{above}.rs", *(join(above, each) for each in ("mod.rs", "lib.rs", "main.rs")))
+            return self._first(
+                f"{above}.rs", *(join(above, each) for each in ("mod.rs", "lib.rs", "main.rs"))
+            )
         if name == "crate":
-            return self._first(*(join(at, each) for at in _upwards(directory) for each in ("lib.rs", "main.rs")))
+            return self._first(
+                *(join(at, each) for at in _upwards(directory) for each in ("lib.rs", "main.rs"))
+            )
         return _only(self._crates.get(name, []))
 
     def _python(self, importer: str, module: str) -> str | None:

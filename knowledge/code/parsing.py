@@ -60,11 +60,18 @@ class _Reader:
                 scope.bind(name, scope.owner)
 
     def definition(self, match: Match, capture: str) -> None:
-        node, kind, name_node = match[capture][0], capture.partition(".")[2], syntax.declared(match["name"][0])[0]
+        node, kind, name_node = (
+            match[capture][0],
+            capture.partition(".")[2],
+            syntax.declared(match["name"][0])[0],
+        )
         outer, name, number = self._scopes.at(node.start_byte), text(name_node), len(self._parsed.symbols)
         if not name_node.type.endswith("identifier") or not 0 < len(name) <= _LONGEST_NAME:
             return
-        route, owner = Route(Origin.SYMBOL, number), Alias(outer, chain(match["owner"][0])) if "owner" in match else None
+        route, owner = (
+            Route(Origin.SYMBOL, number),
+            Alias(outer, chain(match["owner"][0])) if "owner" in match else None,
+        )
         if owner:
             self._members.append((owner, name, route))
         elif kind != "method" or outer.kind == "class":
@@ -147,7 +154,9 @@ class _Reader:
 
     def field(self, match: Match, capture: str) -> None:
         for route in self._routes(match[capture][0]):
-            if route.origin == Origin.SELF and not self._named.get(match[capture][0].children[-1].start_byte, 0):
+            if route.origin == Origin.SELF and not self._named.get(
+                match[capture][0].children[-1].start_byte, 0
+            ):
                 self._members.append((Route(Origin.SYMBOL, route.at), route.names[0], VARIABLE))
 
     def base(self, match: Match, capture: str) -> None:
@@ -170,10 +179,14 @@ class _Reader:
         followed, outline = self._scopes.followed, self._outline
         outline.bindings = [(name, followed([*each])) for name, each in self._scopes.top.names.items()]
         outline.wildcards, outline.references = list(followed(self._wildcards)), list(self._references)
-        outline.members = [(followed([owner]), name, (to,)) for owner, name, to in dict.fromkeys(self._members)]
+        outline.members = [
+            (followed([owner]), name, (to,)) for owner, name, to in dict.fromkeys(self._members)
+        ]
         for scope in self._scopes.all:
             if scope.owner and scope.kind != "method":
-                members = (each for each in scope.names.items() if each[0] not in ("this", "super", "self", "Self"))
+                members = (
+                    each for each in scope.names.items() if each[0] not in ("this", "super", "self", "Self")
+                )
                 outline.members += [(followed([scope.owner]), name, followed([*to])) for name, to in members]
         self._parsed.has_errors = has_errors
         return self._parsed

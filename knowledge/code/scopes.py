@@ -63,7 +63,9 @@ class Scopes:
             # A method does not see its class's other members by their bare names.
             is_visible = scope.kind not in ("class", "impl", "interface") or head in _RECEIVERS
             if head in scope.names and (is_visible or (scope is start and self._class_bodies_see_members)):
-                bound = [each for each, since in scope.names[head].items() if since <= byte and each not in seen]
+                bound = [
+                    each for each, since in scope.names[head].items() if since <= byte and each not in seen
+                ]
                 if bound:
                     return self.followed(bound, rest, seen)
             scope = scope.parent
@@ -77,7 +79,9 @@ class Scopes:
             if isinstance(each, Alias):
                 found += self.routes(each.scope, each.names + rest, 0, (*seen, each))
             else:
-                found.append(Route(each.origin, each.at, rest[-1:] if each == VARIABLE else each.names + rest))
+                found.append(
+                    Route(each.origin, each.at, rest[-1:] if each == VARIABLE else each.names + rest)
+                )
         return tuple(dict.fromkeys(found))
 
 

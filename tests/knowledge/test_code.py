@@ -192,7 +192,9 @@ def outcome(call):
 
 
 def callers(mw, name):
-    return [(each["caller"]["path"], each["resolution"]) for each in mw.json("code", "callers", name)["calls"]]
+    return [
+        (each["caller"]["path"], each["resolution"]) for each in mw.json("code", "callers", name)["calls"]
+    ]
 
 
 @pytest.mark.parametrize("language", SAMPLES)
@@ -244,7 +246,9 @@ def test_impact_follows_certain_calls_and_marks_the_others(mw, write):
 
     def reached(*options):
         found = mw.json("code", "impact", "a", *options)["affected"]
-        return " ".join(f"{x['symbol']['name']}{x['depth']}{'?' * (x['resolution'] != 'resolved')}" for x in found)
+        return " ".join(
+            f"{x['symbol']['name']}{x['depth']}{'?' * (x['resolution'] != 'resolved')}" for x in found
+        )
 
     assert reached() == "a0 b1 c2 maybe1?"
     assert reached("--ambiguous") == "a0 b1 c2 maybe1? beyond2?"
