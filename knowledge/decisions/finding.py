@@ -134,6 +134,6 @@ def _searched(store: Store, query: str, wanted: Filter, limit: int, *, strict: b
             asked *= 8
         for note in passing:
             hit = by_note[note.id]
-            reason = hit.loose or f"has {', '.join(hit.matched)}"
+            reason = f"has {', '.join(hit.matched)}"
             scored.setdefault(note.id, (hit.score, decision_of(note, reason)))
     return [each for _, each in sorted(scored.values(), key=lambda pair: -pair[0])[:limit]]
