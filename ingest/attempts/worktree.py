@@ -47,10 +47,6 @@ class Worktree:
                 )
         return found if len(found) <= _MOST_FILES_OUTSIDE_GIT else set()
 
-    def files(self) -> list[str]:
-        """Those that git tracks, and the others that it does not ignore."""
-        return self._names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-
     def changed_since(self, commit: str | None) -> set[str]:
         if not commit or not self.head or commit == self.head:
             return set()

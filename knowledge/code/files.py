@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from hashlib import sha256
 
-from ...core.errors import MwError
+from ...ingest.git import Git
+from ...ingest.repository import find_repository
 from .outline import FORMAT
 
 _GRAMMARS = {".py": "python", ".go": "go", ".rs": "rust", ".c": "c", ".h": "c", ".tsx": "tsx"}
 _GRAMMARS |= dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript")
 _GRAMMARS |= dict.fromkeys((".ts", ".mts", ".cts"), "typescript")
+_GIT_SECONDS = 120
 _NOT_OURS = {"node_modules", "site-packages", "dist-packages", "__pycache__"}
 # Python's environments, and the build directories of Cargo and others.
 _MARKERS = {"pyvenv.cfg", "CACHEDIR.TAG"}
@@ -48,18 +50,12 @@ def version_of(path: str) -> int | None:
 
 def source_files(root: str, is_allowed: Callable[[str], bool]) -> tuple[dict[str, int], str | None]:
     """The version of each, and the commit if it is in a repository. `is_allowed` judges a directory."""
-    from ...ingest.attempts.worktree import OutOfReachError, Worktree
-    from ...ingest.repository import find_repository
-
-    commit = None
     if find_repository(root):
-        try:
-            tree = Worktree(root, is_git=True, seconds=120)
-            paths, commit = tree.files(), tree.head
-        except OutOfReachError as error:
-            raise MwError(f"git cannot list the files of {root}; see what `git status` says there") from error
+        git = Git(root, _GIT_SECONDS)
+        paths = git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        commit = git("rev-parse", "--quiet", "--verify", "HEAD").decode().strip() or None
     else:
-        paths = _walk(root)
+        paths, commit = _walk(root), None
 
     @cache
     def may_enter(directory: str) -> bool:

@@ -46,7 +46,7 @@ class Indexed(msgspec.Struct, kw_only=True):
 def root_for(cwd: str, directory: str | None) -> str:
     """With no directory, the repository that `cwd` is in, or else `cwd`."""
     if directory is None:
-        return found.root if (found := find_repository(cwd)) else os.path.realpath(cwd)
+        return found.worktree_root if (found := find_repository(cwd)) else os.path.realpath(cwd)
     return os.path.realpath(os.path.join(cwd, os.path.expanduser(directory)))
 
 

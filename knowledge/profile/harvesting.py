@@ -123,7 +123,7 @@ def _selection(cwd: str, project: str | None, session: str | None, everything: b
     if everything and not project:
         return "1", []
     repository = find_repository(cwd)
-    directories = _spellings(cwd, project or (repository.root if repository else cwd))
+    directories = _spellings(cwd, project or (repository.worktree_root if repository else cwd))
     # A project is its name, its directory, or the directory in which an agent keeps its transcripts.
     within = [f"instr({column} || '/', ?{n} || '/') = 1" for n in (2, 3) for column in ("cwd", "path")]
     return " OR ".join(["project = ?1", *within[:: 1 if project else 2]]), [project or "", *directories]
