@@ -12,8 +12,9 @@ import msgspec
 from ..core.calls import AgentCall
 from . import records
 from .codex import command_line, execution_in
+from .codex_lines import Context, Event, Item, Line, Response, Settings, Tag, arguments_of, joined, typed_text
 from .codex_tools import edits_in_changes, edits_in_patch, result_in
-from .codex_usage import Meter, TokenInfo
+from .codex_usage import Meter
 from .jsonl import Translator, read_lines
 from .reader import Reader, arguments_text, document, epoch_ms, homes
 from .records import Header, Kind, Record, Shell, Tally, Turn
@@ -27,10 +28,6 @@ _BOOKKEEPING = {
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec")
 # Code mode's scripts. What they ran has records of its own, to which the capture rules can be applied.
 _SCRIPTS = ("exec", "wait")
-_INJECTED = re.compile(
-    r"\s*(?:# AGENTS\.md|<(?:environment_context|INSTRUCTIONS|user_instructions|skill|recommended_plugins"
-    r"|system_instruction|user_shell_command|turn_aborted|subagent_notification|hook_prompt)\b)"
-)
 
 
 class Codex(Reader):
@@ -54,81 +51,6 @@ class Codex(Reader):
             yield from read_lines(_Rollout(path, tally), cursor)
 
 
-class _Line(msgspec.Struct, gc=False):
-    type: str = ""
-    timestamp: str | None = None
-    ordinal: int | None = None
-    payload: msgspec.Raw = msgspec.Raw(b"{}")
-
-
-class _Kind(msgspec.Struct, gc=False):
-    type: str = ""
-
-
-class _Context(msgspec.Struct):
-    """A session's header, or a turn's."""
-
-    id: str = ""
-    cwd: str | None = None
-    model: str | None = None
-    model_provider: str | None = None
-    forked_from_id: str | None = None
-    parent_thread_id: str | None = None
-    source: Any = None
-    thread_source: Any = None
-    history_mode: str | None = None
-    subagent_history_start_ordinal: int | None = None
-
-
-class _Text(msgspec.Struct, gc=False):
-    text: str | None = None
-
-
-class _Marks(msgspec.Struct):
-    content_item_kinds: list[str] = []
-
-
-class _Response(msgspec.Struct):
-    type: str
-    role: str = ""
-    content: list[_Text] | None = None
-    summary: list[_Text] | None = None
-    name: str = ""
-    namespace: str | None = None
-    call_id: str | None = None
-    arguments: str = ""
-    input: str = ""
-    output: str | list[_Text] | dict[str, Any] | None = None
-    action: Any = None
-    marks: _Marks | None = msgspec.field(default=None, name="internal_chat_message_metadata_passthrough")
-
-
-class _Item(msgspec.Struct):
-    type: str = ""
-    id: str = ""
-    status: Any = None
-    changes: Any = None
-
-
-class _Settings(msgspec.Struct):
-    service_tier: str | None = None
-
-
-class _Event(msgspec.Struct):
-    thread_settings: _Settings | None = None
-    info: TokenInfo | None = None
-    item: _Item | None = None
-    call_id: str = ""
-    command: list[str] = []
-    cwd: str = ""
-    aggregated_output: str = ""
-    exit_code: int | None = None
-    status: str = ""
-    success: bool = False
-    changes: Any = None
-    thread_name: str | None = None
-
-
 class _Rollout(Translator):
     def __init__(self, path: str, tally: Tally) -> None:
         super().__init__(path, tally)
@@ -139,27 +61,27 @@ class _Rollout(Translator):
         )
         self._cwd, self._has_header, self._own_from, self._meter = "", False, 0, Meter()
         # Calls that await their results, by id, and commands left running, by process.
-        self._calls: dict[str, tuple[_Response, int | None]] = {}
+        self._calls: dict[str, tuple[Response, int | None]] = {}
         self._running: dict[str, Shell] = {}
 
     def translate(self, line: bytes) -> Iterable[Record]:
-        record = msgspec.json.decode(line, type=_Line)
+        record = msgspec.json.decode(line, type=Line)
         at, payload = epoch_ms(record.timestamp), record.payload
         if record.type in ("session_meta", "turn_context"):
-            context = msgspec.json.decode(payload, type=_Context)
+            context = msgspec.json.decode(payload, type=Context)
             return self._header(context, at) if record.type == "session_meta" else self._turn_context(context)
         if record.type not in ("response_item", "event_msg"):
             return self._pass_over(record.type)
-        kind = msgspec.json.decode(payload, type=_Kind).type
+        kind = msgspec.json.decode(payload, type=Tag).type
         is_copy = record.ordinal is not None and record.ordinal < self._own_from
         if kind == "token_count":
-            info = msgspec.json.decode(payload, type=_Event).info
+            info = msgspec.json.decode(payload, type=Event).info
             if info:
                 self.keep("tokens")
             found = list(self._meter.usage(self._id, info, at, is_copy)) if info else []
         elif kind == "thread_settings_applied":
             self.keep("settings")
-            settings = msgspec.json.decode(payload, type=_Event).thread_settings or _Settings()
+            settings = msgspec.json.decode(payload, type=Event).thread_settings or Settings()
             self._meter.tier, found = (settings.service_tier or "").removesuffix("default"), []
             self.tally[records.BOOKKEEPING] += 1
         elif is_copy:
@@ -169,14 +91,14 @@ class _Rollout(Translator):
         elif kind in _BOOKKEEPING:
             found = self._pass_over(kind)
         else:
-            found = list(self._response(msgspec.json.decode(payload, type=_Response), at))
+            found = list(self._response(msgspec.json.decode(payload, type=Response), at))
         return found if self._has_header else [Header(self._id), *found]
 
     def _pass_over(self, kind: str) -> list[Record]:
         self.tally[records.BOOKKEEPING if kind in _BOOKKEEPING else records.UNKNOWN] += 1
         return []
 
-    def _header(self, meta: _Context, at: int | None) -> Iterator[Record]:
+    def _header(self, meta: Context, at: int | None) -> Iterator[Record]:
         # A child may hold a copy of its parent's header.
         if self._has_header or (self._is_named and meta.id and meta.id != self._id):
             return
@@ -195,7 +117,7 @@ class _Rollout(Translator):
             self._meter.forked_at = at
         yield Header(self._id, self._cwd, kind=kind, parent=parent)
 
-    def _turn_context(self, context: _Context) -> Iterator[Record]:
+    def _turn_context(self, context: Context) -> Iterator[Record]:
         self.keep("context")
         self._cwd, self._meter.model = context.cwd or self._cwd, context.model or self._meter.model
         yield Header(self._id, self._cwd)
@@ -204,8 +126,8 @@ class _Rollout(Translator):
         if kind not in ("item_completed", "exec_command_end", "patch_apply_end", "thread_name_updated"):
             self.tally[records.BOOKKEEPING] += 1
             return
-        event = msgspec.json.decode(payload, type=_Event)
-        item = event.item or _Item()
+        event = msgspec.json.decode(payload, type=Event)
+        item = event.item or Item()
         if item.type == "CommandExecution":
             if not (execution := execution_in(line)):
                 raise ValueError("a command's record is incomplete")
@@ -228,18 +150,18 @@ class _Rollout(Translator):
         else:
             self.tally[records.BOOKKEEPING] += 1
 
-    def _response(self, item: _Response, at: int | None) -> Iterator[Record]:
+    def _response(self, item: Response, at: int | None) -> Iterator[Record]:
         if item.type == "message" and item.role in ("user", "assistant"):
-            yield from self._turn("user" if item.role == "user" else "assistant", _typed(item), at)
+            yield from self._turn("user" if item.role == "user" else "assistant", typed_text(item), at)
         elif item.type == "reasoning":
-            yield from self._turn("reasoning", _joined(item.content or item.summary), at)
+            yield from self._turn("reasoning", joined(item.content or item.summary), at)
         elif item.type == "web_search_call":
             yield from self._turn("tool", arguments_text(item.action or ""), at, "web_search")
         elif item.type in ("function_call", "custom_tool_call", "local_shell_call") and item.call_id:
             self._calls[item.call_id] = item, at
             self.keep(f"{item.call_id} call")
         elif item.type.endswith("call_output") and item.call_id in self._calls:
-            yield from self._answered(item.call_id or "", _joined(item.output), at)
+            yield from self._answered(item.call_id or "", joined(item.output), at)
         else:
             self._pass_over("compacted" if item.type.endswith(("message", "call_output")) else item.type)
 
@@ -251,7 +173,7 @@ class _Rollout(Translator):
 
     def _answered(self, call_id: str, output: str, at: int | None) -> Iterator[Record]:
         item, began = self._calls[call_id]
-        given, result = _arguments(item), result_in(output)
+        given, result = arguments_of(item), result_in(output)
         command = given.get("cmd") or given.get("command")
         patch = item.input or str(given.get("input") or "")
         if isinstance(command, list) and command[:1] == ["apply_patch"]:
@@ -308,27 +230,3 @@ class _Rollout(Translator):
     def _call(self, command: str, directory: str, call_id: str) -> AgentCall:
         cwd = os.path.join(self._cwd, directory) if directory else self._cwd
         return AgentCall("codex", command, cwd, call_id=call_id, session=self._id)
-
-
-def _typed(message: _Response) -> str:
-    """Without what the client put into the user's mouth."""
-    blocks, kinds = message.content or [], message.marks.content_item_kinds if message.marks else []
-    if message.role == "user" and len(kinds) == len(blocks):
-        blocks = [b for b, kind in zip(blocks, kinds, strict=True) if kind.startswith(("user.", "unknown"))]
-    return _joined(
-        [each for each in blocks if message.role != "user" or not _INJECTED.match(each.text or "")]
-    )
-
-
-def _joined(content: str | list[_Text] | dict[str, Any] | None) -> str:
-    if isinstance(content, list):
-        return "\n".join(block.text for block in content if block.text)
-    return arguments_text(content or "")
-
-
-def _arguments(call: _Response) -> dict[str, Any]:
-    try:
-        given = call.action or msgspec.json.decode(call.arguments or "{}")
-    except ValueError:
-        return {"arguments": call.arguments}
-    return given if isinstance(given, dict) else {}

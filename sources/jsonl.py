@@ -29,7 +29,7 @@ _Span = tuple[int, int]
 
 
 class Translator:
-    """Turns one file's lines into records. It may remember anything that the lines it keeps can tell again."""
+    """Turns one file's lines into records. It may remember what the lines that it keeps can tell again."""
 
     def __init__(self, path: str, tally: Tally) -> None:
         self.path, self.tally = path, tally
@@ -74,8 +74,8 @@ def read_lines(translator: Translator, cursor: bytes) -> Iterator[Record]:
             yield from (record for record in again if isinstance(record, Header))
         tally.clear()
         tally.update(counted)
-        raw.seek(saved.offset)
-        for found, offset in _stretches(translator, io.BufferedReader(raw, 1 << 18), saved.offset):
+        file = io.BufferedReader(io.FileIO(descriptor, closefd=False), 1 << 18)
+        for found, offset in _stretches(translator, file, file.seek(saved.offset)):
             yield from found
             kept = sorted(set(translator.kept.values()))
             del kept[_MOST_LINES_KEPT // 2 : -_MOST_LINES_KEPT // 2]
