@@ -74,6 +74,12 @@ class Attempt(NamedTuple):
         return any(code not in _NO_FAULT for code in (self.exit_code, *stages[:1]))
 
     @property
+    def hides_its_status(self) -> bool:
+        """Whether the line exits 0 even when its main step fails."""
+        step = self.step
+        return bool(step) and (not step.sets_status or (step.is_piped and not self.stage_exit_codes))
+
+    @property
     def was_stopped(self) -> bool:
         return self.status == "interrupted" or (self.exit_code or 0) in _NO_FAULT[1:]
 

@@ -11,7 +11,7 @@ from ...core import styled
 from ...core.ids import Ref
 from ...store import passages
 from ...store.database import Store
-from ..errors import MOST_ERRORS, FoundError
+from ..errors import MOST_ERRORS, FoundError, find_errors
 from .attempt import Attempt, attempt, attempts_where
 from .retries import Retry, retry_of
 
@@ -156,7 +156,8 @@ def _tie(store: Store, failed: Attempt, later: Attempt) -> bool:
         return False
     remaining = {fingerprint for fingerprint, _, _ in after}
     if not after:
-        others = "passed" if _has_passed(failed, later) else None
+        has_passed = _has_passed(failed, later) and not _may_hide(store, failed, later, before)
+        others = "passed" if has_passed else None
     else:
         is_hidden = _HIDES_OTHERS.search(after[0][1]) and not _HIDES_OTHERS.search(before[0][1])
         is_hidden = is_hidden or (later.exit_code in _CANNOT_START and failed.exit_code not in _CANNOT_START)
@@ -170,6 +171,16 @@ def _tie(store: Store, failed: Attempt, later: Attempt) -> bool:
             *(later.id, outcome, failed.id, fingerprint, later.started_at),
         )
     return any(outcomes.values())
+
+
+def _may_hide(store: Store, failed: Attempt, later: Attempt, errors: list[tuple[int, str, str]]) -> bool:
+    """After `| tail` or `|| true` only the output can tell that the errors have gone."""
+    if not (later.hides_its_status and failed.step and later.step):
+        return False
+    if later.step.is_muffled and not (failed.step.is_muffled and failed.hides_its_status):
+        return True
+    printed = {error.fingerprint for error in find_errors(_text(store, later.id), failed=True)}
+    return any(fingerprint in printed for fingerprint, _, _ in errors)
 
 
 def _has_passed(failed: Attempt, later: Attempt) -> bool:

@@ -38,6 +38,7 @@ _VERSIONED = re.compile(r"(python|pip|gcc|g\+\+|clang|clang\+\+|node)(?:js|-?[\d
 # What a pipeline ends with to shorten or keep its output.
 _FILTERS = {"awk", "bat", "cat", "cut", "egrep", "grep", "head", "jq", "less", "more", "rg", "sed", "sort"}
 _FILTERS |= {"tail", "tee", "tr", "uniq", "wc"}
+_KEEP_THE_END = {"bat", "cat", "tail", "tee"}
 _FEEDERS = {"cat", "curl", "echo", "printf", "wget", "yes"}
 
 
@@ -51,6 +52,11 @@ class Step(NamedTuple):
     launch: tuple[str, ...]
     # The files that its output was sent to.
     writes: tuple[str, ...]
+    # The line fails when its pipeline does, unlike in `make; ls` and `make || true`.
+    sets_status: bool
+    is_piped: bool
+    # Some of what it prints may not reach the screen, as with `| head` or `2>/dev/null`.
+    is_muffled: bool
 
     @property
     def operands(self) -> list[str]:
@@ -62,6 +68,8 @@ class _Stage:
         self.start = self.end = start
         self.words: list[str] = []
         self.writes: list[str] = []
+        self.is_redirected = False
+        self.operator = ""
 
 
 @lru_cache(4096)
@@ -72,6 +80,7 @@ def steps_of(line: str) -> tuple[Step, ...]:
     for token in _TOKEN.finditer(bare):
         stage = pipelines[-1][-1]
         if token.lastgroup == "operator":
+            stage.operator = token[0]
             is_plain &= token[0] not in ("||", "(", ")")
             stage.end = token.end() if token[0] == "&" else stage.end
             if token[0] in ("|", "|&"):
@@ -82,6 +91,7 @@ def steps_of(line: str) -> tuple[Step, ...]:
             redirection = "" if "&" in token[0][1:] else token[0]
         elif token.lastgroup == "word":
             word = _QUOTING.sub(lambda part: part[0][1:] if part[0][0] == "\\" else part[0][1:-1], token[0])
+            stage.is_redirected |= ">" in redirection
             if ">" in redirection and not word.startswith("/dev/") and redirection[0] != "2":
                 stage.writes.append(word)
             elif not stage.words and word in _CONTROL_WORDS:
@@ -89,11 +99,19 @@ def steps_of(line: str) -> tuple[Step, ...]:
             elif not redirection:
                 stage.words.append(word)
             stage.end, redirection = token.end(), ""
-    steps = [step for stages in pipelines[:_MOST_STEPS] for step in _steps_in(bare, stages)]
+    steps: list[Step] = []
+    is_followed = is_masked = False
+    for stages in reversed(pipelines[:_MOST_STEPS]):
+        operator = stages[-1].operator
+        is_masked |= operator == "&" or (
+            is_followed and operator in (";", "\n", "||") and bool(stages[0].words)
+        )
+        is_followed |= bool(stages[0].words)
+        steps[:0] = _steps_in(bare, stages, not is_masked)
     return tuple(steps if is_plain else (step._replace(text=line) for step in steps))
 
 
-def _steps_in(line: str, stages: list[_Stage]) -> tuple[Step, ...]:
+def _steps_in(line: str, stages: list[_Stage], sets_status: bool) -> tuple[Step, ...]:
     parts = [(stage, *_unwrapped(stage.words)) for stage in stages if stage.words or stage.writes]
     if not parts:
         return ()
@@ -101,15 +119,28 @@ def _steps_in(line: str, stages: list[_Stage]) -> tuple[Step, ...]:
     for _, program, arguments, _ in parts:
         writes += (word for word in arguments if program == "tee" and not word.startswith("-"))
     end = parts[-1][0].end
+    is_piped, is_muffled = False, any(stage.is_redirected for stage in stages)
     while len(parts) > 1 and parts[-1][1] in _FILTERS:
-        parts.pop()
+        is_piped = True
+        is_muffled |= parts.pop()[1] not in _KEEP_THE_END
     # `curl … | sh` and `yes | apt install` are about their second half.
     _, program, arguments, launch = parts[-1] if parts[0][1] in _FEEDERS else parts[0]
     if program in _SHELLS and arguments[1:] and re.fullmatch("-[a-z]*c", arguments[0]):
-        return steps_of(arguments[1])
+        return tuple(
+            step._replace(
+                sets_status=step.sets_status and sets_status,
+                is_piped=step.is_piped or is_piped,
+                is_muffled=step.is_muffled or is_muffled,
+            )
+            for step in steps_of(arguments[1])
+        )
     text = line[parts[0][0].start : end if writes else parts[-1][0].end].strip()
     text = re.sub(r"^(?:\S*/)?mw-run\s+(?:(?:--notes|--cwd)\b.*?\s)?(?:--\s+)?", "", text)
-    return (Step(text, program, tuple(arguments), tuple(launch), tuple(writes)),)
+    return (
+        Step(
+            text, program, tuple(arguments), tuple(launch), tuple(writes), sets_status, is_piped, is_muffled
+        ),
+    )
 
 
 def _unwrapped(words: list[str]) -> tuple[str, list[str], list[str]]:
