@@ -79,7 +79,8 @@ def prompt_line(hint: "Hint") -> str:
         return f"lesson n:{lesson.id} on {about}: {_cut(lesson.text, _LONGEST_LESSON)}"
     opening = f"{about} was fixed {how_often(fix)} by"
     also = f" (lesson n:{lesson.id}: {_cut(lesson.text, _LONGEST_LESSON // 2)})" if lesson else ""
-    if fix.by_edits:
+    # A command that rewrote another project's file is not one to paste here.
+    if fix.by_edits or (fix.edits and fix.elsewhere):
         place = f" in {harmless(fix.cwd.rpartition('/')[2])}" if fix.elsewhere and fix.cwd else ""
         return f"{opening} {_cut(fix.summary, _LONGEST_COMMAND)}{place}; `mw fix` shows how{also}"
     if not _fits(fix.summary):

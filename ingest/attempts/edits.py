@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...store.database import Store
 from ..events import Settings
-from ..git import OutOfReachError
+from ..git import Git, OutOfReachError
 from ..policy import Policy, configured
 from .attempt import Attempt, attempt
 from .diffs import diff_of
@@ -109,6 +109,8 @@ class _Look:
         for failed in self._earlier:
             if self._errors_of(failed) - self._errors:
                 self._edits += self._edits_since(tree, failed)
+        if self._earlier and not self._edits:
+            self._edits = self._overtaken(tree)
 
     def save(self) -> None:
         store, run, redacted = self._store, self._run, Policy(self._store.data, Settings()).field
@@ -136,6 +138,30 @@ class _Look:
             _MOST_SNAPSHOTS,
         )
 
+    def _overtaken(self, tree: Worktree) -> list[_Edit]:
+        """A file that has changed again since the retry may have been edited before it too.
+
+        One is stored as an edit between the retry and itself, so that the error is not called flaky.
+        """
+        run, sources = self._run, tree.changed | self._named
+        for snapshot in filter(None, self._snapshots.values()):
+            sources |= snapshot.named | {
+                path for path, (state, _) in snapshot.files.items() if state != _State.WRITTEN_BY_THE_RUN
+            }
+        late = self._allowed(tree, self._changed_after(tree, sources))
+        return [_Edit(run.id, path, False, run.ended_at, "") for path in late[:1]]
+
+    def _changed_after(self, tree: Worktree, paths: set[str]) -> list[str]:
+        ended_at = max(self._run.started_at, self._run.ended_at - _SLACK_MS)
+        return [path for path in islice(paths, _MOST_CANDIDATES) if (tree.changed_at(path) or 0) > ended_at]
+
+    def _committed_since(self, tree: Worktree) -> set[str]:
+        if not tree.head:
+            return set()
+        since = f"--before=@{self._run.started_at // 1000 - 1} +0000"
+        base = Git(tree.root, _SECONDS_FOR_A_LOOK)("rev-list", "-1", "--first-parent", since, tree.head)
+        return tree.changed_since(base.decode().strip())
+
     def _errors_of(self, run: Attempt) -> set[int]:
         return {
             row[0] for row in self._store.rows("SELECT fingerprint FROM failures WHERE run_id = ?", run.id)
@@ -149,7 +175,9 @@ class _Look:
 
     def _snapshot(self, tree: Worktree) -> _Snapshot:
         run, files, room = self._run, {}, _MOST_BYTES
-        dirty = tree.changed | tree.untracked if run.worktree_root else self._named
+        dirty = tree.changed | tree.untracked if run.worktree_root else set(self._named)
+        # What has been edited and committed since the run is clean, but was not like this then.
+        dirty.update(self._changed_after(tree, self._named | self._committed_since(tree)))
         times = {path: tree.changed_at(path) for path in islice([*tree.changed, *dirty], _MOST_CANDIDATES)}
         # What the error points at comes first, then what is being worked on.
         order = sorted(times, key=lambda path: (path not in self._named, -(times[path] or 0)))

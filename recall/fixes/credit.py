@@ -11,13 +11,16 @@ from ...ingest.attempts.retries import Retry, retry_of
 from ...ingest.attempts.roles import Role, role_of, subcommand
 from ...ingest.attempts.steps import Step, steps_of
 from ...ingest.errors import find_errors
+from ...ingest.policy import configured
 from ...store.database import Store
+from .caution import is_reckless, swaps_the_code
 
 _MOST_RUNS_BETWEEN = 1000
 # With more than this done, and none of it naming what the error is about, any guess may be wrong.
 _MOST_UNRELATED_COMMANDS, _MOST_UNRELATED_FILES = 4, 6
 _LONGEST_WRITING_COMMAND = 100
 _AFFIX = re.compile(r"^(?:-l|lib(?=...)|\.+)")
+_PROSE = re.compile(r"(?i)\.(?:md|rst|adoc)$|(?:^|/)(?:readme|todo|notes|changelog|licen[cs]e)(?:\.txt)?$")
 _PREPARES = re.compile(
     r"(?i)setup|install|init|gen|build|config|bootstrap|migrat|deps|prepare|provision|start|serve|fetch"
     r"|download|seed|fix|repair|reset|sync|update|compile|create|enable|login|auth"
@@ -60,28 +63,49 @@ class Episode:
         changes = self._having(Role.INSTALLS, Role.SETS, Role.CHANGES, Role.RECORDS)
         if related := [each for each in changes if self._is_related(each.step)] or generators:
             kinds = {_kind(each.step) for each in related}
-            return _credit(
-                related[-2:], [*(each for each in changes if _kind(each.step) not in kinds), *amended]
-            )
+            others = [each for each in changes if _kind(each.step) not in kinds]
+            return self._credit(related[-2:], [*others, *amended])
         if amended and self._names_a_subject(self._added_by(amended[0].step)):
-            return _credit(amended, changes)
+            return self._credit(amended, changes)
         is_aimed = any(is_named or self._names_a_subject(edit.diff) for edit, is_named in edits.items())
         rivals = self._having(Role.INSTALLS, Role.SETS) if is_aimed else changes
         if len(edits) > _MOST_UNRELATED_FILES and not is_aimed:
             return None
         if edits and not rivals and not amended:
-            return _credit(self._writing_commands(edits), [], tuple(edits))
+            return self._credit(self._writing_commands(edits), [], tuple(edits), is_guess=not is_aimed)
         chosen = [*changes, *self._scripts(alone=not changes and not amended), *amended]
         chosen += self._writing_commands(edits) if edits else self._having(Role.WRITES)
         if len({each.step.text for each in chosen}) > _MOST_UNRELATED_COMMANDS:
             return None
         if chosen:
-            return _credit(chosen, [], tuple(edits))._replace(is_guess=True)
-        return None if self._having(Role.RUNS, Role.OPENS) else Credit()
+            return self._credit(chosen, [], tuple(edits), is_guess=True)
+        return Credit() if self._was_left_alone() else None
 
     def has_tried(self, commands: tuple[str, ...]) -> bool:
         done = {each.step.text for each in self.actions} | {self.retry.step and self.retry.step.text}
         return bool(commands) and done.issuperset(commands)
+
+    def _credit(
+        self, key: list[Action], others: list[Action], edits: tuple[Edit, ...] = (), *, is_guess: bool = False
+    ) -> Credit | None:
+        if not all(map(self._may_be_offered, key)):
+            return None
+        every = [*filter(self._may_be_offered, others), *key]
+        run_ids = tuple(sorted({each.run.id for each in every}))
+        return Credit(_texts(key), _texts(every), run_ids, edits, is_guess)
+
+    def _may_be_offered(self, action: Action) -> bool:
+        is_about_git = self.failed.step and self.failed.step.program in ("gh", "git")
+        return not is_reckless(action.step, self._line) and (is_about_git or not swaps_the_code(action.step))
+
+    def _was_left_alone(self) -> bool:
+        """An error is flaky only if an edit would have been seen."""
+        return (
+            not self._having(Role.RUNS, Role.OPENS)
+            and self.failed.directory == self.retry.directory
+            and configured(self._store.data)[0].fixes.snapshots
+            and not self._store.row("SELECT 1 FROM edits WHERE run_id = ?1 AND retry_id = ?1", self.retry.id)
+        )
 
     def _actions_between(self) -> Iterator[Action]:
         failed, retry = self.failed, self.retry
@@ -158,6 +182,8 @@ class Episode:
         )
         edits, generators = {}, []
         for path, diff, is_named, changed_at in rows:
+            if _PROSE.search(path) and not is_named and not self._names_a_subject(path):
+                continue
             at_work = [
                 each for each in self.actions if each.run.started_at <= changed_at <= each.run.ended_at
             ]
@@ -218,10 +244,6 @@ def _kind(step: Step) -> tuple[str, str]:
     return step.program, subcommand(step)
 
 
-def _credit(key: list[Action], others: list[Action], edits: tuple[Edit, ...] = ()) -> Credit:
-    def texts(actions: list[Action]) -> tuple[str, ...]:
-        in_order = sorted(actions, key=lambda each: (each.run.started_at, each.run.id))
-        return tuple(dict.fromkeys(each.step.text for each in in_order))
-
-    run_ids = tuple(sorted({each.run.id for each in (*key, *others)}))
-    return Credit(texts(key), texts([*others, *key]), run_ids, edits)
+def _texts(actions: list[Action]) -> tuple[str, ...]:
+    in_order = sorted(actions, key=lambda each: (each.run.started_at, each.run.id))
+    return tuple(dict.fromkeys(each.step.text for each in in_order))

@@ -56,6 +56,37 @@ def test_a_false_start_is_left_out_of_the_diff_and_an_undone_one_is_flaky(desk):
     assert (desk.advice(other).fixes, desk.advice(other).flaky) == ([], 1)
 
 
+def test_an_edit_committed_before_the_look_is_the_fix(desk):
+    desk.type("gcc main.c", ERROR, save=False)
+    write(desk, "main.c", FIXED)
+    git(desk.cwd, "commit", "-am", "fix")
+    assert desk.offered(desk.type("gcc main.c") - 1) == "editing main.c"
+
+
+def test_an_edit_undone_before_the_look_is_not_flaky(desk):
+    failed = desk.type("make", ERROR)
+    write(desk, "main.c", FIXED)
+    desk.type("make", save=False)
+    write(desk, "main.c", BROKEN)
+    desk.type("ls")
+    assert (desk.advice(failed).fixes, desk.advice(failed).flaky) == ([], 0)
+
+
+def test_passing_in_another_directory_is_not_flaky(desk):
+    failed = desk.type("make", ERROR)
+    write(desk, "sub/Makefile", "")
+    os.unlink(f"{desk.cwd}/sub/Makefile")
+    desk.type("make", cwd=f"{desk.cwd}/sub")
+    assert (desk.advice(failed).fixes, desk.advice(failed).flaky) == ([], 0)
+
+
+def test_prose_that_the_error_does_not_name_is_no_fix(desk):
+    failed = desk.type("make", ERROR)
+    write(desk, "README.md", "Run make.\n")
+    desk.type("make")
+    assert (desk.advice(failed).fixes, desk.advice(failed).flaky) == ([], 1)
+
+
 def test_new_and_deleted_files(desk):
     failed = desk.type("make", ERROR)
     write(desk, "new.h", "int puts();\n")

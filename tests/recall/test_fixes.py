@@ -57,6 +57,22 @@ def story(desk, failing, output, between, retry):
         ([], ".venv/bin/python app.py", ".venv/bin/python app.py"),
         (["ls", "git diff", "git add -A", "pip list", "pytest -q"], "python app.py", None),
         (["./one", "./two"], "python app.py", None),
+        (["git reset --hard", "git clean -fdx"], "python app.py", None),
+        (["rm -rf photos"], "python app.py", None),
+        (["rm -rf ~ .cache"], "python app.py", None),
+        (["git checkout ."], "python app.py", None),
+        (["docker compose down -v"], "python app.py", None),
+        (["git stash"], "python app.py", None),
+        (["git switch main"], "python app.py", None),
+        (["rm yaml.py"], "python app.py", "rm yaml.py"),
+        (["rm -rf .venv", "uv sync"], "python app.py", "rm -rf .venv && uv sync"),
+        (["find . -name '*.pyc' -delete"], "python app.py", "find . -name '*.pyc' -delete"),
+        (["uv sync"], "python app.py 2>/dev/null || true", None),
+        (["uv sync"], "python app.py >log 2>&1; echo done", None),
+        (["uv sync"], "python app.py 2>&1 | head -1", None),
+        (["uv sync"], "python app.py >log 2>&1 &", None),
+        (["uv sync"], "python app.py >log 2>&1 && echo done;", "uv sync"),
+        (["uv sync"], "python app.py; echo $?", "uv sync"),
         ([f"mkdir {n}" for n in range(6)], "python app.py", None),
         (["pip install pyyaml"], "python other.py", None),
         (["pip install pyyaml"], "python app.py --help", None),
@@ -162,6 +178,21 @@ def test_passing_with_nothing_done_is_flaky_and_casts_doubt_on_a_guess(desk):
     assert (desk.advice(failed).flaky, desk.advice(failed).fixes) == (1, [])
     story(desk, "python app.py", REFUSED, ["touch notes"], "python app.py")
     assert desk.offered(failed) is None
+
+
+def test_what_throws_work_away_is_in_no_fix(desk):
+    failed = story(desk, "python app.py", NO_YAML, ["rm -r photos", "pip install pyyaml"], "python app.py")
+    assert desk.advice(failed).fixes[0].commands == ["pip install pyyaml"]
+    rejected = " ! [rejected]        main -> main (non-fast-forward)\n"
+    assert desk.offered(story(desk, "git push", rejected, [], "git push -f")) is None
+    assert desk.offered(story(desk, "git push", rejected, ["git pull"], "git push")) == "git pull"
+
+
+def test_an_error_still_printed_behind_a_pipe_has_not_gone(desk):
+    failed = desk.type("./report", "the licence has expired\n")
+    desk.type("touch notes")
+    desk.type("./report 2>&1 | tail", "the licence has expired\n", 0)
+    assert desk.advice(failed).fixes == []
 
 
 def test_a_fix_is_counted_confirmed_and_demoted(desk):
