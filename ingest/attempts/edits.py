@@ -63,7 +63,7 @@ def look_at_waiting(store: Store) -> bool:
             store, run, waiting[1].split("\n"), [attempt(store, run_id) for (run_id,) in earlier[-3:]]
         )
     try:
-        if configured(store.data)[0].fixes.snapshots and os.path.isabs(run.root):
+        if look.is_wanted and os.path.isabs(run.root):
             look.take()
     except OutOfReachError:
         pass
@@ -79,6 +79,7 @@ def look_at_waiting(store: Store) -> bool:
 class _Look:
     def __init__(self, store: Store, run: Attempt, named: list[str], earlier: list[Attempt]) -> None:
         self._store, self._run, self._earlier = store, run, earlier
+        self.is_wanted = configured(store.data)[0].fixes.snapshots
         # Redacted whatever the capture's settings: these files were never on screen.
         self._policy = Policy(store.data, Settings())
         directory, root = os.path.realpath(run.directory), os.path.realpath(run.root)
@@ -135,7 +136,7 @@ class _Look:
             " (SELECT 1 FROM failures WHERE run_id = snapshots.run_id"
             " AND (retry_id IS NULL OR retry_id IN (SELECT run_id FROM awaited_looks)))"
             " ORDER BY run_id DESC LIMIT ?)",
-            _MOST_SNAPSHOTS,
+            _MOST_SNAPSHOTS if self.is_wanted else 0,
         )
 
     def _overtaken(self, tree: Worktree) -> list[_Edit]:

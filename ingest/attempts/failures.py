@@ -20,9 +20,11 @@ _MOST_EARLIER_FAILURES, _MOST_LATER_RUNS = 64, 200
 _MOST_ERRORS_WHILE_RUNNING = 64
 # Files say little about a run that ended longer ago than this.
 _LOOK_WITHIN_MS = 3_600_000
-# Reached before the code runs, these hide an error rather than follow it.
-_HIDES_OTHERS = re.compile(
-    r"syntax|indentation|taberror|(?:^|: )expected |unexpected (?:token|end|eof)|unclosed"
+# Met in this order before the code runs. An error from an earlier stage hides another rather than follows it.
+_EARLY_STAGES = (
+    re.compile(r"cant open file|no makefile found"),
+    re.compile(r"syntax|indentation|taberror|(?:^|: )expected |unexpected (?:token|end|eof)|unclosed"),
+    re.compile(r"no module named|cannot find module"),
 )
 _CANNOT_START = (126, 127)
 _WRAPPED = re.compile(r"(?:\S*/)?mw(?:-run|\s+replay)\s")
@@ -159,7 +161,7 @@ def _tie(store: Store, failed: Attempt, later: Attempt) -> bool:
         has_passed = _has_passed(failed, later) and not _may_hide(store, failed, later, before)
         others = "passed" if has_passed else None
     else:
-        is_hidden = _HIDES_OTHERS.search(after[0][1]) and not _HIDES_OTHERS.search(before[0][1])
+        is_hidden = _stage_of(after[0][1]) < _stage_of(before[0][1])
         is_hidden = is_hidden or (later.exit_code in _CANNOT_START and failed.exit_code not in _CANNOT_START)
         others = None if is_hidden or len(after) >= MOST_ERRORS or later.was_stopped else "moved on"
     outcomes = {fingerprint: "same" if fingerprint in remaining else others for fingerprint, _, _ in before}
@@ -171,6 +173,12 @@ def _tie(store: Store, failed: Attempt, later: Attempt) -> bool:
             *(later.id, outcome, failed.id, fingerprint, later.started_at),
         )
     return any(outcomes.values())
+
+
+def _stage_of(gist: str) -> int:
+    return next(
+        (number for number, sign in enumerate(_EARLY_STAGES) if sign.search(gist)), len(_EARLY_STAGES)
+    )
 
 
 def _may_hide(store: Store, failed: Attempt, later: Attempt, errors: list[tuple[int, str, str]]) -> bool:

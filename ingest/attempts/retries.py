@@ -17,9 +17,9 @@ _COSMETIC = re.compile(
 # With these a command passes by doing less, or something else.
 _NARROWING = re.compile(
     r"-(?:[CEShknt]|fsyntax-only|run)|--(?:collect-only|co|deselect|ignore|lf|last-failed|list|no-run|grep"
-    r"|filter|skip|only|exclude|check|abort|package|test|bin|simulate)(?:=.*)?"
+    r"|filter|skip|only|exclude|check|abort|package|test|bin|simulate|ignore-glob|no-verify)(?:=.*)?"
 )
-_COMPILERS = {"c++", "cc", "clang", "clang++", "g++", "gcc"}
+_NARROWING_FOR = dict.fromkeys(("c++", "cc", "clang", "clang++", "g++", "gcc"), "-c") | {"pytest": "-m"}
 
 
 class Retry(Enum):
@@ -44,7 +44,7 @@ def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
     if not added and not any(_is_operand(word) or _is_named(word, error_line) for word in removed):
         return Retry.REPEATED if _telling(failed.launch) == _telling(later.launch) else Retry.RESTARTED
     narrowing = [word for word in added if _NARROWING.fullmatch(word) and not _is_named(word, error_line)]
-    if narrowing or (failed.program in _COMPILERS and "-c" in added):
+    if narrowing or _NARROWING_FOR.get(failed.program) in added:
         return None
     lost, gained = ([word for word in words if _is_operand(word)] for words in (removed, added))
     if lost:

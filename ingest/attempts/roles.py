@@ -148,7 +148,8 @@ def _role_in_git(step: Step) -> Role:
     lists = verb in (*_GIT_LISTS, "stash", "worktree") and not _LISTING_WORDS.isdisjoint(step.arguments)
     if lists or len(step.operands) <= _GIT_LISTS.get(verb, 0) or verb in _SUBCOMMANDS[Role.LOOKS]:
         return Role.LOOKS
-    return Role.RECORDS if verb in _GIT_RECORDS else Role.CHANGES
+    only_branches = step.arguments[:2] in (("checkout", "-b"), ("switch", "-c")) and len(step.operands) == 2
+    return Role.RECORDS if verb in _GIT_RECORDS or only_branches else Role.CHANGES
 
 
 @lru_cache(4096)

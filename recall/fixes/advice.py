@@ -172,6 +172,7 @@ def _fix(
     last_worked = max(each.retry.started_at for each, _ in times)
     failed_at = [each.retry.started_at for each in stayed if each.has_tried(credit.key)]
     is_doubtful = max(failed_at, default=0) > last_worked or (credit.is_guess and flaky >= len(times))
+    is_doubtful |= credit.needs_repeating and len(times) == 1
     fix = Fix(
         summary=summary_of(credit),
         commands=list(credit.commands),

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from ...ingest.attempts.roles import subcommand
+from ...ingest.attempts.roles import Role, role_of, subcommand
 from ...ingest.attempts.steps import Step
 
 # Whatever the error, these lose more than it can be about.
@@ -12,7 +12,13 @@ _DRASTIC = re.compile(
     r"|push .*(?:(?<!\S)[-+]f\b|--force|--delete|--mirror|(?<!\S)[+:]\w))"
     r"|(?:docker|docker-compose|podman) .*(?:prune .*--volumes|volume (?:rm|prune)|down .*(?:-v|--volumes))"
     r"|(?:kubectl|helm|terraform) .*\b(?:delete|uninstall|destroy)\b|rsync .*--delete|chmod .*-R .*777"
-    r"|(?:dropdb|dd|shred|mkfs\S*) |(?i:.*\b(?:drop (?:table|database|schema)|flushall|db:(?:drop|reset))\b)"
+    r"|kill (?:.* )?\d+ |(?:dropdb|dd|shred|mkfs\S*) "
+    r"|(?i:.*\b(?:drop (?:table|database|schema)|flushall|db:(?:drop|reset))\b)"
+)
+# These act on other machines or for other people.
+_OUTWARD = re.compile(
+    r"(?:ssh|scp|terraform|ansible-playbook|twine|reboot|shutdown) |gh (?!auth)|(?:git|docker) push "
+    r"|(?:.*[ /:_-])?(?:deploy|publish|prod|production)\b"
 )
 # What tools make again by themselves.
 _REBUILT = re.compile(
@@ -23,16 +29,24 @@ _REBUILT = re.compile(
 
 def is_reckless(step: Step, error_line: str) -> bool:
     """Removing or reverting a file is a remedy if the error names it, or if it is only a product."""
-    if _DRASTIC.match(" ".join([step.program, *step.arguments, ""])):
+    if _DRASTIC.match(_spelt(step)):
         return True
     return any(not (_REBUILT.search(path) or _is_named(path, error_line)) for path in _discarded(step))
 
 
+def reaches_out(step: Step) -> bool:
+    return role_of(step) not in (Role.SETS, Role.WRITES, Role.INSTALLS) and bool(_OUTWARD.match(_spelt(step)))
+
+
 def swaps_the_code(step: Step) -> bool:
     """On another branch, or with the work put aside, an error is only out of sight."""
-    if step.program != "git" or _discarded(step) or {"-b", "-c", "pop", "apply"} & {*step.arguments}:
+    if step.program != "git" or _discarded(step) or {"pop", "apply"} & {*step.arguments}:
         return False
     return subcommand(step) in ("bisect", "checkout", "stash", "switch")
+
+
+def _spelt(step: Step) -> str:
+    return " ".join([step.program, *step.arguments, ""])
 
 
 def _discarded(step: Step) -> list[str]:
@@ -49,6 +63,7 @@ def _discarded(step: Step) -> list[str]:
 
 
 def _is_named(path: str, error_line: str) -> bool:
+    """As the error's subject. Removing the file that it lies in, as in `a.py:3`, mends nothing."""
     name = path.rstrip("/").rpartition("/")[2]
     spellings = {re.escape(each) for each in (name, name.removesuffix(".py")) if re.search(r"\w", each)}
-    return any(re.search(rf"(?<![\w.-]){each}(?![\w/-]|\.\w)", error_line) for each in spellings)
+    return any(re.search(rf"(?<![\w.-]){each}(?![\w/-]|\.\w|:[:\d])", error_line) for each in spellings)

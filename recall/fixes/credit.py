@@ -13,14 +13,16 @@ from ...ingest.attempts.steps import Step, steps_of
 from ...ingest.errors import find_errors
 from ...ingest.policy import configured
 from ...store.database import Store
-from .caution import is_reckless, swaps_the_code
+from .caution import is_reckless, reaches_out, swaps_the_code
 
 _MOST_RUNS_BETWEEN = 1000
 # With more than this done, and none of it naming what the error is about, any guess may be wrong.
 _MOST_UNRELATED_COMMANDS, _MOST_UNRELATED_FILES = 4, 6
 _LONGEST_WRITING_COMMAND = 100
+_GIT_REMEDIES = ("add", "fetch", "init", "remote", "tag")
 _AFFIX = re.compile(r"^(?:-l|lib(?=...)|\.+)")
 _PROSE = re.compile(r"(?i)\.(?:md|rst|adoc)$|(?:^|/)(?:readme|todo|notes|changelog|licen[cs]e)(?:\.txt)?$")
+_ASSERTS = re.compile(r"(?i)assert|\bexpect")
 _PREPARES = re.compile(
     r"(?i)setup|install|init|gen|build|config|bootstrap|migrat|deps|prepare|provision|start|serve|fetch"
     r"|download|seed|fix|repair|reset|sync|update|compile|create|enable|login|auth"
@@ -43,6 +45,8 @@ class Credit(NamedTuple):
     edits: tuple[Edit, ...] = ()
     # Nothing in it names what the error is about.
     is_guess: bool = False
+    # A test that fails now and then passes after any command, so once is no evidence.
+    needs_repeating: bool = False
 
 
 class Episode:
@@ -55,7 +59,8 @@ class Episode:
             attempt(store, failed_id),
             attempt(store, retry) if isinstance(retry, int) else retry,
         )
-        self.actions = [*self._actions_between(), *self._actions_in_retry()]
+        self._is_about_git = bool(self.failed.step) and self.failed.step.program in ("gh", "git")
+        self.actions = _not_undone([*self._actions_between(), *self._actions_in_retry()])
 
     def credit(self) -> Credit | None:
         """None when what was done does not tell."""
@@ -92,11 +97,22 @@ class Episode:
             return None
         every = [*filter(self._may_be_offered, others), *key]
         run_ids = tuple(sorted({each.run.id for each in every}))
-        return Credit(_texts(key), _texts(every), run_ids, edits, is_guess)
+        is_test = (
+            self.failed.step and role_of(self.failed.step) == Role.CHECKS and _ASSERTS.search(self._line)
+        )
+        is_aside = all(
+            each.role not in (Role.SETS, Role.WRITES) and each.step != self.retry.step for each in key
+        )
+        is_weak = bool(is_guess and is_test and key and is_aside)
+        return Credit(_texts(key), _texts(every), run_ids, edits, is_guess, is_weak)
 
     def _may_be_offered(self, action: Action) -> bool:
-        is_about_git = self.failed.step and self.failed.step.program in ("gh", "git")
-        return not is_reckless(action.step, self._line) and (is_about_git or not swaps_the_code(action.step))
+        step, failing = action.step, self.failed.step
+        if reaches_out(step) and not (
+            self._is_related(step) or (failing and failing.program == step.program)
+        ):
+            return False
+        return not is_reckless(step, self._line) and (self._is_about_git or not swaps_the_code(step))
 
     def _was_left_alone(self) -> bool:
         """An error is flaky only if an edit would have been seen."""
@@ -140,9 +156,11 @@ class Episode:
         run, role, failing = action.run, action.role, self.failed.step
         is_same_shell = run.session_id == self.retry.session_id
         if role == Role.SETS:
-            return is_same_shell
-        if role == Role.RECORDS and not (failing and failing.program in ("gh", "git")):
-            return self._is_related(action.step) or "config" in action.step.arguments
+            return is_same_shell and (action.step.program != "alias" or self._is_related(action.step))
+        if role == Role.RECORDS and not self._is_about_git:
+            # A commit or a branch is named after the error without doing anything about it.
+            verb = subcommand(action.step)
+            return verb == "config" or (verb in _GIT_REMEDIES and self._is_related(action.step))
         if (
             failing
             and retry_of(failing, action.step, self._line)
@@ -238,6 +256,19 @@ def _actions_of(run: Attempt, steps: Iterable[Step]) -> Iterator[Action]:
             move = f"{step.text} && " * is_needed
         elif role != Role.LOOKS:
             yield Action(step._replace(text=move + step.text), run, role)
+
+
+def _not_undone(actions: list[Action]) -> list[Action]:
+    """A package that was installed and removed again changed nothing."""
+    installed: dict[tuple[str, ...], int] = {}
+    undone = set()
+    for number, each in enumerate(actions):
+        verb, package = subcommand(each.step), (each.step.program, *each.step.operands[1:])
+        if verb in ("add", "i", "install"):
+            installed[package] = number
+        elif verb in ("remove", "uninstall") and package in installed:
+            undone |= {installed.pop(package), number}
+    return [each for number, each in enumerate(actions) if number not in undone]
 
 
 def _kind(step: Step) -> tuple[str, str]:

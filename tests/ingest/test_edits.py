@@ -87,6 +87,15 @@ def test_prose_that_the_error_does_not_name_is_no_fix(desk):
     assert (desk.advice(failed).fixes, desk.advice(failed).flaky) == ([], 1)
 
 
+def test_turning_snapshots_off_drops_those_kept(desk):
+    write(desk, "other.c", "int y;\n")
+    desk.type("make", ERROR)
+    assert desk.box.sql("SELECT path FROM snapshot_files") == [("other.c",)]
+    desk.box.configure("[fixes]\nsnapshots = false\n")
+    desk.type("make", ERROR)
+    assert desk.box.sql("SELECT path FROM snapshot_files") == []
+
+
 def test_new_and_deleted_files(desk):
     failed = desk.type("make", ERROR)
     write(desk, "new.h", "int puts();\n")

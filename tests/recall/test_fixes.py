@@ -62,6 +62,12 @@ def story(desk, failing, output, between, retry):
         (["rm -rf ~ .cache"], "python app.py", None),
         (["git checkout ."], "python app.py", None),
         (["docker compose down -v"], "python app.py", None),
+        (["./deploy.sh production"], "python app.py", None),
+        (["npm publish"], "python app.py", None),
+        (["kill -9 4242"], "python app.py", None),
+        (["alias ll='ls -l'"], "python app.py", None),
+        (["git checkout -b fix-yaml", "git commit -m 'add yaml'", "uv sync"], "python app.py", "uv sync"),
+        (["pip install yaml", "pip uninstall -y yaml", "uv sync"], "python app.py", "uv sync"),
         (["git stash"], "python app.py", None),
         (["git switch main"], "python app.py", None),
         (["rm yaml.py"], "python app.py", "rm yaml.py"),
@@ -89,6 +95,8 @@ def test_the_credit_goes_to_what_changed_something(desk, between, retry, fix):
         ("pytest tests/a.py::one", "pytest -q tests", "REPEATED"),
         ("pytest", "pytest tests/b.py", None),
         ("pytest", "pytest -k other", None),
+        ("pytest", "pytest -m 'not slow'", None),
+        ("git commit -m a", "git commit --no-verify -m a", None),
         ("cargo test", "cargo test parser", None),
         ("cargo build", "cargo build --features vendored-ssl", "AMENDED"),
         ("make", "make -j8", "REPEATED"),
@@ -186,6 +194,21 @@ def test_what_throws_work_away_is_in_no_fix(desk):
     rejected = " ! [rejected]        main -> main (non-fast-forward)\n"
     assert desk.offered(story(desk, "git push", rejected, [], "git push -f")) is None
     assert desk.offered(story(desk, "git push", rejected, ["git pull"], "git push")) == "git pull"
+
+
+def test_a_guess_at_a_failing_test_must_work_twice(desk):
+    wrong = "FAILED tests/t.py::test_total - assert 1 == 2\n"
+    assert desk.offered(story(desk, "pytest", wrong, ["rm tests/t.py"], "pytest")) is None
+    assert desk.offered(story(desk, "pytest", wrong, ["make fixtures"], "pytest")) is None
+    assert desk.offered(story(desk, "pytest", wrong, ["make fixtures"], "pytest")) == "make fixtures"
+
+
+@pytest.mark.parametrize("earlier", [NO_YAML, "python: can't open file 'app.py': [Errno 2] No such file\n"])
+def test_failing_sooner_is_no_progress(desk, earlier):
+    failed = desk.type("python app.py", "NameError: name 'total' is not defined\n")
+    desk.type("deactivate")
+    desk.type("python app.py", earlier)
+    assert desk.advice(failed).fixes == []
 
 
 def test_an_error_still_printed_behind_a_pipe_has_not_gone(desk):
