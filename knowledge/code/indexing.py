@@ -125,7 +125,7 @@ def _read_changes(
                 )
                 continue
             parsed = _redacted(_parse(path, source), clean)
-        except (OSError, ValueError, RecursionError) as error:
+        except (OSError, MwError, RecursionError) as error:
             done.skipped[path] = getattr(error, "strerror", None) or str(error)
             continue
         drop(path)
@@ -183,9 +183,9 @@ def _source(path: str) -> bytes:
     with open(path, "rb") as file:
         source = file.read(_LARGEST_FILE + 1)
     if len(source) > _LARGEST_FILE:
-        raise ValueError("it is larger than 2 MiB")
+        raise MwError("it is larger than 2 MiB")
     if b"\0" in source:
-        raise ValueError("it is not UTF-8 text")
+        raise MwError("it is not UTF-8 text")
     return source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 

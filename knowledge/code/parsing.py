@@ -162,7 +162,8 @@ class _Reader:
     def base(self, match: Match, capture: str) -> None:
         node = match[capture][0]
         scope = self._scopes.at(node.start_byte).nearest("class")
-        if scope.parent:
+        # TypeScript has its bases one level further down.
+        if scope.parent and not node.type.endswith("_clause"):
             names = chain(node.named_child(0) if node.type == "subscript" else node)
             self._outline.bases.append((scope.symbol, self._scopes.routes(scope.parent, names, 0)))
 

@@ -9,7 +9,7 @@
 (pair key: (property_identifier) @name value: [(arrow_function) (function_expression)]) @definition.method
 (assignment_expression
   left: (member_expression property: (_) @name) right: [(arrow_function) (function_expression)]) @definition.method
-(class_heritage (expression) @base)
+(class_heritage (_) @base)
 
 [(arrow_function) (function_expression) (generator_function) (class)] @scope.function
 [(statement_block) (for_statement) (for_in_statement) (catch_clause) (object)] @scope
