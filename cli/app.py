@@ -62,9 +62,11 @@ class Answerer:
     def __init__(self, data: DataDir) -> None:
         # Loaded now, or an upgrade could mix two versions in one process.
         from ..ingest import policy, saving  # noqa: F401
-        from ..knowledge import links, notes  # noqa: F401
+        from ..knowledge import links, notes, skills  # noqa: F401
+        from ..knowledge.assets import loadout  # noqa: F401
         from ..knowledge.code import calls  # noqa: F401
         from ..knowledge.decisions import tracing  # noqa: F401
+        from ..knowledge.facts import recalling  # noqa: F401
         from ..recall import history, search  # noqa: F401
         from ..recall.evidence import briefs, comparison, git_fix, timeline  # noqa: F401
         from ..recall.fixes import outcomes  # noqa: F401

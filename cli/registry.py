@@ -6,6 +6,7 @@ import click
 
 _MODULES = {
     "always_on": "global hooks status pause unpause",
+    "assets": "asset",
     "chats": "chats chat turns",
     "code": "code",
     "config": "config",
@@ -17,6 +18,7 @@ _MODULES = {
     "evidence.git_fix": "git-fix",
     "evidence.replay": "replay",
     "evidence.timeline": "timeline",
+    "facts": "fact",
     "fixes": "fix hint",
     "index": "index",
     "integrate": "integrate",
@@ -36,6 +38,7 @@ _MODULES = {
     "resume": "resume",
     "search": "search explain",
     "setup": "setup uninstall",
+    "skills": "skill",
     "tail": "tail",
     "transfer": "transfer",
     "usage": "usage",

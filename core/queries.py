@@ -3,12 +3,14 @@
 # The daemon answers these. True where the answer should include what the caller's own terminal
 # printed a moment ago, which costs a save. A name of two words is one subcommand.
 FORWARDED = {
+    "asset": False,
     "chat": False,
     "chats": False,
     "code": False,
     "compare": True,
     "context": True,
     "explain": False,
+    "fact": False,
     "git-fix": True,
     "hint": False,
     "history": True,
@@ -18,11 +20,13 @@ FORWARDED = {
     "recall": True,
     "search": False,
     "show": True,
+    "skill": False,
     "timeline": True,
     "why": False,
 }
 # Subcommands of the above that write, or read the caller's own files or input.
 _LOCAL = (
+    *("asset govern", "asset register", "fact add", "skill archive", "skill bind", "skill create"),
     "chat import",
     "code index",
     "why delete",

@@ -14,6 +14,7 @@ from . import memories
 from .writing import now_ms
 
 _NEGATIONS = ("not", "never", "cannot", "avoid", "dont", "cant")
+_OTHER_VALUE = "they cannot both be true"
 _LEAST_SHARED = 2
 _SHORTEST_WORD_BYTES = 4
 _PUNCTUATION = string.punctuation + "\u2018\u201c\u201d\u2026"
@@ -44,9 +45,14 @@ def check(store: Store, one: Ref, other: Ref) -> Flag | None:
         shared = sum(len(word.encode()) >= _SHORTEST_WORD_BYTES for word in set(these) & set(those))
         if shared < _LEAST_SHARED or _is_negated(these) == _is_negated(those):
             return None
-        row = {"left_id": pair[0], "right_id": pair[1], "status": "pending", "created_at": now_ms()}
-        row |= {"shared_words": shared, "score": shared / max(len(these), len(those))}
-        return _flag(store, store.insert("contradictions", row))
+        return _flag(store, _add(store, pair, shared, shared / max(len(these), len(those))))
+
+
+def flag_values(store: Store, one: Ref, other: Ref) -> None:
+    """For two facts that cannot both be true. Call this inside a write transaction."""
+    pair = sorted((one.memory_id, other.memory_id))
+    if not store.row("SELECT 1 FROM contradictions WHERE left_id = ? AND right_id = ?", *pair):
+        _add(store, pair, 0, 1.0)
 
 
 def review(store: Store, flag_id: int, status: Literal["confirmed", "rejected"]) -> Flag:
@@ -60,6 +66,11 @@ def review(store: Store, flag_id: int, status: Literal["confirmed", "rejected"])
 def flags(store: Store) -> list[Flag]:
     """Pending ones first, then the newest."""
     return _where(store, "ORDER BY status != 'pending', id DESC")
+
+
+def _add(store: Store, pair: list[int], shared: int, score: float) -> int:
+    row = {"left_id": pair[0], "right_id": pair[1], "status": "pending", "created_at": now_ms()}
+    return store.insert("contradictions", row | {"shared_words": shared, "score": score})
 
 
 def _words(text: str) -> list[str]:
@@ -88,7 +99,7 @@ def _where(store: Store, clause: str, *values: Any) -> list[Flag]:
                 left=memories.summary(store, Ref.of(left)),
                 right=memories.summary(store, Ref.of(right)),
                 score=round(score, 2),
-                reason=f"they share {shared} words, and only one is negated",
+                reason=f"they share {shared} words, and only one is negated" if shared else _OTHER_VALUE,
                 status=status,
                 created_at=moment(created_at),
                 reviewed_at=reviewed_at and moment(reviewed_at),

@@ -16,7 +16,7 @@ from ..store.database import Store
 from . import memories
 from .writing import Writer, writing
 
-RELATED, FIXED_BY = "related", "fixed-by"
+RELATED, FIXED_BY, GROUNDS = "related", "fixed-by", "grounds"
 _RELATION = re.compile(r"\w[\w.:/ -]{0,63}")
 
 
@@ -48,7 +48,7 @@ def add_link(store: Store, writer: Writer, start: Ref, end: Ref, relation: str) 
     name = _spelling(relation)
     if not _RELATION.fullmatch(name):
         raise UsageError("a relation is a name of up to 64 characters, like fixed-by")
-    if name not in (RELATED, FIXED_BY) and writer.policy.field(relation) != relation:
+    if name not in (RELATED, FIXED_BY, GROUNDS) and writer.policy.field(relation) != relation:
         raise UsageError("that relation looks like a secret; choose another name")
     uid, made = _uid(store, start, end, name), Link(start.memory_id, end.memory_id, name)
     sql = "SELECT 1 FROM links WHERE from_id = ? AND to_id = ? AND relation = ?"

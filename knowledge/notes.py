@@ -52,8 +52,8 @@ def newest(store: Store, *, limit: int, project: str | None = None, hidden_too: 
     """Lessons and marks. Each other kind has a list of its own."""
     return notes_where(
         store,
-        f"WHERE kind IN ('lesson', 'mark') AND (?1 OR {VISIBLE_NOTE}) AND (?2 IS NULL OR project = ?2)"
-        " ORDER BY created_at DESC, id DESC LIMIT ?3",
+        f"INDEXED BY lessons_and_marks WHERE (kind = 'lesson' OR kind = 'mark') AND (?1 OR {VISIBLE_NOTE})"
+        " AND (?2 IS NULL OR project = ?2) ORDER BY created_at DESC, id DESC LIMIT ?3",
         hidden_too,
         project and project.removeprefix("project:"),
         limit,

@@ -97,7 +97,7 @@ def insert_note(
         "details": msgspec.json.encode(_redacted(writer, details or {})).decode(),
         "author_kind": "human" if origin.agent is None else "agent",
         "author_name": writer.text(origin.agent or "", "the agent's name") or None,
-        "review": "pending" if _needs_review(store, origin) else "approved",
+        "review": "pending" if needs_review(store, origin) else "approved",
         "status": "active",
         "valid_from": writer.now,
     }
@@ -113,7 +113,7 @@ def project_of(store: Store, origin: Origin) -> str | None:
     return chosen or ((found := find_repository(origin.cwd)) and found.name)
 
 
-def _needs_review(store: Store, origin: Origin) -> bool:
+def needs_review(store: Store, origin: Origin) -> bool:
     if origin.agent is None or origin.in_shell:
         return False
     chosen = os.environ.get("MEMORYWHALE_REVIEW_AGENT_MEMORIES", "").strip().lower()

@@ -3,16 +3,20 @@
 from ..core.errors import MwError, UsageError
 from ..recall import removal
 from ..store.database import Store
+from . import versions
+from .facts import conflicts
 from .notes import Note, note
-from .writing import now_ms
+from .writing import now_ms, writing
 
 
 def approve(store: Store, note_ids: list[int]) -> list[Note]:
     """All of them or, if one is unknown, none. The same goes for `reject` and `retire`."""
-    with store.writing():
-        for note_id in note_ids:
-            if note(store, note_id).review == "pending":
+    with writing(store) as writer:
+        for note_id in sorted(note_ids):
+            if (found := note(store, note_id)).review == "pending":
                 store.update("notes", note_id, review="approved")
+                if found.kind == "fact":
+                    conflicts.reconcile(store, writer, note_id)
         approved = [note(store, note_id) for note_id in note_ids]
     if any(each.kind == "profile" for each in approved):
         from .profile.updating import file_approved
@@ -27,7 +31,7 @@ def reject(store: Store, note_ids: list[int]) -> None:
         for note_id in note_ids:
             if note(store, note_id).review != "pending":
                 raise MwError(f"n:{note_id} is not pending; `mw rm n:{note_id}` removes it")
-        removal.delete_notes(store, set(note_ids))
+        removal.delete_notes(store, removal.with_earlier_versions(store, note_ids))
     removal.wipe(store, {})
 
 
@@ -35,8 +39,9 @@ def retire(store: Store, note_ids: list[int]) -> list[Note]:
     """Mark them stale. The rows stay."""
     with store.writing():
         for note_id in note_ids:
-            if note(store, note_id).state not in ("stale", "superseded"):
-                store.update("notes", note_id, status="stale", valid_to=now_ms())
+            if (state := note(store, note_id).state) not in ("stale", "superseded"):
+                ending = {} if state == "ended" else {"valid_to": now_ms()}
+                store.update("notes", note_id, status="stale", **ending)
         return [note(store, note_id) for note_id in note_ids]
 
 
@@ -57,6 +62,5 @@ def mark_superseded(store: Store, old_id: int, new_id: int) -> Note:
         raise MwError(f"n:{old_id} has been superseded already, by n:{old.superseded_by}")
     if new.state != "active":
         raise MwError(f"n:{new_id} is {new.state}, so it cannot take the place of n:{old_id}")
-    ending = {} if old.valid_to else {"valid_to": now_ms()}
-    store.update("notes", old_id, status="superseded", superseded_by=new_id, superseded_at=now_ms(), **ending)
+    versions.replace(store, old_id, new_id)
     return note(store, old_id)

@@ -22,6 +22,7 @@ def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()
         for ref in refs:
             _require(store, ref)
             rows[ref.source].add(ref.row)
+        rows["note"] = with_earlier_versions(store, rows["note"])
         chats = ChatRemoval(store, conversation_ids, rows["conversation"], rows["document"])
         run_ids = _runs_within(
             store, rows["command"] | chats.run_ids | _typed_lines(store, rows["note"]), rows["session"]
@@ -33,6 +34,16 @@ def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()
         chats.delete()
         journals = _delete(store, run_ids, rows["session"])
     wipe(store, journals)
+
+
+def with_earlier_versions(store: Store, note_ids: Collection[int]) -> set[int]:
+    """Each version of a skill or an asset repeats the text of the one before."""
+    sql = (
+        "SELECT id FROM notes INDEXED BY asset_versions WHERE kind IN ('skill', 'asset') AND +id < ?1"
+        " AND details ->> 'asset_id' COLLATE NOCASE ="
+        " (SELECT details ->> 'asset_id' FROM notes WHERE id = ?1)"
+    )
+    return {*note_ids, *(earlier for note_id in note_ids for (earlier,) in store.rows(sql, note_id))}
 
 
 def delete_notes(store: Store, note_ids: Collection[int]) -> None:
@@ -66,13 +77,18 @@ def _require(store: Store, ref: Ref) -> None:
 
 
 def _typed_lines(store: Store, note_ids: set[int]) -> set[int]:
-    """The recorded `mw remember` or `mw mark` that made each note, which is a copy of its text."""
+    """The recorded `mw remember` or the like that made each note, which is a copy of its text."""
+    saved_at = "coalesce(details ->> 'saved_at', created_at)"
     sql = (
         "SELECT runs.id, command FROM notes JOIN runs USING (session_id) WHERE notes.id = ? AND reads_memory"
-        " AND started_at <= created_at AND coalesce(started_at + duration_ms + 1 >= created_at, 1)"
+        f" AND started_at <= {saved_at} AND coalesce(started_at + duration_ms + 1 >= {saved_at}, 1)"
     )
     during = (run for note_id in note_ids for run in store.rows(sql, note_id))
-    return {run_id for run_id, command in during if command.split()[1] in ("remember", "mark")}
+    return {
+        run_id
+        for run_id, command in during
+        if command.split()[1] in ("remember", "mark", "fact", "skill", "asset")
+    }
 
 
 def _runs_within(store: Store, run_ids: set[int], session_ids: set[int]) -> list[int]:

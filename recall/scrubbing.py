@@ -22,7 +22,7 @@ _OWN_COLUMNS += ("call_uid", "role", "engine")
 _OWN_TABLES = ("passages", "migrated_by", "index_files")
 # Columns that hold one of our words, or else one of the user's.
 _OWN_WORDS = {
-    "relation": ("related", "fixed-by"),
+    "relation": ("related", "fixed-by", "grounds"),
     "capture_kind": ("full", "hook", "transcript", "inferred", "commands-only"),
 }
 # Only the strings among their values are the user's.
