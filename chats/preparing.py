@@ -1,6 +1,7 @@
 """Turns a reader's records into batches. It needs no store, so it can run beside the writing."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from zlib import crc32
 
@@ -24,6 +25,8 @@ _LONGEST_TITLE = 400
 # A shorter id may be a counter, which a model server gives to other calls too.
 _SHORTEST_RANDOM_ID = 20
 _LARGEST_COUNT = 1 << 50
+# Its line numbers count from the start of the stretch that the agent replaced, not of the file.
+_HUNK = re.compile(r"(?m)^@@ .* @@$")
 _CUT = "long texts, cut in the middle"
 _EXCLUDED = "records that capture rules or a pause exclude"
 
@@ -151,7 +154,8 @@ class Preparer:
         if edit.patch:
             return f"--- a/{name}\n+++ b/{name}\n".encode() + rules.text(edit.patch, rules.tool_cap)
         # Each side apart, since a diff may show the inside of a secret without its start.
-        return diff_of(name, rules.text(edit.before).decode(), rules.text(edit.after).decode(), True).encode()
+        diff = diff_of(name, rules.text(edit.before).decode(), rules.text(edit.after).decode(), True)
+        return _HUNK.sub("@@", diff).encode()
 
     def _only_name(self, path: str) -> bytes:
         self._tally["contents of secret or excluded files, left out"] += 1

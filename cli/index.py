@@ -106,9 +106,11 @@ def _print_report(call: Call, report: "Report") -> None:
         call.print("no agent's history was found; what agents write from now on will be indexed")
         return
     added = ", ".join(counted(number, name.removesuffix("s")) for name, number in report.added.items())
-    call.print(f"read {report.files_read} of {counted(report.files_found, 'file')}: {added or 'nothing new'}")
+    call.print(
+        f"read {report.files_read:,} of {counted(report.files_found, 'file')}: {added or 'nothing new'}"
+    )
     for name, number in sorted(report.counts.items(), key=lambda count: -count[1]):
-        call.print(f"{number:>9}  {name}")
+        call.print(f"{number:>9,}  {name}")
 
 
 def _detect(call: Call, roots: "Roots", as_json: bool) -> None:

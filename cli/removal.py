@@ -1,6 +1,7 @@
 """mw rm, discard, prune and forget."""
 
 import os
+import re
 
 import click
 import msgspec
@@ -11,6 +12,9 @@ from .call import Call, json_option
 from .consent import counted, dry_run_option, require_consent, some_of, yes_option
 from .display import harmless
 from .reading import parse_refs
+
+# Most agents name a conversation so, and none of our own ids looks like it.
+_AGENTS_ID = re.compile(r"(?i)[0-9a-f]{8}-[0-9a-f-]{27}")
 
 
 @click.command(
@@ -24,6 +28,8 @@ def rm(call: Call, words: tuple[str, ...], source: str, as_json: bool) -> None:
     """Remove sessions, commands, notes or conversations from every file. Backups are out of our reach."""
     from ..recall.removal import remove
 
+    if _AGENTS_ID.fullmatch(words[0]):
+        words = "chat", *words
     if words[0].lower() in ("chat", "conversation"):
         from ..chats.reading import chat, find
 

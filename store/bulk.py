@@ -1,4 +1,4 @@
-"""Storing and indexing many new memories at once. The work that needs no store can be done in another process."""
+"""Storing and indexing many new memories at once. Another process can make them `ready`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -68,8 +68,8 @@ def add(store: Store, memories: list[NewMemory]) -> list[tuple[int, int, bytes]]
                 if memory.is_searchable:
                     added.append((passage_id, memory.id, each.words))
     store.execute_many(
-        "INSERT INTO passages (id, memory_id, stream, position, size, first_line, title, text_id, times, indexing)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, (SELECT id FROM texts WHERE digest = ?), x'', ?)",
+        "INSERT INTO passages (id, memory_id, stream, position, size, first_line, title, text_id, times,"
+        " indexing) VALUES (?, ?, ?, ?, ?, ?, ?, (SELECT id FROM texts WHERE digest = ?), x'', ?)",
         rows,
     )
     return added

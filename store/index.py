@@ -49,7 +49,7 @@ def add(store: Store, waiting: Iterable[tuple[int, int]]) -> None:
 
 
 def add_new(store: Store, passages: list[tuple[int, int, bytes]]) -> None:
-    """Index passages that have just been stored. With each id and its memory's go its `words_of`, if known."""
+    """Index passages that were just stored. With each id and its memory's go its `words_of`, if known."""
     add(store, [(passage_id, memory_id) for passage_id, memory_id, known in passages if not known])
     documents: dict[Source, list[tuple[int, bytes]]] = {}
     done = []

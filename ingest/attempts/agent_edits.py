@@ -4,8 +4,8 @@ import os
 
 from ...store import passages
 from ...store.database import Store
-from ...store.sources import TURNS
-from .attempt import attempt
+from ...store.sources import RUNS, TURNS
+from .attempt import Attempt, attempt
 
 _MOST_EDITS = 50
 _LISTED = "IN (SELECT value FROM json_each(?1))"
@@ -13,7 +13,8 @@ _LISTED = "IN (SELECT value FROM json_each(?1))"
 _PAIRS = f"""
     SELECT DISTINCT run_id, retry_id FROM failures
     WHERE retry_id IS NOT NULL AND (run_id {_LISTED} OR retry_id {_LISTED})
-    AND NOT EXISTS (SELECT 1 FROM edits WHERE edits.run_id = failures.run_id AND edits.retry_id = failures.retry_id)
+    AND NOT EXISTS (SELECT 1 FROM edits WHERE edits.run_id = failures.run_id
+                    AND edits.retry_id = failures.retry_id)
 """
 # In either run's conversation. Where a run is a turn of it, their order decides, and elsewhere the time.
 _BETWEEN = """
@@ -27,20 +28,27 @@ def note_agent_edits(store: Store, run_ids: list[int]) -> None:
     """For the failures among these runs, and those that they are the retries of."""
     for failed_id, retry_id in store.rows(_PAIRS, str(run_ids)) if run_ids else ():
         failed, retry = attempt(store, failed_id), attempt(store, retry_id)
-        places = "SELECT conversation_id, position FROM turns WHERE run_id = ?"
-        after, before = dict(store.rows(places, failed_id)), dict(store.rows(places, retry_id))
-        found = {}
-        for each in sorted(after.keys() & before.keys())[:1] or sorted({*after, *before}):
-            span = after.get(each), before.get(each), failed.started_at, retry.started_at
-            # By file and time, which a fork's copy shares.
-            found |= {
-                (path, at, 0 if after.keys() ^ before.keys() else turn): turn
-                for turn, path, at in store.rows(_BETWEEN, each, *span)
-            }
-        said = f"{failed.command}\n".encode() + b"".join(passages.read(store, failed.id + 1_000_000_000, 0))
-        for (path, at, _), turn_id in list(found.items())[-_MOST_EDITS:]:
-            diff = b"".join(passages.read(store, TURNS.first_id + turn_id, 0)).decode(errors="replace")
+        said = failed.command + "".join(_text(store, RUNS.first_id + failed_id, n) for n in (0, 1))
+        for turn_id, path, at in _edits_between(store, failed, retry)[-_MOST_EDITS:]:
+            diff = _text(store, TURNS.first_id + turn_id, 0)
             if diff and path.startswith(f"{failed.root.rstrip('/')}/"):
                 row = {"run_id": failed_id, "retry_id": retry_id, "turn_id": turn_id, "changed_at": at}
                 row |= {"path": os.path.relpath(path, failed.root), "diff": diff}
-                store.insert("edits", row | {"is_named": os.path.basename(path).encode() in said})
+                store.insert("edits", row | {"is_named": os.path.basename(path) in said})
+
+
+def _edits_between(store: Store, failed: Attempt, retry: Attempt) -> list[tuple[int, str, int]]:
+    places = "SELECT conversation_id, position FROM turns WHERE run_id = ? ORDER BY id"
+    after, before = dict(store.rows(places, failed.id)), dict(store.rows(places, retry.id))
+    # Forks repeat each other, so one conversation is enough for each run.
+    chosen = [each for each in after if each in before][:1] or [*list(after)[:1], *list(before)[:1]]
+    times = failed.started_at, retry.started_at
+    return [
+        row
+        for each in chosen
+        for row in store.rows(_BETWEEN, each, after.get(each), before.get(each), *times)
+    ]
+
+
+def _text(store: Store, memory_id: int, stream: int) -> str:
+    return b"".join(passages.read(store, memory_id, stream)).decode(errors="replace")

@@ -60,7 +60,7 @@ def test_old_transcripts_teach_fixes(direct, store):
     index(direct, store)
     talk.runs("python tool.py", "3").edits("late.py", "a", "b").fork(direct)
     index(direct, store)
-    diff = "--- a/tool.py\n+++ b/tool.py\n@@ -1 +1 @@\n-print(totl)\n+print(total)\n"
+    diff = "--- a/tool.py\n+++ b/tool.py\n@@\n-print(totl)\n+print(total)\n"
     assert store.rows("SELECT path, is_named, diff FROM edits") == [("tool.py", 1, diff)]
     assert b"A=plain" not in direct.stored_text() and not store.row("SELECT 1 FROM awaited_looks")
     assert "pip install pyyaml" in direct.text("mw", "hint", "ModuleNotFoundError: No module named 'yaml'")
