@@ -31,7 +31,13 @@ def add(store, name, lines, day="2026-01-10", speakers=(None, None), **more):
 def store(direct):
     store = Store(direct.data)
     add(store, "out", ["Is Redis worth keeping?", "Not at this volume.", "Then we are dropping it."])
-    add(store, "in", ["Put Redis before the catalogue, as cache_v2.", "Done."], provider="codex", cwd="/shop")
+    add(
+        store,
+        "in",
+        ["Put Redis before the catalogue, as cache_v2.", "Done, with a rollback."],
+        provider="codex",
+        cwd="/shop",
+    )
     add(store, "may", ["My trip to Lisbon was lovely.", "Lucky you."], "2023-05-08", ("Caroline", "Mel"))
     add(store, "june", ["My trip to Oslo was wet.", "Poor you."], "2023-06-20", ("Caroline", "Mel"))
     add(store, "other", ["My trip to Rome was a trip!", "I bought a kayak."], "2023-05-09", ("Jo", "Sam"))
@@ -51,6 +57,7 @@ def test_a_question_finds_its_conversation(store):
         "What did Sam buy?": "other",
         "what did we talk about on June 20th?": "june",
         "why did we add cache_v2?": "in",
+        "what about the roll back?": "in",
         "redis dropped": "out",
     }
     assert {query: found(store, query)[0] for query in expected} == expected

@@ -17,7 +17,7 @@ _YEARS_BACK = 12
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|{'|'.join(name[:3] for name in _MONTHS)}|sept)(?![a-z])\.?"
 _DAY = r"(?P<day>[0-3]?[0-9])(?![0-9:])(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)[0-9][0-9])(?![0-9])"
-_OF_YEAR = rf"(?:(?:,? of |, ?| ){_YEAR})"
+_OF_YEAR = rf"(?:(?:,? of |,? ?){_YEAR})"
 _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})"
 # Without one of these before it, `may` is a verb and `2048` a number.
 _LEADS = "in|of|during|since|until|before|after|from|between|and|early|late|mid|last|this|by|around"

@@ -74,8 +74,6 @@ class Scorer:
         damping = _SATURATION * (1 - _LENGTH_MATTERS + _LENGTH_MATTERS * sum(map(len, lines)) / _USUAL_TOKENS)
         whole: dict[Word, float] = {}
         for (word, is_itself), times in counts.items():
-            # A speaker's name is on every other line.
-            times = min(times, 2) if word.is_name else times
             worth = _weight(word, is_itself) * times * (_SATURATION + 1) / (times + damping)
             whole[word] = max(worth, known := whole.get(word, 0)) + 0.3 * min(worth, known)
         turns = self._turns(stretch, held, closeness)
