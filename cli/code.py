@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _REASONS = {
     "scope": "by scope",
     "import": "by import",
-    "definitions": "bound more than once",
+    "definitions": "defined or overridden elsewhere too",
     "receiver": "receiver of unknown type",
     "undeclared": "no declaration in reach",
     "variable": "a value is called",
@@ -157,8 +157,8 @@ def _described(site: "CallSite") -> str:
         return f"{start}{site.callee.qualified} ({_place(site.callee)}, {reason})"
     if not site.candidates:
         return f"{start}{site.name} ({reason})"
-    first, more = site.candidates[0], site.candidate_count - 1
-    return f"{start}{site.name}? ({reason}; may be {first.qualified} at {_place(first)}{f' or {more:,} more' * bool(more)})"
+    first, more = site.candidates[0], f" or {site.candidate_count - 1:,} more" * (site.candidate_count > 1)
+    return f"{start}{site.name}? ({reason}; may be {first.qualified} at {_place(first)}{more})"
 
 
 def _place(symbol: "Symbol") -> str:

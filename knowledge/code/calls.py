@@ -1,7 +1,8 @@
 """Who calls a symbol, what it calls, and what a change to it can reach."""
 
+from bisect import insort
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 import msgspec
@@ -14,10 +15,12 @@ from .outline import FILE_SHIFT
 
 Resolution = Literal["resolved", "ambiguous", "unresolved"]
 _SHOWN_CANDIDATES = 5
-_CERTAIN = ("scope", "import")
+_CERTAIN, _CANDIDATE = ("scope", "import"), ("definitions",)
 # Any symbol of the name may be meant.
 _BY_NAME = ("receiver", "undeclared")
-_IDS = "(SELECT value FROM json_each(?1))"
+_CONSTRUCTORS = ("__init__", "constructor")
+_ROWS = "SELECT r.id, name, r.kind, line, caller_id FROM code_references AS r"
+_CALLS = "CROSS JOIN code_calls ON reference_id = r.id"
 _Row = tuple[int, str, str, int, int]
 
 
@@ -27,7 +30,7 @@ class CallSite(msgspec.Struct, kw_only=True):
     # As the call spells it.
     name: str
     resolution: Resolution
-    # scope, import, definitions (there are several), receiver (of unknown type), undeclared, variable or outside.
+    # scope, import, definitions, receiver, undeclared, variable or outside.
     reason: str
     # Only of a resolved call.
     callee: Symbol | None = None
@@ -58,7 +61,14 @@ def callers(store: Store, directory: str, words: str, limit: int) -> Calls:
     with store.reading():
         graph = Graph(store, directory)
         name, symbols = graph.named(words)
-        rows = list(islice(_calls_to(graph, symbols, name, limit + 1), limit + 1))
+        tiers = chain(
+            _linked_calls(graph, symbols, _CERTAIN),
+            _linked_calls(graph, symbols, _CANDIDATE),
+            _named_calls(
+                graph, symbols, symbols[0].name if symbols else name, (*_BY_NAME, "outside", "variable")
+            ),
+        )
+        rows = list(islice(tiers, limit + 1))
         if not symbols and not (rows and name == words.strip()):
             raise _unknown(graph, words)
         return _calls(graph, symbols, rows, limit)
@@ -87,24 +97,14 @@ def impact(
             raise _unknown(graph, words)
         found = {each.id: Affected(each, 0, None, "resolved") for each in symbols}
         most = len(found) + limit
-        # Certain calls have a walk of their own, so that a short doubtful way cannot hide a long sure one.
-        for certain in (True, False):
-            queue = list(found.values())
-            for reached in queue:
-                if len(found) > most:
-                    break
-                if reached.depth >= depth or not (reached.resolution == "resolved" or ambiguous):
-                    continue
-                for _, _, kind, _, caller_id in _calls_to(graph, [reached.symbol], reached.symbol.name):
-                    if len(found) > most or (certain and kind not in _CERTAIN) or kind == "variable":
-                        break
-                    if caller_id not in found:
-                        is_lost = kind == "outside" or reached.resolution == "unresolved"
-                        weakest = "resolved" if certain else "unresolved" if is_lost else "ambiguous"
-                        found[caller_id] = Affected(
-                            graph.symbol(caller_id), reached.depth + 1, reached.symbol, weakest
-                        )
-                        queue.append(found[caller_id])
+        # Certain calls have a walk of their own, or a short doubtful way would hide a sure one.
+        for each in chain(
+            _walk(graph, found, depth, certain=True, goes_on=True),
+            _walk(graph, found, depth, certain=False, goes_on=ambiguous),
+        ):
+            found[each.symbol.id] = each
+            if len(found) > most:
+                break
     affected = list(found.values())
     return Impact(
         root=graph.root,
@@ -115,23 +115,59 @@ def impact(
     )
 
 
-def _calls_to(graph: Graph, symbols: list[Symbol], name: str, limit: int = -1) -> Iterator[_Row]:
-    """From the most certain to the least."""
-    ids = msgspec.json.encode([each.id for each in symbols]).decode()
-    families = msgspec.json.encode(list({family_of(each.path) for each in symbols})).decode()
-    start = "SELECT r.id, name, r.kind, line, caller_id FROM code_references AS r"
-    calls = "CROSS JOIN code_calls ON reference_id = r.id"
-    for kinds in (_CERTAIN, ("definitions", "")):
-        linked = f"r.id IN (SELECT reference_id FROM code_links WHERE symbol_id IN {_IDS})"
+def _walk(
+    graph: Graph, found: dict[int, Affected], depth: int, *, certain: bool, goes_on: bool
+) -> Iterator[Affected]:
+    """The caller adds each result to `found`."""
+    queue, asked = sorted(found.values(), key=lambda each: each.depth), set()
+    for reached in queue:
+        if reached.depth >= depth:
+            continue
+        symbol = reached.symbol
+        rows = _linked_calls(graph, [symbol], _CERTAIN if certain else _CERTAIN + _CANDIDATE)
+        if not certain and (key := (symbol.name, family_of(symbol.path))) not in asked:
+            asked.add(key)
+            rows = chain(rows, _named_calls(graph, [symbol], symbol.name, (*_BY_NAME, "outside")))
+        for _, _, kind, _, caller_id in rows:
+            if caller_id not in found:
+                is_lost = kind == "outside" or reached.resolution == "unresolved"
+                weakest = "resolved" if certain else "unresolved" if is_lost else "ambiguous"
+                yield (each := Affected(graph.symbol(caller_id), reached.depth + 1, symbol, weakest))
+                if goes_on:
+                    insort(queue, each, key=lambda queued: queued.depth)
+
+
+def _linked_calls(graph: Graph, symbols: list[Symbol], kinds: tuple[str, ...]) -> Iterator[_Row]:
+    ids = [each.id for each in symbols]
+    # To call a class is to call its constructor.
+    for each in symbols:
+        if each.name in _CONSTRUCTORS:
+            owner = f"{in_file('id', '?1')} AND name = ?2 AND ?3 BETWEEN line AND end_line AND kind = 'class'"
+            values = each.id >> FILE_SHIFT, f".{each.qualified}".split(".")[-2], each.line
+            ids += (row for (row,) in graph.store.rows(f"SELECT id FROM code_symbols WHERE {owner}", *values))
+    yield from graph.store.stream(
+        f"{_ROWS} {_CALLS} WHERE r.id IN (SELECT reference_id FROM code_links WHERE symbol_id IN {_each(1)})"
+        f" AND +kind IN {_each(2)}",
+        *(_json(ids), _json(kinds)),
+    )
+
+
+def _named_calls(graph: Graph, symbols: list[Symbol], name: str, kinds: tuple[str, ...]) -> Iterator[_Row]:
+    families = _json({family_of(each.path) for each in symbols})
+    for kind in kinds:
         yield from graph.store.stream(
-            f"{start} {calls} WHERE {linked} AND +kind IN {kinds} LIMIT {limit}", ids
+            f"{_ROWS} CROSS JOIN code_files AS f ON f.id = r.id >> {FILE_SHIFT} {_CALLS}"
+            f" WHERE name = ?2 AND r.kind = ?3 AND root_id = ?4 AND (?1 = '[]' OR f.kind IN {_each(1)})",
+            *(families, name, kind, graph.id),
         )
-    for kind in (*_BY_NAME, "outside", "variable"):
-        yield from graph.store.stream(
-            f"{start} CROSS JOIN code_files AS f ON f.id = r.id >> {FILE_SHIFT} {calls}"
-            f" WHERE name = ?2 AND r.kind = ?3 AND root_id = ?4 AND (?1 = '[]' OR f.kind IN {_IDS}) LIMIT {limit}",
-            *(families, symbols[0].name if symbols else name, kind, graph.id),
-        )
+
+
+def _json(values: object) -> str:
+    return msgspec.json.encode(values).decode()
+
+
+def _each(parameter: int) -> str:
+    return f"(SELECT value FROM json_each(?{parameter}))"
 
 
 def _calls(graph: Graph, symbols: list[Symbol], rows: list[_Row], limit: int) -> Calls:
@@ -159,6 +195,4 @@ def _calls(graph: Graph, symbols: list[Symbol], rows: list[_Row], limit: int) ->
 
 
 def _unknown(graph: Graph, words: str) -> MwError:
-    return MwError(
-        f"{graph.root} has no symbol {words[:80]!r}; try `mw code search`, or `mw code index` if it is new"
-    )
+    return MwError(f"{graph.root} has no symbol {words[:80]!r}; try `mw code search` or `mw code index`")

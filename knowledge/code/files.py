@@ -50,10 +50,10 @@ def version_of(path: str) -> int | None:
 
 def source_files(root: str, is_allowed: Callable[[str], bool]) -> tuple[dict[str, int], str | None]:
     """The version of each, and the commit if it is in a repository. `is_allowed` judges a directory."""
-    if find_repository(root):
-        git = Git(root, _GIT_SECONDS)
-        paths = git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        commit = git("rev-parse", "--quiet", "--verify", "HEAD").decode().strip() or None
+    git = Git(root, _GIT_SECONDS)
+    # A directory that its repository ignores as a whole is another project.
+    if find_repository(root) and (os.path.exists(f"{root}/.git") or not git("check-ignore", ".")):
+        paths, commit = _listed(git), git("rev-parse", "--quiet", "--verify", "HEAD").decode().strip() or None
     else:
         paths, commit = _walk(root), None
 
@@ -73,10 +73,15 @@ def source_files(root: str, is_allowed: Callable[[str], bool]) -> tuple[dict[str
     return {path: version for path, version in sorted(versions.items()) if version is not None}, commit
 
 
+def _listed(git: Git) -> list[str]:
+    return git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+
+
 def _walk(root: str) -> Iterator[str]:
     for parent, directories, names in os.walk(root):
-        is_built = parent != root and not _MARKERS.isdisjoint(names)
-        directories[:] = [
-            name for name in directories if not (is_built or name[0] == "." or name in _NOT_OURS)
-        ]
-        yield from () if is_built else (f"{parent}/{name}"[len(root) + 1 :] for name in names)
+        if os.path.exists(f"{parent}/.git"):
+            directories[:], names = [], _listed(Git(parent, _GIT_SECONDS))
+        elif parent != root and not _MARKERS.isdisjoint(names):
+            directories[:], names = [], []
+        directories[:] = [name for name in directories if name[0] != "." and name not in _NOT_OURS]
+        yield from (f"{parent}/{name}"[len(root) + 1 :] for name in names)

@@ -52,7 +52,7 @@ class Graph:
             os.path.realpath(directory),
         )
         if not row:
-            raise MwError(f"{directory} has no code graph; run `mw code index` there")
+            raise MwError(f"{directory} has no code graph; run `mw code index` there, or pass --root")
         self.store, self._directory = store, directory
         self.id, self.root, self.commit, is_linked = row
         if not is_linked:
@@ -105,7 +105,7 @@ class Graph:
 
 
 def search(store: Store, directory: str, text: str, limit: int) -> Answer:
-    """Symbols with this in their qualified name or their file's path, in any letter case. Exact names first."""
+    """Symbols with this in their qualified name or their path, in any letter case. Exact names first."""
     if not (text := text.strip().replace("::", ".")):
         raise UsageError("the text to search for is empty")
     pattern = re.sub(r"[%_\\]", r"\\\g<0>", text[:500])
@@ -113,13 +113,14 @@ def search(store: Store, directory: str, text: str, limit: int) -> Answer:
         graph = Graph(store, directory)
         like = r"LIKE '%' || ?3 || '%' ESCAPE '\'"
         found = graph.where(
-            f"s.id IN (SELECT id FROM code_symbols WHERE qualified {like} AND kind != 'file')"
+            f"qualified {like} AND s.kind != 'file'"
             f" ORDER BY name != ?2 AND qualified != ?2, name NOT {like}, length(name), path, line LIMIT ?4",
             *(text, pattern, limit + 1),
         )
         if len(found) <= limit:
             found += graph.where(
-                f"s.id IN (SELECT x.id FROM code_files AS y CROSS JOIN code_symbols AS x ON {in_file('x.id', 'y.id')}"
+                "s.id IN (SELECT x.id FROM code_files AS y CROSS JOIN code_symbols AS x"
+                f" ON {in_file('x.id', 'y.id')}"
                 f" WHERE root_id = ?1 AND path {like} AND qualified NOT {like} AND x.kind != 'file'"
                 " ORDER BY path LIMIT ?4) ORDER BY path, line",
                 *(text, pattern, limit + 1 - len(found)),

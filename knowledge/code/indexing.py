@@ -53,8 +53,8 @@ def root_for(cwd: str, directory: str | None) -> str:
 def index(store: Store, root: str) -> Indexed:
     if not all(map(find_spec, _PACKAGES)):
         raise MwError("the code graph needs an extra: run `pip install '.[code]'` in a clone of mw")
-    if not os.path.isdir(root):
-        raise MwError(f"{root} is not a directory; name the top of a project")
+    if root == "/" or not os.path.isdir(root):
+        raise MwError(f"{root} is not a project's directory; name one")
     writer, redactor = Writer(store), configured(store.data)[1]
     writer.require_capture(root)
 

@@ -129,7 +129,7 @@ class _Reader:
         elif isinstance(scope.owner, Alias):
             scope.bind(text(node), scope.owner)
             self._named[node.start_byte] = 0
-        elif scope.parent and scope.parent.kind == "class" and text(node) in ("self", "cls"):
+        elif scope.parent and scope.parent.kind == "class" and syntax.is_own_class(node):
             scope.bind(text(node), Route(Origin.SELF, scope.parent.symbol))
             self._named[node.start_byte] = 0
 

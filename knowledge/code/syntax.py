@@ -95,6 +95,14 @@ def bound_names(pattern: Node) -> Iterator[Node]:
                     waiting.append(child)
 
 
+def is_own_class(parameter: Node) -> bool:
+    """Whether a Python method's first parameter has that class's members. A metaclass's `cls` does not."""
+    if parameter.text != b"cls":
+        return parameter.text == b"self"
+    function = parameter.parent and parameter.parent.parent
+    return bool(function and function.parent and function.parent.type == "decorated_definition")
+
+
 def declared(declarator: Node) -> tuple[Node, bool]:
     """The name in a C declarator, and whether it is a function's rather than a pointer's."""
     node, is_function = declarator, False

@@ -259,6 +259,12 @@ def test_impact_follows_certain_calls_and_marks_the_others(mw, write):
     assert "no symbol 'nothing'" in mw.refusal("code", "callees", "nothing")
 
 
+def test_a_constructor_is_called_through_its_class(mw, write):
+    write("m.py", "class A:\n    def __init__(self): ...\nclass B: ...\nA()\nB()\n")
+    mw("code", "index")
+    assert [each["line"] for each in mw.json("code", "callers", "A.__init__")["calls"]] == [4]
+
+
 def test_what_is_ignored_private_or_source_text_is_not_stored(mw, write):
     secret, root = "ghp_" + "a1B2" * 9, mw.box.home / "p"
     write("a.py", f"def kept(key='wombat-default'):\n    'wombat-doc'\n    {secret}('wombat-argument')\n")
@@ -278,6 +284,8 @@ def test_what_is_ignored_private_or_source_text_is_not_stored(mw, write):
     assert (done["files"], list(done["skipped"])) == (1, ["huge.js"])
     assert not (mw.holds("wombat") or mw.holds(secret) or (root / "ran").exists())
     assert "capture is off" in mw.refusal("code", "index", "private")
+    assert mw.json("code", "index", "..")["files"] == 2
+    assert mw.json("code", "index", "built")["files"] == 1
 
 
 def test_queries_need_no_tree_sitter_and_the_daemon_answers_them(box):
