@@ -12,7 +12,7 @@ from .consent import counted
 from .display import Display, harmless, zone_named
 from .notes import arguments
 from .notes.printing import indented, print_rows
-from .notes.remembering import origin_of
+from .notes.remembering import origin_of, text_and_ttl
 
 if TYPE_CHECKING:
     from ..knowledge.facts.explaining import Explanation
@@ -39,7 +39,7 @@ def fact() -> None:
 
 
 @fact.command(epilog="Example: mw fact add 'The staging port is 8443' --world work --ground c:12")
-@click.argument("words", nargs=-1, metavar="[TEXT]")
+@click.argument("words", nargs=-1, metavar="[TEXT] [ttl:AGE]")
 @click.option("--text", help="The same as TEXT.")
 @click.option("--user", help="Who said it.")
 @click.option(
@@ -63,10 +63,13 @@ def add(call: Call, words: tuple[str, ...], ground: tuple[str, ...], as_json: bo
     """Save a fact. It may supersede or contradict one about the same thing."""
     from ..knowledge.facts.adding import Statement, add_fact
 
-    given["text"] = _once(words, given["text"], "--text")
+    text, ttl_ms = text_and_ttl(call, words)
+    given["text"] = _once((text,) if text else (), given["text"], "--text")
     given |= {field: _time(call, given[field], field) for field in ("at", "valid_from", "valid_to")}
     given["supersedes"] = None if given["supersedes"] is None else arguments.row(given["supersedes"], "note")
-    statement = Statement(grounds=tuple(Ref.parse(each, "command") for each in ground), **given)
+    statement = Statement(
+        ttl_ms=ttl_ms, grounds=tuple(Ref.parse(each, "command") for each in ground), **given
+    )
     added = add_fact(call.current_store(), statement, origin_of(call))
     if as_json:
         return call.print_json(added)

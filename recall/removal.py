@@ -40,7 +40,7 @@ def with_earlier_versions(store: Store, note_ids: Collection[int]) -> set[int]:
     """Each version of a skill or an asset repeats the text of the one before."""
     sql = (
         "SELECT id FROM notes INDEXED BY asset_versions WHERE kind IN ('skill', 'asset') AND +id < ?1"
-        " AND details ->> 'asset_id' COLLATE NOCASE ="
+        " AND (details ->> 'asset_id') COLLATE NOCASE ="
         " (SELECT details ->> 'asset_id' FROM notes WHERE id = ?1)"
     )
     return {*note_ids, *(earlier for note_id in note_ids for (earlier,) in store.rows(sql, note_id))}

@@ -36,7 +36,7 @@ def remember(call: Call, words: tuple[str, ...], failed: str | None, force: bool
     from ...knowledge.remembering import DuplicateError, add_note
 
     run_id = None if failed is None else arguments.row(failed, "command")
-    text, ttl_ms = _text_and_ttl(call, words)
+    text, ttl_ms = text_and_ttl(call, words)
     try:
         note = add_note(
             call.current_store(), text, origin_of(call), ttl_ms=ttl_ms, for_run=run_id, force=force
@@ -55,12 +55,12 @@ def mark(call: Call, words: tuple[str, ...], as_json: bool) -> None:
     """Bookmark this moment, with this terminal's session and previous command."""
     from ...knowledge.remembering import add_note
 
-    text, ttl_ms = _text_and_ttl(call, words)
+    text, ttl_ms = text_and_ttl(call, words)
     note = add_note(call.current_store(), text, origin_of(call), kind="mark", ttl_ms=ttl_ms, force=True)
     _confirm(call, f"marked n:{note.id}" + (f" after c:{note.run_id}" if note.run_id else ""), note, as_json)
 
 
-def _text_and_ttl(call: Call, words: tuple[str, ...]) -> tuple[str, int | None]:
+def text_and_ttl(call: Call, words: tuple[str, ...]) -> tuple[str, int | None]:
     from ...knowledge.writing import LONGEST_TEXT
 
     if words == ("-h",):

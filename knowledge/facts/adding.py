@@ -31,6 +31,7 @@ class Statement(msgspec.Struct, frozen=True, kw_only=True):
     at: int | None = None
     valid_from: int | None = None
     valid_to: int | None = None
+    ttl_ms: int | None = None
     external: bool = False
     # Where the evidence is from, which makes it external.
     source: str | None = None
@@ -56,7 +57,7 @@ def add_fact(store: Store, statement: Statement, origin: Origin) -> Added:
         times, details = _times(statement, writer.now), _details(store, writer, statement, text)
         for ref in statement.grounds:
             grounding.require_evidence(store, ref)
-        twin = _twin(store, statement, text, details, times["valid_from"])
+        twin = _twin(store, statement, text, details, times)
         fields = msgspec.to_builtins(details)
         note_id = twin or insert_note(store, writer, text, origin, "fact", fields, None, **times)
         is_approved = notes.note(store, note_id).review == "approved"
@@ -76,10 +77,14 @@ def _times(statement: Statement, now: int) -> dict[str, int]:
     start = at if statement.valid_from is None else statement.valid_from
     if at > now:
         raise UsageError("--at is in the future; use --valid-from for what will be true later")
-    if statement.valid_to is not None and statement.valid_to <= start:
+    end = statement.valid_to
+    if statement.ttl_ms is not None:
+        if end is not None:
+            raise UsageError("ttl: and --valid-to both say when it ends; give one")
+        end = inputs.instant(now + statement.ttl_ms, "ttl:", None)
+    if end is not None and end <= start:
         raise UsageError("--valid-to is not after the fact's start; give an earlier --valid-from")
-    end = {} if statement.valid_to is None else {"valid_to": statement.valid_to}
-    return {"created_at": at, "valid_from": start} | end
+    return {"created_at": at, "valid_from": start} | ({} if end is None else {"valid_to": end})
 
 
 def _details(store: Store, writer: Writer, statement: Statement, text: str) -> Details:
@@ -142,17 +147,19 @@ def _mentions(store: Store, writer: Writer, statement: Statement, text: str) -> 
     return list(found.values())
 
 
-def _twin(store: Store, statement: Statement, text: str, details: Details, start: int) -> int | None:
+def _twin(
+    store: Store, statement: Statement, text: str, details: Details, times: dict[str, int]
+) -> int | None:
     """A current fact that this one would only repeat."""
     has_more = statement.entities or statement.aliases or statement.on_conflict != "auto"
-    if has_more or statement.supersedes is not None or statement.valid_to is not None:
+    if has_more or statement.supersedes is not None or "valid_to" in times:
         return None
     same = store.rows(
         "SELECT id, text FROM notes INDEXED BY facts_by_topic WHERE kind = 'fact' AND details ->> 'topic' = ?"
         f" AND {VISIBLE_NOTE} AND valid_from <= ? AND valid_to IS NULL AND details ->> 'confidence' = ?"
         " AND NOT (details ->> 'external' OR ?)",
         # Outside evidence counts for how fresh it is, so each observation is kept.
-        *(details.topic, start, details.confidence, details.external),
+        *(details.topic, times["valid_from"], details.confidence, details.external),
     )
     return next((note_id for note_id, other in same if other.casefold() == text.casefold()), None)
 

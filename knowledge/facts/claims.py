@@ -34,6 +34,20 @@ _VAGUE = re.compile(r"(?:it|this|that|these|those|there|here|he|she|they|what|an
 _FAVOURITE = re.compile(r"(?:my|our) (?:favou?rite|preferred) ", re.I)
 _OPPOSITES = {"down": "up", "off": "on", "disabled": "enabled", "closed": "open", "false": "true"}
 _OPPOSITES |= {"offline": "online", "failing": "passing", "private": "public", "slow": "fast"}
+# To prefer one of a line is to prefer it to the others. Of any other two things, we cannot tell.
+_ALTERNATIVES = [
+    line.split(", ")
+    for line in (
+        "tea, coffee",
+        "tabs, spaces",
+        "dark mode, light mode",
+        "vim, neovim, emacs, nano, helix, vscode, vs code",
+        "bash, zsh, fish",
+        "npm, yarn, pnpm",
+        "pip, poetry, uv",
+        "linux, macos, windows",
+    )
+]
 # A thing can be many of these at once.
 _DESCRIPTION = re.compile(
     r"(?:an?|very|too|quite|so|also|being|\w+ed (?:by|in|on|to|with|for|at)|\w+ing \w+|big|small|large"
@@ -51,6 +65,8 @@ class Claim(msgspec.Struct, kw_only=True):
     is_news: bool = False
     # What the object is preferred to.
     over: str | None = None
+    # What it is preferred as.
+    role: str | None = None
 
 
 def claim_in(text: str) -> tuple[Claim, str] | None:
@@ -79,6 +95,15 @@ def agree(one: Claim, other: Claim) -> bool:
     return _value(one.object) == _value(other.object) and not conflict(one, other)
 
 
+def passed_over(claim: Claim) -> list[str]:
+    """The topics of the things that this one is preferred to."""
+    if claim.predicate != "prefer" or claim.negated or claim.role:
+        return []
+    chosen = _value(claim.object)
+    others = [claim.over] if claim.over else next((line for line in _ALTERNATIVES if chosen in line), [])
+    return [_liking_topic(claim.subject, other) for other in others if _value(other) != chosen]
+
+
 def outranks(new: Claim, old: Claim) -> bool:
     """Whether preferring one thing to another ends an earlier preference for that other."""
     return (
@@ -86,7 +111,7 @@ def outranks(new: Claim, old: Claim) -> bool:
     )
 
 
-def liking_topic(subject: str, thing: str) -> str:
+def _liking_topic(subject: str, thing: str) -> str:
     return f"{subject.lower()} like {_value(thing)}"
 
 
@@ -102,7 +127,8 @@ def _liking(found: re.Match[str]) -> tuple[Claim, str] | None:
         claim.object = role[1]
     if verb == "prefer" and not claim.negated and (rather := _RATHER.fullmatch(claim.object)):
         claim.object, claim.over = rather.groups()
-    topic = f"{subject.lower()} choose {folded(role[2])}" if role else liking_topic(subject, claim.object)
+    claim.role = role and role[2]
+    topic = f"{subject.lower()} choose {folded(role[2])}" if role else _liking_topic(subject, claim.object)
     return claim, topic
 
 

@@ -44,8 +44,8 @@ def reconcile(store: Store, writer: Writer, note_id: int) -> None:
         elif claims.agree(claim, its_claim) and new.details.external != other.details.external:
             evidence, belief = (new, other) if new.details.external else (other, new)
             links.add_link(store, writer, Ref("note", evidence.id), Ref("note", belief.id), links.GROUNDS)
-    if claim.over:
-        topic = topic_key(new.details.world, new.details.user, claims.liking_topic(claim.subject, claim.over))
+    for name in claims.passed_over(claim):
+        topic = topic_key(new.details.world, new.details.user, name)
         rivals += (other for other, its in _neighbours(store, new, topic) if claims.outranks(claim, its))
     if new.details.replaces is not None:
         _settle(store, writer.now, new, rivals)

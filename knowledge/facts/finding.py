@@ -1,5 +1,7 @@
 """The facts that are about a question or an entity, among those that a time and a scope admit."""
 
+from collections.abc import Iterator
+
 import msgspec
 
 from ...store.database import Store
@@ -15,6 +17,8 @@ _LIKING = frozenset(
 )
 _LONGEST_NAME_IN_WORDS, _MOST_WORDS_FOR_NAMES, _MOST_ENTITIES, _PER_ENTITY = 4, 40, 4, 20
 _OF_WORDS, _OF_ENTITIES = 0.7, 0.3
+_MOST_COUNTED = 5000
+_USER = "(details ->> 'user') COLLATE NOCASE"
 # Each is a condition on a row of `notes`.
 ANY_TIME = "notes.review = 'approved'"
 NOW = VISIBLE_NOTE
@@ -60,8 +64,7 @@ class Finder:
         `pool` is a quick query for the ids of all that `holding` admits, if it leaves out many.
         """
         store, where = self._store, self.where(holding)
-        if self._scope.world is not None:
-            pool = worlds.ids_within(self._scope.world)
+        pool = min(filter(None, (pool, *self._pools())), key=self._size, default=None)
         if not (self.question or self._named):
             return dict.fromkeys(self._latest(where, limit, pool), 0.0)
         about = [self.about(names, where, max(limit, _PER_ENTITY)) for names in self._named]
@@ -88,7 +91,7 @@ class Finder:
         parts = [Where(f"notes.kind = 'fact' AND {holding}")]
         if self._scope.user is not None:
             user = inputs.name(self._scope.user, "--user")
-            parts.append(Where("coalesce(details ->> 'user' = ? COLLATE NOCASE, 1)", [user]))
+            parts.append(Where(f"coalesce({_USER} = ?, 1)", [user]))
         if self._scope.world is not None:
             parts.append(worlds.within(self._scope.world))
         return Where.of_all(parts)
@@ -101,6 +104,16 @@ class Finder:
         )
         found = (self._store.rows(sql.format(name.sql, where.sql), *where.values, limit) for name in names)
         return [note_id for rows in found for (note_id,) in rows]
+
+    def _pools(self) -> Iterator[Where]:
+        if self._scope.world is not None:
+            yield worlds.ids_within(self._scope.world)
+        if self._scope.user is not None:
+            sql = "SELECT id FROM notes INDEXED BY facts_by_user WHERE kind = 'fact' AND " + _USER
+            yield Where(f"{sql} = ? UNION ALL {sql} IS NULL", [inputs.name(self._scope.user, "--user")])
+
+    def _size(self, pool: Where) -> int:
+        return self._store.value(f"SELECT count(*) FROM ({pool.sql} LIMIT {_MOST_COUNTED})", *pool.values)
 
     def _among(self, names: list[Where], note_ids: list[int]) -> set[int]:
         found = self._store.rows(

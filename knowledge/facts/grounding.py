@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 
 from ...core import styled
 from ...core.errors import MwError
@@ -81,37 +82,41 @@ def run_showing(store: Store, text: str) -> Ref | None:
     if not 2 <= len(needed) <= _MOST_WORDS:
         return None
     found = store.rows(
-        "SELECT DISTINCT runs.id, command FROM (SELECT * FROM (SELECT rowid AS id FROM passage_index"
+        "SELECT runs.id, command, found.id FROM (SELECT * FROM (SELECT rowid AS id FROM passage_index"
         f" WHERE passage_index MATCH ? ORDER BY rowid DESC LIMIT {_MOST_PASSAGES})"
         f" UNION SELECT * FROM (SELECT id FROM passages WHERE indexing > 1 LIMIT {_MOST_PASSAGES})) AS found"
         f" CROSS JOIN passages USING (id) CROSS JOIN runs ON runs.id = memory_id - {RUNS.first_id}"
         " WHERE exit_code = 0 AND NOT reads_memory ORDER BY started_at DESC",
         " AND ".join(map(phrase, needed)),
     )
-    for run_id, command in found:
+    for run_id, command, document_id in found:
         ref, typed = Ref("command", run_id), set(_words(command))
         # What was typed and printed back, as by echo or grep, shows nothing.
-        if needed[-1] not in typed and _has_line(store, ref, text, spoken, needed, typed):
+        if needed[-1] not in typed and _has_line(
+            _lines(store, ref, document_id), text, spoken, needed, typed
+        ):
             return ref
     return None
 
 
-def _has_line(
-    store: Store, run: Ref, text: str, spoken: list[str], needed: list[str], typed: set[str]
-) -> bool:
+def _lines(store: Store, run: Ref, document_id: int) -> Iterator[str]:
+    sql = "SELECT text_id FROM passages WHERE memory_id = ?1 AND ?2 IN (id, document_id)"
+    for (text_id,) in store.rows(sql, run.memory_id, document_id):
+        yield from styled.plain(passages.text(store, text_id)).decode(errors="replace").lower().splitlines()
+
+
+def _has_line(lines: Iterator[str], text: str, spoken: list[str], needed: list[str], typed: set[str]) -> bool:
     denials = set(_DENIAL.findall(text.lower()))
-    for passage in passages.of_memories(store, [run.memory_id]):
-        output = styled.plain(passages.text(store, passage.text_id)).decode(errors="replace").lower()
-        for line in (line for line in output.splitlines() if needed[-1] in line):
-            words = _words(line)
-            # In the text's own order, so that "a depends on b" is not shown by "b depends on a".
-            rest = iter(words)
-            printed = [word for word in needed if word in words or word not in typed]
-            is_said = len(needed) > 2 and len(printed) > 1 and all(word in rest for word in printed)
-            is_quoted = f" {' '.join(spoken)} " in f" {' '.join(words)} "
-            is_about_it = len(words) <= 2 * len(spoken) and set(_DENIAL.findall(line)) == denials
-            if (is_said or is_quoted) and is_about_it:
-                return True
+    for line in (line for line in lines if needed[-1] in line):
+        words = _words(line)
+        # In the text's own order, so that "a depends on b" is not shown by "b depends on a".
+        rest = iter(words)
+        printed = [word for word in needed if word in words or word not in typed]
+        is_said = len(needed) > 2 and len(printed) > 1 and all(word in rest for word in printed)
+        is_quoted = f" {' '.join(spoken)} " in f" {' '.join(words)} "
+        is_about_it = len(words) <= 2 * len(spoken) and set(_DENIAL.findall(line)) == denials
+        if (is_said or is_quoted) and is_about_it:
+            return True
     return False
 
 

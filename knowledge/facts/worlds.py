@@ -11,7 +11,8 @@ from ..asking import Where
 from .records import ZONES
 
 DEFAULT = "memory"
-_WORLD = "details ->> 'world' COLLATE NOCASE"
+_WORLD = "(details ->> 'world') COLLATE NOCASE"
+_BELOW = f"{_WORLD} > ? AND {_WORLD} < ?"
 _APPROVED = "FROM notes INDEXED BY facts_by_world WHERE kind = 'fact' AND review = 'approved'"
 
 
@@ -33,17 +34,13 @@ def path_of(name: str) -> str:
 
 
 def within(name: str) -> Where:
-    """A condition on a row of `notes`. The range lets the index do the work: `0` follows `/`."""
-    path = path_of(name)
-    return Where(
-        f"{_WORLD} >= ? AND {_WORLD} < ? AND ({_WORLD} = ? OR {_WORLD} > ?)",
-        (path, f"{path}0", path, f"{path}/"),
-    )
+    """A condition on a row of `notes`."""
+    return Where(f"({_WORLD} = ? OR {_BELOW})", _bounds(name))
 
 
 def ids_within(name: str) -> Where:
-    where = within(name)
-    return Where(f"SELECT id {_APPROVED} AND {where.sql}", where.values)
+    select = f"SELECT id {_APPROVED} AND"
+    return Where(f"{select} {_WORLD} = ? UNION ALL {select} {_BELOW}", _bounds(name))
 
 
 def tree(store: Store, *, zone: str | None = None, limit: int = 100) -> list[World]:
@@ -70,3 +67,9 @@ def tree(store: Store, *, zone: str | None = None, limit: int = 100) -> list[Wor
         for path, counts in sorted(below.items())
     )
     return [world for world in found if not zone or world.zone in (zone, "mixed")][:limit]
+
+
+def _bounds(name: str) -> tuple[str, str, str]:
+    """The path, and the range of those below it: `0` follows `/`."""
+    path = path_of(name)
+    return path, f"{path}/", f"{path}0"

@@ -6,7 +6,8 @@ CREATE INDEX lessons_and_marks ON notes (created_at) WHERE kind = 'lesson' OR ki
 
 CREATE INDEX facts_by_start ON notes (valid_from, created_at) WHERE kind = 'fact';
 CREATE INDEX facts_by_topic ON notes (details ->> 'topic') WHERE kind = 'fact';
-CREATE INDEX facts_by_world ON notes (details ->> 'world' COLLATE NOCASE, details ->> 'external')
+CREATE INDEX facts_by_user ON notes ((details ->> 'user') COLLATE NOCASE) WHERE kind = 'fact';
+CREATE INDEX facts_by_world ON notes ((details ->> 'world') COLLATE NOCASE, details ->> 'external')
 WHERE kind = 'fact' AND review = 'approved';
 CREATE INDEX grounding_links ON links (to_id, from_id) WHERE relation = 'grounds';
 
@@ -47,7 +48,7 @@ CREATE TRIGGER fact_changed AFTER UPDATE OF text, details, review, valid_from ON
 END;
 
 -- A skill is an asset too. The versions of one share its `asset_id`.
-CREATE INDEX asset_versions ON notes (details ->> 'asset_id' COLLATE NOCASE) WHERE kind IN ('skill', 'asset');
+CREATE INDEX asset_versions ON notes ((details ->> 'asset_id') COLLATE NOCASE) WHERE kind IN ('skill', 'asset');
 CREATE INDEX current_assets ON notes (
     created_at, kind, project, review, status, details ->> 'type', details ->> 'status'
 ) WHERE kind IN ('skill', 'asset') AND status != 'superseded';

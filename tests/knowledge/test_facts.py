@@ -91,6 +91,23 @@ def test_a_superseded_fact_leaves_recall_and_search_and_stays_in_history(mw):
     assert mw.json("show", "n:1")["state"] == "superseded"
 
 
+def test_a_preference_ends_only_that_for_a_rival(mw):
+    said = [
+        "I prefer vim",
+        "I like nano",
+        "I prefer tabs",
+        "I prefer make",
+        "I prefer emacs as my mail reader",
+    ]
+    for text in said:
+        add(mw, text)
+    assert len(recalled(mw, "prefer")) == 5
+    replaced = [
+        mw.json("fact", "add", text)["supersedes"] for text in ("I prefer Emacs", "I prefer ninja over make")
+    ]
+    assert list(map(texts, replaced)) == [["I prefer vim"], ["I prefer make"]]
+
+
 def test_the_two_clocks_differ(mw):
     add(mw, "Alice lives in Berlin", "--at", JANUARY)
     add(mw, "Alice moved to Paris", "--valid-from", MARCH, "--at", MAY)
@@ -117,6 +134,7 @@ def test_only_the_valid_period_is_retrieved(mw):
     assert add(mw, "The port is 90", "--valid-from", "2999-01-01")["state"] == "upcoming"
     assert (recalled(mw, "port"), mw.found("port")) == (["The port is 80"], ["n:1"])
     assert recalled(mw, "port", "--valid-time", "2999-06-01") == ["The port is 90"]
+    assert add(mw, "staging is down", "ttl:1h")["valid_to"]
     mw("memory", "stale", "2")
     assert mw.json("show", "n:2")["valid_to"] == MAY
 
