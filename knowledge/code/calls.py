@@ -10,7 +10,7 @@ import msgspec
 from ...core.errors import MwError
 from ...store.database import Store
 from .files import family_of
-from .graph import Answer, Graph, Symbol, in_file
+from .graph import SYMBOLS, Answer, Graph, Symbol, in_file
 from .outline import FILE_SHIFT
 
 Resolution = Literal["resolved", "ambiguous", "unresolved"]
@@ -81,7 +81,8 @@ def callees(store: Store, directory: str, words: str, limit: int) -> Calls:
             raise _unknown(graph, words)
         query = (
             "SELECT r.id, name, kind, line, caller_id FROM code_calls CROSS JOIN code_references AS r"
-            f" ON r.id = reference_id WHERE {in_file('reference_id', '?1')} AND caller_id = ?2 ORDER BY line, r.id"
+            f" ON r.id = reference_id WHERE {in_file('reference_id', '?1')} AND caller_id = ?2"
+            " ORDER BY line, r.id"
         )
         rows = (row for each in symbols for row in store.rows(query, each.id >> FILE_SHIFT, each.id))
         return _calls(graph, symbols, list(islice(rows, limit + 1)), limit)
@@ -178,8 +179,7 @@ def _calls(graph: Graph, symbols: list[Symbol], rows: list[_Row], limit: int) ->
             ids = graph.store.rows("SELECT symbol_id FROM code_links WHERE reference_id = ?", reference_id)
         elif (ids := namesakes.get(key := (name, family_of(caller.path)))) is None:
             ids = namesakes[key] = graph.store.rows(
-                f"SELECT s.id FROM code_symbols AS s CROSS JOIN code_files AS f ON f.id = s.id >> {FILE_SHIFT}"
-                " WHERE name = ? AND f.kind = ? AND root_id = ?",
+                f"SELECT s.id FROM {SYMBOLS} WHERE name = ? AND f.kind = ? AND root_id = ?",
                 *(*key, graph.id),
             )
         shown = [graph.symbol(symbol_id) for (symbol_id,) in ids[:_SHOWN_CANDIDATES]]

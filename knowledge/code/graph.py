@@ -12,7 +12,7 @@ from . import files
 from .outline import FILE_SHIFT
 
 _COLUMNS = "s.id, s.name, s.qualified, s.kind, f.path, s.line, s.end_line, f.version"
-_SYMBOLS = f"code_symbols AS s CROSS JOIN code_files AS f ON f.id = s.id >> {FILE_SHIFT}"
+SYMBOLS = f"code_symbols AS s CROSS JOIN code_files AS f ON f.id = s.id >> {FILE_SHIFT}"
 
 
 class Symbol(msgspec.Struct, frozen=True):
@@ -63,7 +63,7 @@ class Graph:
     def where(self, clause: str, *values: Any) -> list[Symbol]:
         """The values are numbered from 2."""
         rows = self.store.rows(
-            f"SELECT {_COLUMNS} FROM {_SYMBOLS} WHERE root_id = ?1 AND {clause}", self.id, *values
+            f"SELECT {_COLUMNS} FROM {SYMBOLS} WHERE root_id = ?1 AND {clause}", self.id, *values
         )
         return list(map(self._symbol, rows))
 
@@ -87,7 +87,7 @@ class Graph:
             around = f"{in_file('s.id', '?2')} AND ?3 BETWEEN line AND end_line ORDER BY s.id DESC LIMIT 1"
             return name, [each for (file_id,) in paths for each in self.where(around, file_id, int(dotted))]
         rows = self.store.rows(
-            f"SELECT {_COLUMNS} FROM {_SYMBOLS} WHERE root_id = ? AND name = ? ORDER BY path, line",
+            f"SELECT {_COLUMNS} FROM {SYMBOLS} WHERE root_id = ? AND name = ? ORDER BY path, line",
             self.id,
             name,
         )

@@ -14,6 +14,8 @@ from ...ingest.policy import configured
 from ...ingest.repository import find_repository
 from ...store import deletion
 from ...store.database import Store
+from ..assets.governing import register_candidate
+from ..remembering import Origin
 from ..writing import Writer, now_ms
 from . import files, graph
 from .linking import Linker
@@ -75,7 +77,7 @@ def index(store: Store, root: str) -> Indexed:
             del found[path]
         with store.writing():
             store.execute("INSERT OR IGNORE INTO code_roots (path) VALUES (?)", root)
-        root_id = store.value("SELECT id FROM code_roots WHERE path = ?", root)
+        root_id, indexed_at = store.row("SELECT id, indexed_at FROM code_roots WHERE path = ?", root)
         _read_changes(store, root_id, found, clean, done)
         if not store.value("SELECT is_linked FROM code_roots WHERE id = ?", root_id):
             _link(store, root_id, os.path.basename(root))
@@ -89,6 +91,16 @@ def index(store: Store, root: str) -> Indexed:
     done.files, done.symbols = store.row(
         "SELECT count(*), coalesce(sum(symbols), 0) FROM code_files WHERE root_id = ?", root_id
     )
+    # Only once, so that an asset that was rejected does not come back.
+    if indexed_at is None:
+        register_candidate(
+            store,
+            Origin(cwd=root),
+            asset_type="code_graph",
+            name=f"Code graph of {os.path.basename(root)[:60]}",
+            description="Definitions and calls, for `mw code`.",
+            content_ref=f"code:{root}",
+        )
     return done
 
 

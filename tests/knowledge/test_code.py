@@ -234,6 +234,7 @@ def test_only_changes_are_read_and_unchanged_callers_follow_them(mw, write):
     assert mw("code", "callers", "lib.work") == "resolved  app.py:2  <module> -> work (lib.py:2, by import)\n"
     library.unlink()
     assert index() == (0, 1, [("app.py", "unresolved")])
+    assert [(x["type"], x["status"]) for x in mw.json("asset", "list")] == [("code_graph", "candidate")]
     mw("code", "index", "--remove")
     assert "mw code index" in mw.refusal("code", "search", "work")
     assert [mw.count(f"code_{table}") for table in ("symbols", "references", "links", "calls")] == [0] * 4
