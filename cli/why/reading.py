@@ -9,6 +9,7 @@ import click
 
 from ...core.errors import UsageError
 from ..call import POSITIVE, Call, ForwardedCall, json_option
+from ..consent import counted
 from ..display import Display, harmless, zone_named
 from . import printing
 
@@ -71,6 +72,16 @@ def _patience(call: Call) -> Iterator[float]:
         raise
 
 
+def _mention_pending(call: Call, as_json: bool) -> None:
+    """Or it would seem that the agent had saved nothing."""
+    from ...knowledge.decisions.listing import count_pending
+
+    if not as_json and (count := count_pending(call.store())):
+        call.warn(
+            f"this leaves out {counted(count, 'pending decision')}; `mw memory pending` is for reviewing"
+        )
+
+
 @click.command("FILE", hidden=True, epilog="Example: mw why src/app.py:42")
 @click.argument("place", metavar="FILE[:LINE]")
 @click.option("--limit", type=POSITIVE, default=5, metavar="N", help="At most this many commits.")
@@ -82,6 +93,7 @@ def trace(call: Call, place: str, limit: int, as_json: bool) -> None:
 
     with _patience(call) as seconds:
         found = tracing.trace(call.current_store(), place, call.caller.cwd, limit=limit, seconds=seconds)
+    _mention_pending(call, as_json)
     return call.print_json(found) if as_json else printing.print_trace(call, found)
 
 
@@ -98,6 +110,7 @@ def search(call: Call, words: tuple[str, ...], limit: int, as_json: bool, **filt
     call.expect(limit * _RECORD_BYTES)
     wanted = wanted_by(call, **filters)
     found = finding.matching(call.current_store(), " ".join(words), wanted, limit)
+    _mention_pending(call, as_json)
     if as_json:
         return call.print_json(found)
     for number, decision in enumerate(found):
@@ -118,6 +131,7 @@ def list_decisions(call: Call, limit: int, as_json: bool, **filters: Any) -> Non
     call.expect(limit * _RECORD_BYTES)
     wanted = wanted_by(call, **filters)
     found = finding.recent(call.current_store(), wanted, limit + 1)
+    _mention_pending(call, as_json)
     if found[limit:] and not as_json:
         call.warn(f"these are the newest {limit}; --limit N shows more")
     return call.print_json(found[:limit]) if as_json else printing.print_list(call, found[:limit], _NONE_YET)
@@ -141,6 +155,7 @@ def show(call: Call, name: str | None, commit: str | None, as_json: bool) -> Non
         return call.print_json(decision) if as_json else printing.print_decision(call, decision)
     with _patience(call) as seconds:
         found = finding.for_commit(call.current_store(), commit, Checkout.around(call.caller.cwd, seconds))
+    _mention_pending(call, as_json)
     if as_json:
         return call.print_json(found)
     for decision in found:

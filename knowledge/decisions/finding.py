@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from datetime import tzinfo
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -23,7 +24,7 @@ from .summary import tags_in
 
 # To search, these tags mean something else.
 _RESERVED_TAGS = {*SOURCES, "error", "ok"}
-_MOST_SINGLE_WORDS = 8
+_MOST_SINGLE_WORDS, _MOST_PROJECTS = 8, 4
 
 
 def filter_for(
@@ -112,10 +113,11 @@ def _searched(store: Store, query: str, wanted: Filter, limit: int, *, strict: b
     """Search knows a decision by the tags and files in its text. The filter has the last word."""
     tags = (KIND, *(tag for tag in wanted.tags if tag not in _RESERVED_TAGS))
     scope = Scope(sources=("note",), tags=tags, after=wanted.since, before=wanted.before)
-    if wanted.repo_ids and len(projects := listing.projects_of(store, wanted.repo_ids)) == 1:
-        scope = replace(scope, project=projects[0])
+    projects = listing.projects_of(store, wanted.repo_ids)
+    if not 0 < len(projects) <= _MOST_PROJECTS or None in projects:
+        projects = [None]
     scored: dict[int, tuple[float, Decision]] = {}
-    for name in wanted.files or [""]:
+    for name, project in product(wanted.files or [""], projects):
         words = f'{query} "{name}"' if name and '"' not in name + query else query
         asked = limit
         while True:
@@ -123,7 +125,7 @@ def _searched(store: Store, query: str, wanted: Filter, limit: int, *, strict: b
                 store,
                 words,
                 limit=asked,
-                scope=scope,
+                scope=replace(scope, project=project),
                 matching="strict" if strict else "words",
                 inline_filters=False,
             )

@@ -55,12 +55,7 @@ def revisions(checkout: Checkout, path: str) -> list[Revision]:
     return found
 
 
-def names_in(path: str, history: list[Revision]) -> dict[str, int | None]:
-    """Each with the second until which it was this file's."""
-    return {each.earlier_path: each.committed_at for each in reversed(history) if each.earlier_path} | {
-        path: None
-    }
-
-
 def names_of(checkout: Checkout, path: str) -> dict[str, int | None]:
-    return names_in(path, revisions(checkout, path))
+    """Each with the second until which it was this file's."""
+    oldest_first = reversed(revisions(checkout, path))
+    return {each.earlier_path: each.committed_at for each in oldest_first if each.earlier_path} | {path: None}

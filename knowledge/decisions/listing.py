@@ -124,13 +124,20 @@ def count_of(store: Store, kind: str, values: list[str]) -> int:
 
 
 def projects_of(store: Store, repo_ids: list[str]) -> list[str | None]:
-    """Two of the projects that these repositories' decisions are in, at most."""
+    """The projects that these repositories' decisions are in, as search compares them."""
     sql = (
-        "SELECT DISTINCT nullif(substr(counts.value, length(repo.atom) + 2), '') FROM json_each(?) AS repo"
+        "SELECT DISTINCT nullif(lower(substr(counts.value, length(repo.atom) + 2)), '')"
+        " FROM json_each(?) AS repo"
         " CROSS JOIN decision_counts AS counts WHERE kind = 'project'"
-        " AND counts.value BETWEEN repo.atom || ' ' AND repo.atom || '!' LIMIT 2"
+        " AND counts.value BETWEEN repo.atom || ' ' AND repo.atom || '!'"
     )
     return [project for (project,) in store.rows(sql, _json(repo_ids))]
+
+
+def count_pending(store: Store) -> int:
+    return store.value(
+        f"SELECT count(*) FROM notes INDEXED BY pending_notes WHERE {_DECISION} AND {PENDING_NOTE}"
+    )
 
 
 def stats(store: Store) -> Stats:
@@ -144,7 +151,7 @@ def stats(store: Store) -> Stats:
         oldest, latest = (None if end is None else moment(end) for end in ends)
         return Stats(
             decisions=store.value(f"SELECT count(*) {active}"),
-            pending=store.value(f"SELECT count(*) FROM notes WHERE {_DECISION} AND {PENDING_NOTE}"),
+            pending=count_pending(store),
             repositories=store.value("SELECT count(*) FROM decision_counts WHERE kind = 'repo_id'"),
             oldest=oldest,
             newest=latest,

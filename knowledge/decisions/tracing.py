@@ -10,7 +10,7 @@ import msgspec
 from ...core.errors import MwError, UsageError
 from ...core.records import moment
 from ...store.database import Store
-from . import finding, history
+from . import finding, history, listing
 from .checkout import PATIENCE_SECONDS, Checkout
 from .groundwork import Conversation, Failure, Groundwork
 from .listing import Filter
@@ -42,7 +42,7 @@ class Trace(msgspec.Struct, kw_only=True):
     # Those with a decision first, and then the newest.
     changes: list[Change] = []
     more_changes: int = 0
-    # Those that name the file, and belong to none of these commits.
+    # Those that name the file, and belong to none of these commits. Not for lines that have a decision.
     other_decisions: list[Decision] = []
     # What the answer cannot tell, and why.
     caveats: list[str] = []
@@ -53,8 +53,7 @@ def trace(store: Store, place: str, cwd: str, *, limit: int = 5, seconds: float 
     checkout = Checkout(os.path.dirname(os.path.join(cwd, name)), seconds)
     path = checkout.path_of(name, cwd)
     found = Trace(path=path, first_line=span and span[0], last_line=span and span[1])
-    revisions = history.revisions(checkout, path)
-    blame = _blame(checkout, found, span, revisions)
+    blame = _blame(checkout, found, span)
     found.uncommitted_lines = blame.uncommitted
     commits = sorted(checkout.commits(list(blame.lines)), key=lambda each: -each.authored_at)
     if any(not each.parents for each in commits) and b"true" in checkout.git(
@@ -72,10 +71,14 @@ def trace(store: Store, place: str, cwd: str, *, limit: int = 5, seconds: float 
         found.changes = [_change(store, each, decisions, blame) for each, decisions in decided[:limit]]
         found.more_changes = len(decided[limit:])
         shown = {each.id for change in found.changes for each in change.decisions}
-        # Blame also follows a rename that is staged and not yet committed.
-        names = dict.fromkeys(blame.names.values()) | history.names_in(path, revisions)
-        others = finding.recent(store, Filter(repo_ids=checkout.repo_ids, files=names), limit + len(shown))
-        found.other_decisions = [each for each in others if each.id not in shown][:limit]
+        # Finding the earlier names reads the whole history, which blame does not.
+        if not (span and shown) and listing.count_of(store, "repo_id", checkout.repo_ids):
+            # Blame also follows a rename that is staged and not yet committed.
+            names = dict.fromkeys(blame.names.values()) | history.names_of(checkout, path)
+            others = finding.recent(
+                store, Filter(repo_ids=checkout.repo_ids, files=names), limit + len(shown)
+            )
+            found.other_decisions = [each for each in others if each.id not in shown][:limit]
     return found
 
 
@@ -91,19 +94,17 @@ def _file_and_lines(place: str, cwd: str) -> tuple[str, tuple[int, int] | None]:
     return found[1], (first, last)
 
 
-def _blame(
-    checkout: Checkout, found: Trace, span: tuple[int, int] | None, revisions: list[history.Revision]
-) -> history.Blame:
+def _blame(checkout: Checkout, found: Trace, span: tuple[int, int] | None) -> history.Blame:
     """Where lines cannot be followed, every commit of the file with none, and a caveat."""
     path, git = found.path, checkout.git
     whole, has_filters = f"{checkout.root}/{path}", git.disable_filters()
     if os.path.isdir(whole) and not os.path.islink(whole):
         raise UsageError(f"{path} is a directory; name a file in it, or see `mw why list --repo`")
     if not os.path.lexists(whole):
-        if not revisions:
-            raise MwError(f"there is no file {path} in {checkout.name}; `mw why --help` lists the commands")
         found.caveats.append("the file is gone, so these are all of its commits")
-    elif not (git("--literal-pathspecs", "ls-files", "--", path) and (revisions or checkout.resolve("HEAD"))):
+    elif not (
+        git("--literal-pathspecs", "ls-files", "--", path) and git("rev-parse", "-q", "--verify", "HEAD")
+    ):
         found.caveats.append("the file is not committed")
     elif has_filters and git.names("check-attr", "-z", "filter", "--", path)[2] not in (
         "unspecified",
@@ -114,6 +115,9 @@ def _blame(
         )
     else:
         return history.blame(checkout, path, span)
+    revisions = history.revisions(checkout, path)
+    if not (revisions or os.path.lexists(whole)):
+        raise MwError(f"there is no file {path} in {checkout.name}; `mw why --help` lists the commands")
     return history.Blame(
         Counter({each.sha: 0 for each in revisions}), {each.sha: each.path for each in revisions}, 0
     )

@@ -269,6 +269,7 @@ def test_the_tools_wait_for_review(mw, shop):
     assert [use(mw, name, **each)["memories"] for name, each in questions.items()] == [[]] * 4
     assert json.loads(mw("why", "export"))["memories"] == []
     assert [each["id"] for each in mw.json("memory", "pending")] == [1]
+    assert "1 pending decision" in mw.call("why", "src/audit.py:1").errors[0]
     mw("memory", "approve", "1")
     for name, each in questions.items():
         (found,) = use(mw, name, **each)["memories"]

@@ -72,6 +72,7 @@ def test_a_line_is_followed_through_a_rename_and_uncommitted_lines(mw, repo):
     repo.decide()
     odd = '-b "é" *.py'
     repo.git("mv", "--", "a.py", odd)
+    assert mw.json("why", f"./{odd}:11")["changes"][0]["commit"] == sha
     repo.time += 5
     repo.commit("rename", {})
     repo.time += 5
@@ -180,15 +181,11 @@ def test_none_of_the_repositorys_programs_runs(mw, repo):
     assert before == {path: path.read_bytes() for path in (repo.root / ".git").rglob("*") if path.is_file()}
 
 
-def converse(mw, repo, name, request, new_line):
-    edit = {
-        "file_path": str(repo.root / "a.py"),
-        "old_string": "line 9\n",
-        "new_string": f"line 9\n{new_line}",
-    }
+def converse(mw, repo, name, request, tool="Edit", **given):
+    given = {"file_path": str(repo.root / "a.py"), "old_string": ""} | given if tool == "Edit" else given
     turns = [
         ("user", request),
-        ("assistant", [{"type": "tool_use", "id": f"t{name}", "name": "Edit", "input": edit}]),
+        ("assistant", [{"type": "tool_use", "id": f"t{name}", "name": tool, "input": given}]),
         (
             "user",
             [{"type": "tool_result", "tool_use_id": f"t{name}", "content": "The file has been updated."}],
@@ -214,8 +211,9 @@ def test_the_failures_and_conversations_that_led_to_it(mw, repo):
     )
     desk.type("vim a.py", during=lambda: (repo.root / "a.py").write_text(TEN + "DAYS = 90\n"))
     desk.type("python a.py")
-    converse(mw, repo, "kept", "keep logs for a quarter", "DAYS = 90\n")
-    converse(mw, repo, "dropped", "try something else", "WEEKS = 1\n")
+    converse(mw, repo, "kept", "keep logs for a quarter", new_string="DAYS = 90\n")
+    converse(mw, repo, "dropped", "try something else", new_string="WEEKS = 1\n")
+    converse(mw, repo, "closing", "commit it", "Bash", command="git commit -am 'keep 90 days'")
     repo.time = int(time.time()) + 1
     repo.commit("keep 90 days", {})
     (change,) = mw.json("why", "a.py:11")["changes"]
@@ -224,7 +222,8 @@ def test_the_failures_and_conversations_that_led_to_it(mw, repo):
         ("time", "pip install pyyaml"),
     ]
     assert [(each["conversation"], each["request"]) for each in change["conversations"]] == [
-        ("kept", "keep logs for a quarter")
+        ("kept", "keep logs for a quarter"),
+        ("closing", "commit it"),
     ]
     assert f"fixes: c:{failed} $ python a.py" in mw("why", "a.py:11")
     repo.git("config", "user.email", "bob@example.org")
@@ -233,3 +232,14 @@ def test_the_failures_and_conversations_that_led_to_it(mw, repo):
     repo.commit("later", {"a.py": TEN + "DAYS = 90\nMORE = 1\n"})
     (later,) = mw.json("why", "a.py:12")["changes"]
     assert later["failures"] == later["conversations"] == []
+
+
+def test_the_daemon_gives_the_same_answers(mw, repo):
+    repo.decide()
+    del mw.box.env["MEMORYWHALE_NO_DAEMON"]
+    mw.box.daemon()
+    for arguments in (["a.py:1"], ["search", "because", "--file", "a.py"]):
+        assert json.loads(mw.box.text("mw", "why", *arguments, "--json", cwd=repo.root)) == mw.json(
+            "why", *arguments
+        )
+    assert "only 10 lines" in mw.box.refusal("mw", "why", "a.py:11", cwd=repo.root)
