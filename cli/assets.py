@@ -7,6 +7,7 @@ import click
 
 from .call import POSITIVE, Call, json_option
 from .display import harmless, zone_named
+from .notes import arguments
 from .notes.printing import confirm, print_rows
 from .notes.remembering import origin_of
 
@@ -76,9 +77,14 @@ _loadout_options = options(
 )
 
 
-@click.group(epilog="Example: mw asset loadout 'review architecture' --agent reviewer")
-def asset() -> None:
+@click.group(
+    invoke_without_command=True, epilog="Example: mw asset loadout 'review architecture' --agent reviewer"
+)
+@json_option
+@click.pass_context
+def asset(context: click.Context, as_json: bool) -> None:
     """Say which agents may use which content, and put together what each is given."""
+    arguments.list_by_default(context, list_assets, as_json)
 
 
 @asset.command("list", epilog="Example: mw asset list --status candidate")

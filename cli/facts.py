@@ -33,9 +33,12 @@ def _limit(default: int) -> Callable[[Any], Any]:
     )
 
 
-@click.group(epilog="Example: mw fact add 'I prefer tea'")
-def fact() -> None:
+@click.group(invoke_without_command=True, epilog="Example: mw fact add 'I prefer tea'")
+@json_option
+@click.pass_context
+def fact(context: click.Context, as_json: bool) -> None:
     """Keep facts with when they were true, and recall those that hold."""
+    arguments.list_by_default(context, recall, as_json)
 
 
 @fact.command(epilog="Example: mw fact add 'The staging port is 8443' --world work --ground c:12")

@@ -17,13 +17,17 @@ from .assets import (
 )
 from .call import POSITIVE, Call, json_option
 from .display import Display, harmless
+from .notes import arguments
 from .notes.printing import indented
 from .notes.remembering import origin_of
 
 
-@click.group(epilog="Example: mw skill match 'run the release checklist'")
-def skill() -> None:
+@click.group(invoke_without_command=True, epilog="Example: mw skill match 'run the release checklist'")
+@json_option
+@click.pass_context
+def skill(context: click.Context, as_json: bool) -> None:
     """Keep procedures for agents, and find the one that a request calls for."""
+    arguments.list_by_default(context, list_skills, as_json)
 
 
 @skill.command(

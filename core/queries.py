@@ -3,14 +3,14 @@
 # The daemon answers these. True where the answer should include what the caller's own terminal
 # printed a moment ago, which costs a save. A name of two words is one subcommand.
 FORWARDED = {
-    "asset": False,
+    **dict.fromkeys(("asset list", "asset loadout", "asset manifest", "skill list", "skill match"), False),
     "chat": False,
     "chats": False,
     "code": False,
     "compare": True,
     "context": True,
     "explain": False,
-    "fact": False,
+    **{f"fact {each}": False for each in ("entities", "explain", "recall", "timeline", "worlds")},
     "git-fix": True,
     "hint": False,
     "history": True,
@@ -20,13 +20,11 @@ FORWARDED = {
     "recall": True,
     "search": False,
     "show": True,
-    "skill": False,
     "timeline": True,
     "why": False,
 }
 # Subcommands of the above that write, or read the caller's own files or input.
 _LOCAL = (
-    *("asset govern", "asset register", "fact add", "skill archive", "skill bind", "skill create"),
     "chat import",
     "code index",
     "why delete",
@@ -40,6 +38,7 @@ _LOCAL = (
 # What these print, or are given, is a copy of other memories.
 READERS = (
     *FORWARDED,
+    *("asset", "fact", "skill"),
     *(
         "agent",
         "ask",

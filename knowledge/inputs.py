@@ -27,8 +27,8 @@ def choice(value: str, field: str, choices: Collection[str]) -> str:
 def name(value: str, field: str) -> str:
     """One short line."""
     line = " ".join(value.split())
-    if not line or len(line) > _LONGEST_NAME:
-        raise UsageError(f"{field} needs a value of 1 to {_LONGEST_NAME} characters")
+    if not line or len(line) > _LONGEST_NAME or min(line) < " ":
+        raise UsageError(f"{field} needs a value of 1 to {_LONGEST_NAME} printable characters")
     return line
 
 

@@ -30,6 +30,9 @@ def print_note(call: Call, note: "Note") -> None:
     facts += [note.run_id and f"c:{note.run_id}", note.session_id and f"s:{note.session_id}"]
     call.print(display.paint(" · ".join(str(fact) for fact in facts if fact), "dim"))
     call.print(indented(note.text))
+    # Whoever reviews an asset must see what an agent will be given.
+    if note.kind in ("asset", "skill") and note.details["payload"]:
+        call.print(indented(note.details["payload"]))
 
 
 def indented(text: str) -> str:

@@ -121,13 +121,14 @@ def _write(
     fields, expires_at = _checked(before | changes), (before | changes).get("expires_at")
     if "expires_at" in changes and expires_at is not None:
         expires_at = inputs.instant(expires_at, "expires_at", zone)
+    fields.version = old.version if old else 0
     if old and msgspec.to_builtins(fields) | {"expires_at": expires_at} == before:
         return old
     if old:
         _require_change(store, origin, old, fields)
     elif needs_review(store, origin):
         fields.status = "candidate"
-    fields.version = old.version + 1 if old else 1
+    fields.version += 1
     note_id = insert_note(
         store,
         writer,

@@ -37,7 +37,8 @@ def test_each_change_to_a_skill_is_a_version_and_only_the_last_is_found(mw):
     again = create(mw, "release CHECK", "ship it")
     assert (again["asset_id"], again["version"], len(again["bindings"])) == (skill_id, 3, 2)
     assert (mw.found("zqtests"), mw.json("show", "n:2")["superseded_by"]) == (["n:3"], 3)
-    assert [each["type"] for each in mw.json("asset", "list")] == ["skill"]
+    assert [each["type"] for each in mw.json("asset")] == ["skill"]
+    assert mw("skill") == mw("skill", "list")
     assert "1. Run zqtests" in mw("asset", "loadout", "--agent", "Builder")
     mw("skill", "archive", "Release check")
     assert (
@@ -76,11 +77,12 @@ def test_a_skill_belongs_to_its_project(mw):
 
 
 def test_statuses_move_only_as_allowed_and_candidates_wait_in_the_review_queue(mw):
-    assert register(mw, "Wiki", "--agents", "a")["status"] == "draft"
+    assert register(mw, "Wiki", "--agents", "a", "--payload", "zqgiven")["status"] == "draft"
     assert "candidate, approved" in mw.refusal("asset", "govern", "wiki", "--status", "deprecated")
     mw("asset", "govern", "wiki", "--status", "Candidate")
     assert (mw.found("architecture"), loaded(mw, "--agent", "a")) == ([], [])
     assert [each["id"] for each in mw.json("memory", "pending")] == [2]
+    assert "zqgiven" in mw("memory", "pending")
     mw("memory", "approve", "2")
     assert (mw.found("architecture"), loaded(mw, "--agent", "a")) == (["n:2"], ["Wiki"])
     mw("memory", "stale", "2")

@@ -173,6 +173,7 @@ def test_topics_ids_and_confidence_override_the_patterns(mw):
     add(mw, "I dislike tea", "--on-conflict", "none")
     found = mw.json("fact", "recall", "tea")
     assert (len(found["items"]), [each["fact"]["id"] for each in found["withheld"]]) == (2, [5])
+    assert mw.json("fact") == mw.json("fact", "recall")
     assert mw("fact", "add", "i like TEA") == "known already as n:4\n"
 
 
