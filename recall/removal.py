@@ -37,11 +37,13 @@ def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()
 
 
 def with_earlier_versions(store: Store, note_ids: Collection[int]) -> set[int]:
-    """Each version of a skill or an asset repeats the text of the one before."""
+    """Each version of a skill, an asset or a decision repeats the text of the one before."""
     sql = (
         "SELECT id FROM notes INDEXED BY asset_versions WHERE kind IN ('skill', 'asset') AND +id < ?1"
         " AND (details ->> 'asset_id') COLLATE NOCASE ="
         " (SELECT details ->> 'asset_id' FROM notes WHERE id = ?1)"
+        " UNION SELECT id FROM notes WHERE kind = 'decision' AND +id < ?1"
+        " AND details ->> 'key' = (SELECT details ->> 'key' FROM notes WHERE id = ?1)"
     )
     return {*note_ids, *(earlier for note_id in note_ids for (earlier,) in store.rows(sql, note_id))}
 

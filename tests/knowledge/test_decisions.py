@@ -194,6 +194,8 @@ def test_an_edit_is_a_new_version_and_removal_takes_all(mw, shop, monkeypatch):
     assert "--yes" in mw.refusal("why", "delete", "2")
     assert mw.json("why", "delete", first["key"], "--force") == {"removed": ["n:1", "n:2"]}
     assert not mw.holds("quarter")
+    mw("rm", mw.json("why", "edit", save(mw)["ref"])["ref"])
+    assert not mw.holds("quarter")
 
 
 def test_secrets_are_masked_in_every_field_and_can_be_forgotten(mw, shop):
