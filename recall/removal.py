@@ -89,7 +89,7 @@ def _typed_lines(store: Store, note_ids: set[int]) -> set[int]:
     return {
         run_id
         for run_id, command in during
-        if command.split()[1] in ("remember", "mark", "fact", "skill", "asset")
+        if command.split()[1] in ("remember", "mark", "fact", "skill", "asset", "why")
     }
 
 
