@@ -80,7 +80,7 @@ def prompt_line(hint: "Hint") -> str:
     opening = f"{about} was fixed {how_often(fix)} by"
     also = f" (lesson n:{lesson.id}: {_cut(lesson.text, _LONGEST_LESSON // 2)})" if lesson else ""
     # A command that rewrote another project's file is not one to paste here.
-    if fix.by_edits or (fix.edits and fix.elsewhere):
+    if fix.by_edits or (fix.elsewhere and _writes_files(fix.summary)):
         place = f" in {harmless(fix.cwd.rpartition('/')[2])}" if fix.elsewhere and fix.cwd else ""
         return f"{opening} {_cut(fix.summary, _LONGEST_COMMAND)}{place}; `mw fix` shows how{also}"
     if not _fits(fix.summary):
@@ -112,6 +112,13 @@ def contract_line(advice: Advice) -> str:
 
 def how_often(fix: Fix) -> str:
     return "once" if fix.tried == 1 else f"{fix.worked} of {fix.tried} times"
+
+
+def _writes_files(command: str) -> bool:
+    from ..ingest.attempts.roles import Role, role_of
+    from ..ingest.attempts.steps import steps_of
+
+    return Role.WRITES in map(role_of, steps_of(command))
 
 
 def _fits(command: str) -> bool:

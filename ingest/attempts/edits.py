@@ -100,9 +100,11 @@ class _Look:
         )
         self._edits: list[_Edit] = []
         self._new: _Snapshot | None = None
+        self._saw_all = False
 
     def take(self) -> None:
         if self._inherited:
+            self._saw_all = True
             return
         tree = Worktree(self._run.root, is_git=bool(self._run.worktree_root), seconds=_SECONDS_FOR_A_LOOK)
         if self._errors:
@@ -110,8 +112,7 @@ class _Look:
         for failed in self._earlier:
             if self._errors_of(failed) - self._errors:
                 self._edits += self._edits_since(tree, failed)
-        if self._earlier and not self._edits:
-            self._edits = self._overtaken(tree)
+        self._saw_all = bool(self._edits) or not (self._earlier and self._is_overtaken(tree))
 
     def save(self) -> None:
         store, run, redacted = self._store, self._run, Policy(self._store.data, Settings()).field
@@ -123,6 +124,10 @@ class _Look:
                 )
                 store.execute(told, edit.run_id, run.id, texts["path"])
                 store.insert("edits", edit._asdict() | texts | {"retry_id": run.id})
+        store.execute("DELETE FROM edits WHERE run_id = ?1 AND retry_id = ?1", run.id)
+        if self._earlier and not self._saw_all:
+            # An edit between the retry and itself marks that one may have been missed.
+            store.insert("edits", _Edit(run.id, "", False, run.ended_at, "")._asdict() | {"retry_id": run.id})
         store.execute("DELETE FROM snapshots WHERE run_id = ?", run.id)
         store.execute("UPDATE snapshots SET run_id = ? WHERE run_id = ?", run.id, self._inherited)
         if self._new:
@@ -139,18 +144,14 @@ class _Look:
             _MOST_SNAPSHOTS if self.is_wanted else 0,
         )
 
-    def _overtaken(self, tree: Worktree) -> list[_Edit]:
-        """A file that has changed again since the retry may have been edited before it too.
-
-        One is stored as an edit between the retry and itself, so that the error is not called flaky.
-        """
-        run, sources = self._run, tree.changed | self._named
+    def _is_overtaken(self, tree: Worktree) -> bool:
+        """A file that has changed again since the retry may have been edited before it too."""
+        sources = tree.changed | self._named
         for snapshot in filter(None, self._snapshots.values()):
             sources |= snapshot.named | {
                 path for path, (state, _) in snapshot.files.items() if state != _State.WRITTEN_BY_THE_RUN
             }
-        late = self._allowed(tree, self._changed_after(tree, sources))
-        return [_Edit(run.id, path, False, run.ended_at, "") for path in late[:1]]
+        return bool(self._allowed(tree, self._changed_after(tree, sources)))
 
     def _changed_after(self, tree: Worktree, paths: set[str]) -> list[str]:
         ended_at = max(self._run.started_at, self._run.ended_at - _SLACK_MS)

@@ -11,7 +11,6 @@ from ...ingest.attempts.retries import Retry, retry_of
 from ...ingest.attempts.roles import Role, role_of, subcommand
 from ...ingest.attempts.steps import Step, steps_of
 from ...ingest.errors import find_errors
-from ...ingest.policy import configured
 from ...store.database import Store
 from .caution import is_reckless, reaches_out, swaps_the_code
 
@@ -115,11 +114,10 @@ class Episode:
         return not is_reckless(step, self._line) and (self._is_about_git or not swaps_the_code(step))
 
     def _was_left_alone(self) -> bool:
-        """An error is flaky only if an edit would have been seen."""
+        """An error is flaky only if an edit would have been seen. A look that cannot tell leaves a mark."""
         return (
             not self._having(Role.RUNS, Role.OPENS)
             and self.failed.directory == self.retry.directory
-            and configured(self._store.data)[0].fixes.snapshots
             and not self._store.row("SELECT 1 FROM edits WHERE run_id = ?1 AND retry_id = ?1", self.retry.id)
         )
 

@@ -94,6 +94,7 @@ def test_turning_snapshots_off_drops_those_kept(desk):
     desk.box.configure("[fixes]\nsnapshots = false\n")
     desk.type("make", ERROR)
     assert desk.box.sql("SELECT path FROM snapshot_files") == []
+    assert desk.advice(desk.type("make") - 1).flaky == 0
 
 
 def test_new_and_deleted_files(desk):

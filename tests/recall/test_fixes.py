@@ -4,13 +4,14 @@ import pytest
 from desk import NO_TORCH, NO_YAML, Desk
 from hypothesis import given
 from hypothesis import strategies as st
-from memorywhale.cli.hints import contract_line
+from memorywhale.cli.hints import contract_line, prompt_line
 from memorywhale.core.ids import Ref
 from memorywhale.ingest import saving
 from memorywhale.ingest.attempts.retries import retry_of
 from memorywhale.ingest.attempts.roles import main_step, role_of
 from memorywhale.ingest.attempts.steps import steps_of
 from memorywhale.recall import forgetting, removal
+from memorywhale.recall.fixes.hints import Hint
 from memorywhale.recall.fixes.lookup import advice_for_text
 
 REFUSED = "ConnectionRefusedError: [Errno 111] Connection refused\n"
@@ -209,6 +210,12 @@ def test_failing_sooner_is_no_progress(desk, earlier):
     desk.type("deactivate")
     desk.type("python app.py", earlier)
     assert desk.advice(failed).fixes == []
+
+
+def test_a_command_that_wrote_another_projects_file_says_whose(desk):
+    story(desk, "python app.py", NO_YAML, ["echo pass > app.py"], "python app.py")
+    advice = desk.advice(desk.another("/blog").type("python app.py", NO_YAML))
+    assert "echo pass > app.py in shop;" in prompt_line(Hint(0, advice, advice.fixes[0], None, True))
 
 
 def test_an_error_still_printed_behind_a_pipe_has_not_gone(desk):
