@@ -126,7 +126,7 @@ def _set_block(path: Path, block: str) -> None:
     draft, real = Draft(path, None), path.resolve()
     text, count = _BLOCK.subn(lambda _: block, draft.text or "")
     draft.text = text if count else block + text
-    if draft.content == draft.original:
+    if draft.content == draft.original or not (count or block):
         return
     if not is_writable(path):
         raise MwError(f"cannot write to {path}")
