@@ -5,6 +5,7 @@ import click
 from ..core.errors import MwError
 from ..core.settings import daemon_allowed
 from ..daemon import lifetime
+from ..ipc.client import ping
 from ..ipc.journal import Journal, journal_of, recordings
 from .call import Call, json_option
 from .display import harmless
@@ -125,7 +126,8 @@ def _refuse_if_forbidden() -> None:
 
 def _report(call: Call, as_json: bool) -> None:
     pid = lifetime.answering_pid(call.data)
-    backlog = len(waiting_journals(call))
+    # A journal goes a moment before the daemon has looked at the files that its command left.
+    backlog = len(waiting_journals(call)) or min(1, int(((pid and ping(call.data)) or {}).get("saving", 0)))
     if as_json:
         call.print_json({"running": pid is not None, "pid": pid, "backlog": backlog})
     else:

@@ -77,7 +77,10 @@ def prompt_line(hint: "Hint") -> str:
     if fix is None:
         assert lesson
         return f"lesson n:{lesson.id} on {about}: {_cut(lesson.text, _LONGEST_LESSON)}"
-    opening = f"{about} was fixed {how_often(fix)} by"
+    is_sure = fix.standing == "confirmed" or not fix.is_guess
+    opening = (
+        f"{about} was fixed {how_often(fix)} by" if is_sure else f"{about} went away {how_often(fix)} after"
+    )
     also = f" (lesson n:{lesson.id}: {_cut(lesson.text, _LONGEST_LESSON // 2)})" if lesson else ""
     # A command that rewrote another project's file is not one to paste here.
     if fix.by_edits or (fix.elsewhere and _writes_files(fix.summary)):

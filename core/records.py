@@ -82,6 +82,8 @@ class Fix(msgspec.Struct, kw_only=True):
     # Whether it is edits alone, and whether it has only ever worked in other projects.
     by_edits: bool
     elsewhere: bool
+    # Nothing in it names what the error is about.
+    is_guess: bool
 
 
 class Lesson(msgspec.Struct, frozen=True):

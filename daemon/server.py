@@ -61,7 +61,8 @@ class Server:
         self._queries: queue.SimpleQueue[_Waiting] = queue.SimpleQueue()
         # Each with the recording that answering it has written, if any.
         self._replies: queue.SimpleQueue[tuple[list[bytes], str]] = queue.SimpleQueue()
-        self._ended: set[int] = set(self._worker.open_tickets)
+        self._first_sweep = frozenset(self._worker.open_tickets)
+        self._ended: set[int] = set(self._first_sweep)
         self._running = True
         self.upgraded = False
         for _ in range(_QUERY_THREADS):
@@ -98,7 +99,10 @@ class Server:
             return self._reply(route, ERROR, str(error).encode())
         match request:
             case Ping():
-                self._reply(route, OK, fields.pack({"pid": os.getpid(), "build": self._build}))
+                saving = len(self._ended & self._worker.open_tickets - self._first_sweep)
+                self._reply(
+                    route, OK, fields.pack({"pid": os.getpid(), "build": self._build, "saving": saving})
+                )
             case Stop():
                 self._running = False
                 self._reply(route, OK, b"")

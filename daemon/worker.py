@@ -70,7 +70,6 @@ class Worker:
             if self._queue:
                 self._save_next()
                 quiet = False
-                self._look()
             self._index(quiet)
             if self._retention and not self._urgent:
                 self._step_retention(self._retention)
@@ -130,14 +129,15 @@ class Worker:
             self._queue[uid], more = up_to, True
         except Exception as error:
             self._note(uid, error)
+        self._look()
         for waiting in () if more else self._tickets.values():
             waiting.discard(uid)
         self._report(uid, warning)
 
     def _look(self) -> None:
-        """At once, since the user is about to edit the files."""
+        """Before the save is reported, since whoever waits for that is about to edit the files."""
         try:
-            while not self._problems and edits.look_at_waiting(self._open_store()) and not self._queue:
+            while not self._problems and edits.look_at_waiting(self._open_store()):
                 pass
         except Exception as error:
             self._log_once(f"edits were not learned: {safe_description(error)}")

@@ -63,9 +63,9 @@ def ask_for_hint(data: DataDir, failure: dict[str, object], output: bytes, secon
         connection.close()
 
 
-def send_receipt(data: DataDir, recording: str, *, closed: bool = False, wait: bool = False) -> str:
+def send_receipt(
+    data: DataDir, recording: str, *, closed: bool = False, wait: bool = False, patience: float = LONGEST_WAIT
+) -> str:
     """Say that a journal has grown. Returns what keeps the daemon from saving, if anything does."""
     values: dict[str, object] = {"recording": recording, "closed": int(closed), "wait": int(wait)}
-    return fields.unpack(request(data, b"receipt", values, patience=LONGEST_WAIT * wait)[1]).get(
-        "problem", ""
-    )
+    return fields.unpack(request(data, b"receipt", values, patience=patience * wait)[1]).get("problem", "")

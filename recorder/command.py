@@ -17,6 +17,8 @@ from .writer import JournalWriter
 _READ_BYTES = 1 << 16
 # No pipe holds more, so anything beyond this comes from a job that the command left behind.
 _MOST_LAST_BYTES = 1 << 20
+# Saving more than this takes longer than a script should wait.
+_MOST_BYTES_AWAITED = 256 << 10
 _FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM)
 _FROM_THE_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 
@@ -38,7 +40,7 @@ def run_command(argv: list[str], *, cwd: str | None = None, notes: str = "") -> 
     status = code if code >= 0 else 128 - code
     if writer and courier:
         writer.event(frames.CLOSE, {"by_itself": 1, "status": status})
-        courier.finish()
+        courier.finish(linger=writer.printed < _MOST_BYTES_AWAITED)
         for problem in courier.news():
             warn("mw-run", problem)
     if code == -signal.SIGINT:

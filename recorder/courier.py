@@ -58,14 +58,17 @@ class Courier:
                 fresh.append(problem)
         return fresh
 
-    def finish(self, *, wait: bool = False) -> None:
-        """Hand the closed journal over, or save it here if no daemon will. With `wait`, see it saved."""
+    def finish(self, *, wait: bool = False, linger: bool = False) -> None:
+        """Hand the closed journal over, or save it here if no daemon will. With `wait`, see it saved.
+
+        With `linger`, give a running daemon a moment to save it and to look at the files as they are now.
+        """
         self._writer.release()
         data = self._writer.data
         if os.path.exists(self._writer.journal.purge_flag):
             self._leave_nothing()
             return
-        if self._wanted and self._send_receipt(closed=True, wait=wait):
+        if self._wanted and self._send_receipt(closed=True, wait=wait or linger, briefly=not wait):
             return
         # Our other thread may have left the stamp of a start that will die with us.
         if not wait and self._wanted and start_daemon(data, at_once=self._is_starting):
@@ -100,10 +103,14 @@ class Courier:
             else:
                 pause = 1 if (segments and self._wanted) or self._writer.is_behind else None
 
-    def _send_receipt(self, *, closed: bool = False, wait: bool = False) -> bool:
-        writer = self._writer
+    def _send_receipt(self, *, closed: bool = False, wait: bool = False, briefly: bool = False) -> bool:
+        writer, patience = self._writer, 0 if briefly else client.LONGEST_WAIT
         try:
-            self._hear(client.send_receipt(writer.data, writer.journal.uid, closed=closed, wait=wait))
+            self._hear(
+                client.send_receipt(
+                    writer.data, writer.journal.uid, closed=closed, wait=wait, patience=patience
+                )
+            )
         except OSError:
             return False
         self._next_start, self._start_pause = 0.0, 1.0

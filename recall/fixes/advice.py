@@ -186,6 +186,7 @@ def _fix(
         last_worked_at=moment(last_worked),
         agent=episode.retry.agent,
         cwd=episode.failed.root or None,
+        is_guess=credit.is_guess,
         by_edits=not credit.key,
         elsewhere=place is not None and all(each.failed.place != place for each, _ in times),
     )

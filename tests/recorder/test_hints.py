@@ -69,6 +69,17 @@ def test_a_real_compile_error_is_fixed_by_an_edit(box, need):
     assert b"+#include <stddef.h>" in terminal.run("mw fix")
 
 
+def test_a_script_that_never_pauses_teaches_its_edit(box, need):
+    need("git")
+    root = repository(box, {"a.py": "print(1)\n"})
+    box.daemon()
+    box.runs()
+    for text in ("print(nothing)", "nothing = 0; print(nothing)", "print(nothing)"):
+        box.write("shop/a.py", f"{text}\n")
+        box.call("mw-run", "python3", "a.py", cwd=root)
+    assert "+nothing = 0" in box.text("mw", "fix")
+
+
 def test_the_hint_in_tmux(box, tmux, taught, shell):
     def screen():
         return tmux("capture-pane", "-p", "-J")
