@@ -41,7 +41,7 @@ def test_a_healthy_installation_passes_and_is_left_untouched(patient):
         assert files(patient) == before
         patient.remember("true")
     before, shown = files(patient), patient.text("mw", "doctor")
-    assert "B, sound" in shown and "\nIntegrations\nok       mw-mcp           answers, with 7 tools" in shown
+    assert "B, sound" in shown and "\nIntegrations\nok       mw-mcp           answers, with 9 tools" in shown
     assert files(patient) == before
 
 
