@@ -6,13 +6,11 @@ from typing import Any
 import msgspec
 
 from ..core.errors import MwError
+from ..core.exits import STOPPED
 from ..core.ids import Ref
 from ..core.records import Repository, Run, Session, moment
 from ..store import passages
 from ..store.database import Store
-
-# What a shell reports for Ctrl-C and Ctrl-Z.
-_STOPPED_BY_THE_USER = (130, 148)
 
 _RUNS = """
     SELECT runs.id, command, argv, cwd, exit_code, stage_exit_codes, status, started_at, duration_ms, agent,
@@ -49,7 +47,7 @@ def last_run(store: Store, session_uid: str, *, failed: bool) -> Run:
     if session_id is None:
         raise MwError("this terminal is not being recorded; start `mw`, or pick a command from `mw history`")
     where = "WHERE session_id = ? AND status != 'running' AND NOT reads_memory"
-    where += f" AND exit_code != 0 AND exit_code NOT IN {_STOPPED_BY_THE_USER}" if failed else ""
+    where += f" AND exit_code != 0 AND exit_code NOT IN {STOPPED}" if failed else ""
     for found in runs_where(store, f"{where} ORDER BY runs.id DESC LIMIT 1", session_id):
         return found
     raise MwError(f"no command has {'failed' if failed else 'finished'} in this terminal yet")

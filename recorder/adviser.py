@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from ..core.exits import STOPPED
 from ..core.settings import daemon_allowed
 from ..hooks.marks import Mark
 from ..ipc import client, frames
@@ -19,8 +20,7 @@ _LONGEST_COMMAND = 16 << 10
 _MOST_REMEMBERED = 500
 # For this many commands after a failure each is saved at once, since it may be the retry.
 _WATCHED_COMMANDS = 20
-# Success, Ctrl-C, a closed pipe and Ctrl-Z.
-_NO_FAULT = {b"", b"0", b"130", b"141", b"146", b"148"}
+_NO_FAULT = {b"", b"0", *(b"%d" % code for code in STOPPED)}
 
 
 class Adviser:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ...core.exits import STOPPED
 from ...store.database import Store
 from ..errors import FoundError, find_errors
 from .roles import Role, directory_of, main_step, role_of
 from .steps import Step, steps_of
 
-# What a shell reports for Ctrl-C and Ctrl-Z, and for a stage whose reader had seen enough.
-_NO_FAULT = (0, 130, 141, 146, 148)
+_NO_FAULT = (0, *STOPPED)
 _SELECT = """
     SELECT runs.id, command, coalesce(cwd, ''), exit_code, stage_exit_codes, status, started_at,
            coalesce(duration_ms, 0), session_id, agent, machine, coalesce(host, ''), capture_kind,
@@ -81,7 +81,7 @@ class Attempt(NamedTuple):
 
     @property
     def was_stopped(self) -> bool:
-        return self.status == "interrupted" or (self.exit_code or 0) in _NO_FAULT[1:]
+        return self.status == "interrupted" or (self.exit_code or 0) in STOPPED
 
     @property
     def can_have_errors(self) -> bool:

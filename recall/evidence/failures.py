@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from ...core.exits import STOPPED
 from ...core.records import Advice, Fix, Run
 from ...ingest.commandlines import simple_commands
 from ...ingest.errors import find_errors, gist_of
@@ -19,8 +20,6 @@ from ..fixes import advice_for_run
 
 # How far back a look for different errors goes, so that a failing loop cannot make it slow.
 MOST_FAILURES_READ = 5000
-# Ctrl-C, a closed pipe, and Ctrl-Z on macOS and on Linux.
-_STOPPED = (130, 141, 146, 148)
 # Their exit code 1 only means "no".
 _QUESTIONS = re.compile(
     r"(?:[efz]?grep|rg|ag|ack|pgrep|pkill|pidof|diff|cmp|test|\[\[?|which|type"
@@ -72,7 +71,7 @@ class Candidate(NamedTuple):
             return not any(
                 _QUESTIONS.match(" ".join(last)) for last in deque(simple_commands(self.command), 1)
             )
-        return self.exit_code not in _STOPPED
+        return self.exit_code not in STOPPED
 
 
 def project_name(text: str) -> str:
