@@ -110,9 +110,9 @@ def matching(store: Store, query: str, wanted: Filter, limit: int) -> list[Decis
 
 
 def _searched(store: Store, query: str, wanted: Filter, limit: int, *, strict: bool) -> list[Decision]:
-    """Search knows a decision by the tags and files in its text. The filter has the last word."""
+    """The index narrows by the tags and files in a decision's text. The filter has the last word."""
     tags = (KIND, *(tag for tag in wanted.tags if tag not in _RESERVED_TAGS))
-    scope = Scope(sources=("note",), tags=tags, after=wanted.since, before=wanted.before)
+    scope = Scope(kinds=(KIND,), tags=tags, after=wanted.since, before=wanted.before)
     projects = listing.projects_of(store, wanted.repo_ids)
     if not 0 < len(projects) <= _MOST_PROJECTS or None in projects:
         projects = [None]

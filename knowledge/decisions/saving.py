@@ -131,7 +131,7 @@ def prepared(writer: Writer, details: Details) -> tuple[str, Details]:
     sizes = accumulate(len(msgspec.json.encode(path)) + 1 for path in files)
     room = LONGEST_TEXT - _SPARE_BYTES - len(packed)
     clean.files = [path for path, size in zip(files, sizes, strict=True) if size <= room]
-    # Search tells a decision from other notes by the first tag.
+    # The first tag lets the index pass over other kinds of note without reading their rows.
     tail = [clean.commit and f"Commit: {clean.commit}", clean.files and f"Files: {', '.join(clean.files)}"]
     tail.append(" ".join(f"#{tag}" for tag in dict.fromkeys((KIND, *clean.tags))))
     prose = summary.render(reasoning_of(clean), without="tags")

@@ -23,6 +23,8 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True):
     agents: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     mode: Mode | None = None
+    # Only notes, and only of these kinds.
+    kinds: tuple[str, ...] = ()
     # An absolute path. Directories below it count too.
     cwd: str | None = None
     project: str | None = None

@@ -42,7 +42,7 @@ def parts_of(store: Store, scope: Scope) -> list[Part]:
     names = set(scope.sources or SOURCES.keys() - ({DOCUMENTS.name} - set(scope.tags)))
     for tag in set(scope.tags) & SOURCES.keys():
         names &= {tag}
-    if scope.mode in ("lessons", "recipes"):
+    if scope.kinds or scope.mode in ("lessons", "recipes"):
         names &= {NOTES.name}
     elif scope.mode == "evidence":
         names -= {NOTES.name}
@@ -79,6 +79,9 @@ def part_of(store: Store, source: Source, scope: Scope) -> Part:
         require(f"instr({table}.cwd || '/', ?) = 1", any_of([facet("cwd", cwd)]), f"{cwd}/")
     if scope.failed or scope.mode == "failures" or "error" in scope.tags:
         require(source.failed, any_of([facets.FAILED]))
+    kinds = scope.kinds or (("lesson", "mark") if scope.mode == "lessons" else ())
+    if kinds and source is NOTES:
+        require(f"+notes.kind IN ({', '.join('?' * len(kinds))})", "", *kinds)
     if scope.mode == "recipes":
         require("' ' || lower(notes.text) GLOB '*[^a-z0-9_]fix:*'", '"fix"')
     if "ok" in scope.tags:

@@ -180,3 +180,9 @@ def test_a_lesson_for_a_failure_is_offered_until_it_is_retired(mw):
     assert "activate the environment" in mw("hint", error)
     mw("memory", "stale", "1")
     assert "activate the environment" not in mw("hint", error)
+
+
+def test_the_lessons_mode_leaves_out_other_kinds_of_note(mw):
+    mw("remember", "quokkas need water")
+    mw("fact", "add", "quokkas live on an island")
+    assert (len(mw.found("quokkas")), mw.found("quokkas", "--mode", "lessons")) == (2, ["n:1"])
