@@ -48,7 +48,7 @@ _SIGNALS = "segmentation fault|bus error|illegal instruction|floating point exce
 _COMPLAINTS = (
     "error|fatal|fail|cannot|can't|could not|couldn't|unable to|not found|no such|denied|refused|invalid|missing"
     "|timed out|not set|must be|is required|unknown|unrecognized|unsupported|does not exist|not installed|not allowed"
-    "|already in use|already exists|unexpected|illegal|forbidden|unauthorized|out of memory|expired"
+    "|not in gzip format|already in use|already exists|unexpected|illegal|forbidden|unauthorized|out of memory|expired"
 )
 
 # For a line whose cue is only the heading of its traceback.

@@ -185,3 +185,22 @@ def test_any_mix_of_lines_and_bytes_gives_well_formed_errors(pieces):
     errors = find_errors(b"".join(pieces), failed=True)
     assert len({error.fingerprint for error in errors}) == len(errors) <= MOST_ERRORS
     assert all(error.gist and error.gist.count(" @ ") <= 1 and len(error.line) <= 300 for error in errors)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ('Load key "out/deploy_key": bad permissions', 'Load key "/srv/a/deploy_key": bad permissions'),
+        (
+            "go: cannot find main module, but found .git/config in /a",
+            "go: cannot find main module, but found .git/config in /b",
+        ),
+        (
+            "gzip: stdin: not in gzip format\ntar: Error is not recoverable: exiting now",
+            "gzip: stdin: not in gzip format",
+        ),
+    ],
+)
+def test_circumstances_are_left_out_of_a_known_cause(one, other):
+    (first,), (second,) = (find_errors(each.encode(), failed=True) for each in (one, other))
+    assert (first.gist, first.specific) == (second.gist, True)
