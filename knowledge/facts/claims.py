@@ -23,6 +23,7 @@ _BEING = re.compile(
     re.I,
 )
 _PLACE = re.compile(r"(in|at|on) (.+)", re.I)
+_DAY = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b", re.I)
 _AFTERTHOUGHT = re.compile(r",? (?:now|any ?more|instead|these days)$", re.I)
 # Replacing such a text for one of its claims would lose the others.
 _MORE_THAN_ONE = re.compile(
@@ -32,6 +33,7 @@ _MORE_THAN_ONE = re.compile(
 )
 _VAGUE = re.compile(r"(?:it|this|that|these|those|there|here|he|she|they|what|an?|some|one)\b", re.I)
 _FAVOURITE = re.compile(r"(?:my|our) (?:favou?rite|preferred) ", re.I)
+_WHEREABOUTS = {"is in", "is at", "is on"}
 _OPPOSITES = {"down": "up", "off": "on", "disabled": "enabled", "closed": "open", "false": "true"}
 _OPPOSITES |= {"offline": "online", "failing": "passing", "private": "public", "slow": "fast"}
 # To prefer one of a line is to prefer it to the others. Of any other two things, we cannot tell.
@@ -51,7 +53,9 @@ _ALTERNATIVES = [
 # A thing can be many of these at once.
 _DESCRIPTION = re.compile(
     r"(?:an?|very|too|quite|so|also|being|\w+ed (?:by|in|on|to|with|for|at)|\w+ing \w+|big|small|large"
-    r"|old|new|good|bad|broken|flaky|ready|stable|busy|empty|full|important|deprecated|required|running|done)\b",
+    r"|old|new|good|bad|broken|flaky|ready|stable|busy|empty|full|important|deprecated|required|running|done"
+    r"|\w{3,}ed|\w{3,}[ai]ble|\w{3,}less|warm|cold|hot|healthy|idle|stale|live|secure|safe|optional|free|cheap"
+    r"|expensive|huge|tiny|fine|ok|read-only|missing|working)\b",
     re.I,
 )
 
@@ -84,15 +88,18 @@ def claim_in(text: str) -> tuple[Claim, str] | None:
 
 def conflict(one: Claim, other: Claim) -> bool:
     """For two of one topic."""
+    predicates = {one.predicate, other.predicate}
+    # Being somewhere says nothing of where one lives.
+    if "lives in" in predicates and predicates & _WHEREABOUTS:
+        return False
     if _value(one.object) == _value(other.object):
         return _is_denial(one) != _is_denial(other)
-    prepositions = {one.predicate, other.predicate}
-    is_other_sense = len(prepositions) == 2 and prepositions <= {"is in", "is at", "is on"}
+    is_other_sense = len(predicates) == 2 and predicates <= _WHEREABOUTS
     return not (one.negated or other.negated or is_other_sense)
 
 
 def agree(one: Claim, other: Claim) -> bool:
-    return _value(one.object) == _value(other.object) and not conflict(one, other)
+    return _value(one.object) == _value(other.object) and _is_denial(one) == _is_denial(other)
 
 
 def passed_over(claim: Claim) -> list[str]:
@@ -145,8 +152,10 @@ def _being(found: re.Match[str], is_news: bool) -> tuple[Claim, str]:
     elif place := _PLACE.fullmatch(thing):
         predicate, thing = f"is {place[1].lower()}", place[2]
         sense = f"{predicate} {_value(thing)}" if is_named and thing[0].islower() else "place"
+        sense = "day" if _DAY.match(thing) else sense
     elif thing.lstrip("+-$v")[:1].isdigit():
-        predicate, sense = "is", "number"
+        # After an amount and its unit comes what is measured: "180 cm tall", "3 years old".
+        predicate, sense = "is", " ".join(["number", *_plain(thing).split()[2:]])
     else:
         is_one_of_many = is_named or "also" in adverbs or _DESCRIPTION.match(thing)
         is_paired = _value(thing) in _OPPOSITES.values()
