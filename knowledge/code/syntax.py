@@ -97,10 +97,15 @@ def bound_names(pattern: Node) -> Iterator[Node]:
 
 def is_own_class(parameter: Node) -> bool:
     """Whether a Python method's first parameter has that class's members. A metaclass's `cls` does not."""
-    if parameter.text != b"cls":
-        return parameter.text == b"self"
     function = parameter.parent and parameter.parent.parent
-    return bool(function and function.parent and function.parent.type == "decorated_definition")
+    outer = function and function.parent
+    is_decorated = outer is not None and outer.type == "decorated_definition"
+    decorators = (
+        [each.text for each in outer.children if each.type == "decorator"] if outer and is_decorated else []
+    )
+    if b"@staticmethod" in decorators:
+        return False
+    return parameter.text == b"self" or (parameter.text == b"cls" and bool(decorators))
 
 
 def declared(declarator: Node) -> tuple[Node, bool]:

@@ -26,6 +26,9 @@ class Base:
         self.save()  # => save scope util.py:Base.save
         self.hook()  # => hook definitions ?
         save()  # => save outside
+    @staticmethod
+    def apart(self):
+        self.save()  # => save receiver ?
 --- src/shop/cart.py
 import os, shop.util
 from .util import Base, helper as aid, twice
@@ -74,6 +77,7 @@ const { other, inline } = require('./lib/old');
 const View = () => <div />;
 class Cart extends Store {
   add = () => this.save(); // => save import a.ts:Store.save
+  static make() { this.add(); } // => add receiver ?
   run({ go }: any, item: Store) {
     go(); // => go variable
     item.save(); // => save receiver ?

@@ -15,6 +15,8 @@
 [(statement_block) (for_statement) (for_in_statement) (catch_clause) (object)] @scope
 [(function_expression) (function_declaration) (generator_function) (generator_function_declaration) (class)] @this
 (object (method_definition) @this)
+; There `this` is the class, which lacks its instances' methods.
+(method_definition "static") @this
 
 (formal_parameters) @local
 (arrow_function parameter: (_) @local)
