@@ -1,10 +1,12 @@
 """What removal, retention, forgetting and compaction do with notes and their like."""
 
+import json
 import random
 
 import pytest
 from memorywhale.core.config import Retention
 from memorywhale.core.ids import Ref
+from memorywhale.core.uids import is_uid
 from memorywhale.knowledge.remembering import Origin, add_note
 from memorywhale.store import deletion, passages, retention
 
@@ -121,6 +123,34 @@ def test_forget_reaches_what_was_learned_from_a_failure(mw):
     assert mw.store.rows("SELECT outcome FROM failures") == [("passed",)]
 
 
+def test_what_decisions_are_looked_up_by_follows_forget_and_rm(mw):
+    record = {"id": "mem_1", "createdAt": "2026-01-01T00:00:00Z", "decision": "Keep it", "repoId": "r"}
+    record |= {"files": ["zanzibar.py", "quokka.py"], "tags": ["zanzibar", "quokka"]}
+    mw("why", "import", mw.box.write("one.json", json.dumps(record)))
+    derived = (
+        "SELECT count(*) FROM (SELECT value FROM decision_keys UNION ALL SELECT value FROM decision_counts)"
+    )
+    assert mw.store.value(f"{derived} WHERE value LIKE 'zanzibar%'") == 4
+    mw("forget", "zanzibar", "--yes")
+    assert (mw.holds("zanzibar"), mw.holds("quokka")) == (False, True)
+    mw("rm", "n:1")
+    assert (mw.holds("quokka"), mw.store.value(derived)) == (False, 0)
+
+
+def test_a_dropped_conversation_and_its_calls_leave_only_hashes(mw):
+    call = {"type": "tool_use", "id": "zanzibar", "name": "Bash", "input": {"command": "make"}}
+    result = {"type": "tool_result", "tool_use_id": "zanzibar", "content": "done"}
+    common = {"sessionId": "zanzibar", "cwd": str(mw.box.home), "timestamp": "2020-03-01T10:00:00Z"}
+    lines = [
+        common | {"type": role, "uuid": f"zanzibar{number}", "message": {"role": role, "content": content}}
+        for number, (role, content) in enumerate([("user", "hi"), ("assistant", [call]), ("user", [result])])
+    ]
+    mw.box.write(".claude/projects/p/one.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+    assert mw.box.call("mw", "index").returncode == 0
+    mw("prune", "--older-than", "30d", "--yes")
+    assert [is_uid(uid) for (uid,) in mw.store.rows("SELECT uid FROM dropped")] == [True, True]
+
+
 def test_no_text_lies_in_a_table_that_forget_passes_over(mw):
     passed_over = mw.store.rows(
         "SELECT tables.name, columns.name"
@@ -128,7 +158,11 @@ def test_no_text_lies_in_a_table_that_forget_passes_over(mw):
         " WHERE tables.type = 'table' AND tables.name NOT LIKE 'sqlite%' AND (tables.wr OR NOT tables.strict)"
         " AND columns.type = 'TEXT'"
     )
-    assert passed_over == [("tombstones", "uid")]
+    # The two tests above show that these follow their notes, and that those are only hashes.
+    derived = {
+        (table, column) for table in ("decision_keys", "decision_counts") for column in ("kind", "value")
+    }
+    assert set(passed_over) - derived == {("tombstones", "uid"), ("dropped", "uid")}
 
 
 def test_compaction_previews_and_then_keeps_both_ends(mw):
