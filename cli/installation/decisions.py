@@ -79,6 +79,7 @@ def _notes(call: Call, checkout: Checkout, outcomes: list[decisions.Outcome]) ->
             yield f"core.hooksPath is {Path(hook.path).parent}, which other repositories may share"
     if any(each.change for each in outcomes[:2]):
         yield "commit .mcp.json and CLAUDE.md to share them; `mw memory pending` lists what agents have saved"
+        yield "`mw why install --revert` undoes this; `mw uninstall` leaves repositories as they are"
 
 
 def _path_problem(call: Call) -> str | None:
