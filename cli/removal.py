@@ -26,6 +26,7 @@ _AGENTS_ID = re.compile(r"(?i)[0-9a-f]{8}-[0-9a-f-]{27}")
 @click.pass_obj
 def rm(call: Call, words: tuple[str, ...], source: str, as_json: bool) -> None:
     """Remove sessions, commands, notes or conversations from every file. Backups are out of our reach."""
+    from ..knowledge import forgetting
     from ..recall.removal import remove
 
     if _AGENTS_ID.fullmatch(words[0]):
@@ -41,7 +42,8 @@ def rm(call: Call, words: tuple[str, ...], source: str, as_json: bool) -> None:
         remove(store, [], rows)
     else:
         refs = list(dict.fromkeys(parse_refs(words)))
-        remove(call.current_store(), refs)
+        for warning in forgetting.remove(call.current_store(), refs):
+            call.warn(warning)
         names = list(map(str, refs))
     if as_json:
         call.print_json({"removed": names})
@@ -109,32 +111,33 @@ def prune(
 @click.pass_obj
 def forget(call: Call, words: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool) -> None:
     """Wipe a leaked TEXT from every file, and never store it again. Backups are out of our reach."""
-    from ..recall import forgetting
+    from ..knowledge.forgetting import forget as wipe
+    from ..recall.forgetting import spellings
 
     if words == ("-h",):
         # Not an option here, or any text with a dash first and an h in it would ask for help.
         return call.print(click.get_current_context().get_help())
-    texts = forgetting.spellings(_text_to_forget(words))
+    texts = spellings(_text_to_forget(words))
     store = call.current_store()
     if not (dry_run or yes):
-        require_consent(
-            f"wipe the text from {_places(forgetting.find(store, texts).memories)}, and mask it from now on"
-        )
-    found = (forgetting.find if dry_run else forgetting.forget)(store, texts)
+        found = wipe(store, texts, dry_run=True)
+        require_consent(f"wipe the text from {_places(found.memories, found.files)}, and mask it from now on")
+    found = wipe(store, texts, dry_run=dry_run)
     if as_json:
         call.print_json(msgspec.structs.asdict(found) | {"dry_run": dry_run})
     elif dry_run:
-        call.print(f"would wipe the text from {_places(found.memories)}")
+        call.print(f"would wipe the text from {_places(found.memories, found.files)}")
     else:
-        call.print(f"wiped the text from {_places(found.memories)}; it is masked from now on")
+        call.print(f"wiped the text from {_places(found.memories, found.files)}; it is masked from now on")
         call.print("backups, exports and your shell's history are out of our reach")
     if found.out_of_reach and not dry_run:
         raise MwError(f"the text may still be in {', '.join(found.out_of_reach)}")
     return None
 
 
-def _places(memories: list[str]) -> str:
-    return counted(len(memories), "record") + some_of(memories)
+def _places(memories: list[str], files: list[str]) -> str:
+    of_profile = f" and {counted(len(files), 'file')} of the profile" if files else ""
+    return counted(len(memories), "record") + some_of(memories) + of_profile
 
 
 def _text_to_forget(words: tuple[str, ...]) -> str:

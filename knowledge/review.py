@@ -1,5 +1,8 @@
 """Moving a note on: approved or rejected, then stale or superseded."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ..core.errors import MwError, UsageError
 from ..recall import removal
 from ..store.database import Store
@@ -37,7 +40,7 @@ def reject(store: Store, note_ids: list[int]) -> None:
 
 def retire(store: Store, note_ids: list[int]) -> list[Note]:
     """Mark them stale. The rows stay."""
-    with store.writing():
+    with _leaving_profile(store, note_ids), store.writing():
         for note_id in note_ids:
             if (state := note(store, note_id).state) not in ("stale", "superseded"):
                 ending = {} if state == "ended" else {"valid_to": now_ms()}
@@ -49,7 +52,7 @@ def supersede(store: Store, old_id: int, new_id: int) -> Note:
     """Returns the old note. The new one must be active, which also rules out circles."""
     if old_id == new_id:
         raise UsageError(f"n:{old_id} cannot supersede itself")
-    with store.writing():
+    with _leaving_profile(store, [old_id]), store.writing():
         return mark_superseded(store, old_id, new_id)
 
 
@@ -64,3 +67,17 @@ def mark_superseded(store: Store, old_id: int, new_id: int) -> Note:
         raise MwError(f"n:{new_id} is {new.state}, so it cannot take the place of n:{old_id}")
     versions.replace(store, old_id, new_id)
     return note(store, old_id)
+
+
+@contextmanager
+def _leaving_profile(store: Store, note_ids: list[int]) -> Iterator[None]:
+    """A proposal that no longer holds takes its entry along."""
+    if all(note(store, note_id).kind != "profile" for note_id in note_ids):
+        yield
+        return
+    from .profile import updating
+
+    entries = updating.entries_of(store, note_ids)
+    yield
+    if warnings := updating.withdraw(store, entries):
+        raise MwError(f"the note is marked, but {'; '.join(warnings)}")

@@ -44,6 +44,8 @@ class Findings(msgspec.Struct):
     memories: list[str]
     # Files that hold it still, or may, and that are not ours to change.
     out_of_reach: list[str]
+    # The profile's files that hold the text, or held it.
+    files: list[str] = []
 
 
 def spellings(text: str) -> list[bytes]:
@@ -95,7 +97,7 @@ def forget(store: Store, texts: list[bytes]) -> Findings:
         passages.rewrite_index(store)
     deletion.finish(deletion.shrink(store))
     store.wipe_log()
-    for log in _holding(forgotten, [Path(data.log), Path(f"{data.log}.1")]):
+    for log in holding(forgotten, [Path(data.log), Path(f"{data.log}.1")]):
         Path(log).write_bytes(scrubber.field(Path(log).read_bytes()))
     with suppress(OSError):  # on a full disk it can wait
         saving.index_all(store)
@@ -106,25 +108,25 @@ def _empty_journal(store: Store, forgotten: Forgotten) -> list[str]:
     """Save until the segments that exist now are gone. Returns the files that hold the text after all."""
     journal, deadline = Path(store.data.journal), time.monotonic() + _JOURNAL_WAIT
     # Waited for whatever they seem to hold, since raw bytes can spell a text in many ways.
-    segments = [path for path in _files_in(journal) if path.suffix == ".seg"]
+    segments = [path for path in files_in(journal) if path.suffix == ".seg"]
     while True:
         saving.save_all(store)
         if not any(map(os.path.exists, segments)) or time.monotonic() > deadline:
-            return _holding(forgotten, _files_in(journal))
+            return holding(forgotten, files_in(journal))
         time.sleep(0.05)
 
 
-def _files_in(directory: Path) -> list[Path]:
+def files_in(directory: Path) -> list[Path]:
     return [Path(parent, name) for parent, _, names in os.walk(directory) for name in names]
 
 
 def _out_of_reach(data: DataDir, forgotten: Forgotten) -> list[str]:
     # A damaged store's text is compressed, so there is no telling what it holds.
     others = [Path(data.config), *Path(data.root).glob("memorywhale.sqlite3*")]
-    return damage.set_aside_files(data) + _holding(forgotten, others)
+    return damage.set_aside_files(data) + holding(forgotten, others)
 
 
-def _holding(forgotten: Forgotten, paths: list[Path]) -> list[str]:
+def holding(forgotten: Forgotten, paths: list[Path]) -> list[str]:
     found = []
     for path in paths:
         with suppress(FileNotFoundError), path.open("rb") as file:

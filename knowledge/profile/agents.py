@@ -6,6 +6,8 @@ directory, so their file is a link to the profile or, if the user has written on
 
 import os
 import re
+from codecs import BOM_UTF8
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -17,7 +19,7 @@ from ...core.files import is_writable, replace_file
 from ...hooks.integrations.clients import CLIENTS
 from ...hooks.integrations.drafts import Draft
 from .folder import FILE_NAME
-from .versions import Version
+from .versions import STAMP, Version
 
 # The first that has text is the one that the agent reads.
 FILES = {"claude": ("CLAUDE.md",), "codex": ("AGENTS.override.md", "AGENTS.md"), "gemini": ("GEMINI.md",)}
@@ -88,6 +90,28 @@ def unwire(path: Path) -> None:
         _set_block(path, "")
     with suppress(OSError):
         path.parent.rmdir()
+
+
+def own_files(profile: Path) -> list[Path]:
+    """The agents' files that are more than links to the profile."""
+    paths = (CLIENTS[agent].directory / name for agent, names in FILES.items() for name in names)
+    return [
+        path for real, path in {each.resolve(): each for each in paths}.items() if real != profile.resolve()
+    ]
+
+
+def with_block_changed(content: bytes, change: Callable[[bytes], bytes]) -> bytes:
+    """Every byte of the user's own stays."""
+    text = content.removeprefix(BOM_UTF8)
+    changed = re.sub(_BLOCK.pattern.encode(), lambda found: change(found[0]), text)
+    return content[: len(content) - len(text)] + changed
+
+
+def is_own_line(line: str) -> bool:
+    """Whether it is one of the marks that loading and merging rely on."""
+    line = line.lstrip("\ufeff").strip()
+    is_import = line.startswith("@") and line.endswith(f"/{_LINK}")
+    return is_import or line in (_OPENING, _CLOSING) or bool(STAMP.fullmatch(line))
 
 
 def _file_of(agent: str) -> Path:

@@ -30,7 +30,7 @@ def apply(document: Document, edits: Iterable[Edit]) -> None:
     held = document.keys()
     for edit in edits:
         spot = _spot_of(document, edit) if edit.old else None
-        entry = _as_entry(edit.text) if edit.text else None
+        entry = as_entry(edit.text) if edit.text else None
         if spot:
             section, position = spot
             held.discard((section.place, gist_of(section.entries.pop(position))))
@@ -93,7 +93,7 @@ def _spot_of(document: Document, edit: Edit) -> tuple[Section, int] | None:
     return None
 
 
-def _as_entry(text: str) -> str:
+def as_entry(text: str) -> str:
     """One bullet, so that no text can open a section or a fenced block that goes on after it."""
     first, *rest = filter(str.strip, text.strip().split("\n"))
     lines = [first if BULLET.match(first) else f"- {first}"]

@@ -15,8 +15,8 @@ from ...store.database import Store
 from ...store.visibility import VISIBLE_NOTE
 from ..writing import Writer
 from . import agents, model, providers, versions
-from .document import STARTER, Document, full_title
-from .edits import Edit
+from .document import STARTER, Document, full_title, gist_of
+from .edits import Edit, as_entry
 from .folder import Folder, Update
 from .versions import Version
 
@@ -98,6 +98,30 @@ def file_approved(store: Store) -> None:
         raise MwError(
             f"approved, and `mw profile sync` will file it once it can: {describe(error)}"
         ) from error
+
+
+def entries_of(store: Store, note_ids: Sequence[int]) -> set[str]:
+    """What those of the notes that are filed proposals have put in the file."""
+    sql = (
+        f"SELECT details ->> 'text' FROM notes WHERE id = ? AND kind = 'profile' AND {VISIBLE_NOTE}"
+        " AND id NOT IN (SELECT note_id FROM profile_unfiled)"
+    )
+    return {gist_of(as_entry(text)) for note_id in note_ids if (text := store.value(sql, note_id))}
+
+
+def withdraw(store: Store, entries: set[str]) -> list[str]:
+    """Take entries out of the file. Returns warnings of those that stay."""
+    if not entries:
+        return []
+    try:
+        folder = folder_of(store.data)
+        found = [each for each in Document(folder.planned()).walk() if gist_of(each[1]) in entries]
+        warnings = sync(store, [Edit(section.title, old=entry) for section, entry in found]).warnings
+    except (MwError, OSError) as error:
+        return [f"the entry is still in the profile, so delete it by hand: {describe(error)}"]
+    if any(section.is_protected for section, _ in found):
+        warnings.append(f"a hard constraint stays until you delete it by hand from {folder.file}")
+    return warnings
 
 
 def refresh(

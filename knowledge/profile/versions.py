@@ -16,7 +16,7 @@ from . import edits
 from .document import Document, Key
 
 LARGEST_FILE = 1 << 20
-_STAMP = re.compile(r"(?m)^[ \t]*<!-- mw version((?: +[0-9a-f]{6}:\d{1,9})+) -->[ \t]*\n?")
+STAMP = re.compile(r"(?m)^[ \t]*<!-- mw version((?: +[0-9a-f]{6}:\d{1,9})+) -->[ \t]*\n?")
 _BOM = "\ufeff"
 
 Clock = Counter[str]
@@ -38,9 +38,9 @@ class Version:
         self.path, self.content, self._bom = path, content, _BOM * text.startswith(_BOM)
         self._newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
         text = text.removeprefix(_BOM).replace("\r\n", "\n").replace("\r", "\n")
-        counts = (word.split(":") for stamp in _STAMP.findall(text) for word in stamp.split())
+        counts = (word.split(":") for stamp in STAMP.findall(text) for word in stamp.split())
         self.clock: Clock = Counter({writer: int(count) for writer, count in counts})
-        self.text = _STAMP.sub("", text)
+        self.text = STAMP.sub("", text)
 
     @cached_property
     def keys(self) -> set[Key]:

@@ -242,3 +242,36 @@ def test_the_model_proposes_only_what_was_said_and_only_with_consent(mw, file, m
 )
 def test_what_counts_as_a_statement(turn, expected):
     assert [edit.text for edit in statements_in(turn)] == expected
+
+
+def test_forget_reaches_the_folder_and_the_agents_copies(mw, home, file):
+    own = mw.box.write(".codex/AGENTS.md", OWN)
+    mw("profile", "init", "--agent", "codex", "--agent", "gemini")
+    mw("profile", "refresh", "--section", "constraints", "-n", "The door code is zanzi!@bar")
+    mw("profile", "refresh", "-n", "I like tea")
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    before = file.read_bytes()
+    assert {str(file), str(own)} < set(mw.json("forget", "zanzi!@bar", "--dry-run")["files"])
+    assert file.read_bytes() == before
+    mw("forget", "zanzi!@bar\nversion\nmw profile", "--yes")
+    assert [path for path in home.rglob("*") if path.is_file() and b"zanzi" in path.read_bytes()] == []
+    assert file.read_bytes() == before.replace(b"zanzi!`@bar`", b"[REDACTED]")
+    assert own.read_bytes().endswith(b"# Mine\r\nKeep this.")
+    assert not mw.json("profile", "sync")["changed"]
+    ending = mw.call("forget", "Keep this", "--yes")
+    assert (ending.status, str(own) in ending.errors[0], "Keep this" in own.read_text()) == (1, True, True)
+
+
+def test_a_proposal_that_is_removed_or_stale_leaves_the_file(mw, file):
+    say(mw, "s1", "I prefer uv to pip. Never push to main! My name is Ada.")
+    index(mw)
+    uv, push, name = (each["id"] for each in mw.json("profile", "harvest")["proposals"])
+    mw("memory", "approve", uv, push, name)
+    mw("memory", "stale", name)
+    ending = mw.call("rm", f"n:{uv}", f"n:{push}")
+    assert (ending.status, "hard constraint" in ending.errors[0], "backups" in ending.errors[1]) == (
+        0,
+        True,
+        True,
+    )
+    assert [word in file.read_text() for word in ("uv", "Ada", "Never push")] == [False, False, True]
