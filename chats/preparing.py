@@ -13,7 +13,8 @@ from ..ingest.attempts.attempt import Attempt
 from ..ingest.attempts.diffs import diff_of
 from ..ingest.attempts.roles import directory_of
 from ..ingest.policy import reads_memory
-from ..sources.reader import LATEST_MS
+from ..sources.codex_tools import files_in_patch
+from ..sources.reader import LATEST_MS, unescaped
 from ..sources.records import Checkpoint, Document, Edit, Header, Record, Shell, Tally, Turn, Usage
 from ..store import bulk
 from .entries import Batch, DocumentEntry, Part, RunEntry, TurnEntry, number_of
@@ -138,11 +139,16 @@ class Preparer:
         if is_our_tool(record.tool):
             self._tally["answers of our own tools, left out"] += 1
             return b""
-        if record.path and rules.hides_file(record.path, self._cwd):
-            return self._only_name(record.path)
-        if max(len(record.text), len(record.output)) > rules.tool_cap:
+        # A patch that failed to apply is a plain call, and still holds its files' lines.
+        for path in filter(None, (record.path, *files_in_patch(record.text))):
+            if rules.hides_file(path, self._cwd):
+                return self._only_name(path)
+        output = unescaped(record.output)
+        if "grep" in record.tool.lower():
+            output = rules.matches(output, self._cwd)
+        if max(len(record.text), len(output)) > rules.tool_cap:
             self._tally[_CUT] += 1
-        return b"\n\n".join(rules.text(text, rules.tool_cap) for text in (record.text, record.output) if text)
+        return b"\n\n".join(rules.text(text, rules.tool_cap) for text in (record.text, output) if text)
 
     def _edit_text(self, edit: Edit, turn: TurnEntry) -> bytes:
         rules = self._rules
@@ -151,15 +157,18 @@ class Preparer:
         turn.edited = rules.field(os.path.normpath(os.path.join(self._cwd, edit.path)))
         repository = rules.repository_of(self._cwd)
         name = turn.edited.removeprefix(f"{repository[2] if repository else self._cwd}/")
+        self._tally[_CUT] += len(edit.patch) > rules.tool_cap
         if edit.patch:
             return f"--- a/{name}\n+++ b/{name}\n".encode() + rules.text(edit.patch, rules.tool_cap)
         # Each side apart, since a diff may show the inside of a secret without its start.
         diff = diff_of(name, rules.text(edit.before).decode(), rules.text(edit.after).decode(), True)
+        self._tally[_CUT] += "[TRUNCATED" in diff or diff.endswith("changed to compare\n")
         return _HUNK.sub("@@", diff).encode()
 
     def _only_name(self, path: str) -> bytes:
-        self._tally["contents of secret or excluded files, left out"] += 1
-        return self._rules.text(path) if self._rules.mode_in(os.path.dirname(path)) == "full" else b""
+        self._tally["contents of secret, ignored or excluded files, left out"] += 1
+        is_open = self._rules.mode_at(os.path.normpath(os.path.join(self._cwd, path))) == "full"
+        return self._rules.text(path) if is_open else b""
 
     def _run(self, call: AgentCall, turn_uid: str, at: int, keeps_output: bool) -> RunEntry:
         rules = self._rules

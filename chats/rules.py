@@ -21,6 +21,7 @@ from ..ingest.policy import Policy, configured
 from ..ingest.redaction.forgotten import without_text_to_forget
 from ..ingest.repository import find_repository
 from ..ingest.screen import rendered
+from .ignored import IgnoredFiles
 
 # Each client has its own way of putting the server's name before a tool's.
 _OUR_TOOL = re.compile(r"(?i)(?:mcp[_.:]+)?(?:mw|mw-mcp|memorywhale)[-_./:]")
@@ -28,6 +29,9 @@ _CONTROLS = bytes(set(range(32)) - set(b"\t\n")) + b"\x7f"
 _SEQUENCE = re.compile(
     rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])|\xc2[\x80-\x9f]|\r(?=\n)"
 )
+# As grep shows a match, or a line around one.
+_MATCH = re.compile(r"(?m)^([^\s:]{1,400}?)(?::|-\d+-).*\n?")
+_is_secret = lru_cache(4096)(is_secret)
 # Text this far from what is kept cannot make a secret of it, so it is dropped before the redaction.
 _MARGIN = 8 << 10
 
@@ -46,6 +50,7 @@ class Rules:
         self.mode_in, self.repository_of = cache(self._mode_in), cache(self._repository_of)
         self.field = lru_cache(1024)(self.policy.field)
         self.hides_output = lru_cache(1024)(self._hides_output)
+        self._ignored, self._hides_file = IgnoredFiles(), lru_cache(4096)(self._is_hidden)
 
     def is_current(self) -> bool:
         return configured(self._data)[1] is self._redactor and pauses(self._data) == self._pauses
@@ -58,9 +63,15 @@ class Rules:
         return repository[1] if repository else None
 
     def hides_file(self, path: str, cwd: str) -> bool:
-        whole = os.path.normpath(os.path.join(cwd, path))
-        inner = whole.removeprefix(f"{cwd}/")
-        return is_secret(inner) or self.mode_in(os.path.dirname(whole)) != "full"
+        return self._hides_file(path.replace("\0", ""), cwd.replace("\0", ""))
+
+    def mode_at(self, path: str) -> Mode:
+        """Of a file or a directory."""
+        return self.mode_in(path if os.path.isdir(path) else os.path.dirname(path))
+
+    def matches(self, output: str, cwd: str) -> str:
+        """What a search of files printed, less the lines from secret ones."""
+        return _MATCH.sub(lambda line: "" if _is_secret(line[1].removeprefix(f"{cwd}/")) else line[0], output)
 
     def text(self, text: str, cap: int = 0) -> bytes:
         """Plain and redacted, without our hints, and within the cap."""
@@ -85,6 +96,15 @@ class Rules:
         raw = without_hints(text).encode(errors="replace")
         shown = rendered(raw, self._redactor, piped=True) if _has_controls(raw) else self._redactor.field(raw)
         return styled.capped(shown, self.policy.settings.output_cap)
+
+    def _is_hidden(self, path: str, cwd: str) -> bool:
+        whole = os.path.normpath(os.path.join(cwd, path))
+        inner = "" if whole == cwd else whole.removeprefix(f"{cwd}/")
+        return (
+            is_secret(f"{inner}/" if os.path.isdir(whole) else inner)
+            or self.mode_at(whole) != "full"
+            or (os.path.isabs(whole) and self._ignored.has(whole, cwd))
+        )
 
     def _hides_output(self, command: str) -> bool:
         """What our own queries print is a copy of other memories, which would outlive their removal."""

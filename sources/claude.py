@@ -18,12 +18,11 @@ from .claude_lines import (
     change_made,
     object_in,
     text_of,
-    unreminded,
     usage_of,
 )
 from .claude_shell import failure, without_reset_notice
 from .jsonl import Translator, read_lines
-from .outputs import without_end
+from .outputs import unreminded, without_end
 from .reader import Reader, arguments_text, document, epoch_ms, homes
 from .records import Edit, Header, Record, Shell, Tally, Turn
 
@@ -40,6 +39,7 @@ _BOOKKEEPING = {
     ),
     *("api-request", "api-request-route", "api-request-shape", "api-request-blob"),
 }
+_PATHS = ("file_path", "path", "notebook_path")
 _OWN_NAME = re.compile(r"agent-|[0-9a-f]{8}-[0-9a-f-]{27}$")
 _NOT_TYPED = ("<local-command-", "<task-notification>", "[Request interrupted by user")
 _SLASH_COMMAND = re.compile(
@@ -62,7 +62,9 @@ class Claude(Reader):
             project = path.rpartition("/memory/")[0]
             yield document(path, os.path.relpath(path, os.path.dirname(project)), tally, _cwd_of(project))
         else:
-            yield from read_lines(_Transcript(path, tally), cursor)
+            transcript = _Transcript(path, tally)
+            yield from read_lines(transcript, cursor)
+            tally[records.UNFINISHED] += transcript.unanswered()
 
 
 _line, _message = msgspec.json.Decoder(Line).decode, msgspec.json.Decoder(Message).decode
@@ -93,6 +95,9 @@ class _Transcript(Translator):
             return self._titled(record)
         self.tally[records.BOOKKEEPING if record.type in _BOOKKEEPING else records.UNKNOWN] += 1
         return ()
+
+    def unanswered(self) -> int:
+        return len(self._calls)
 
     def _titled(self, record: Line) -> Iterator[Record]:
         if record.custom_title:
@@ -164,7 +169,7 @@ class _Transcript(Translator):
             return
         use, began, cwd = self._calls[result.tool_use_id]
         given, output = use.input if isinstance(use.input, dict) else {}, text_of(result)
-        command, path = given.get("command"), given.get("file_path") or given.get("path")
+        command, path = given.get("command"), next(filter(None, map(given.get, _PATHS)), "")
         path, found = path if isinstance(path, str) else "", None
         if use.name == "Bash" and isinstance(command, str):
             call = AgentCall("claude", command, cwd, call_id=use.id, session=record.session_id or self._id)

@@ -1,14 +1,13 @@
 """The lines of Claude Code's transcripts, and what can be told from one alone."""
 
-import re
 from typing import Any
 
 import msgspec
 
+from .outputs import unreminded
 from .reader import arguments_text
 from .records import Usage
 
-_REMINDER = re.compile(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)\n?")
 _NOTHING = msgspec.Raw(b"null")
 
 
@@ -109,11 +108,6 @@ def text_of(result: Block) -> str:
     if isinstance(result.content, list):
         return unreminded("\n".join(block.text for block in result.content if block.text))
     return unreminded(arguments_text(result.content or ""))
-
-
-def unreminded(text: str) -> str:
-    """Without what the client added for the model, where hooks' answers may be."""
-    return _REMINDER.sub("", text) if "<system-reminder>" in text else text
 
 
 def usage_of(key: str, at: int | None, model: str, counts: _Counts, cost: float | None) -> Usage:

@@ -55,6 +55,10 @@ def result_in(text: str) -> Result | None:
     )
 
 
+def files_in_patch(patch: str) -> list[str]:
+    return [path.strip() for path in _PATCHED_FILE.findall(patch)]
+
+
 def edits_in_patch(call_id: str, patch: str, at: int | None) -> Iterator[Edit]:
     _, *pieces = _PATCHED_FILE.split(patch)
     for path, body in zip(pieces[::2], pieces[1::2], strict=True):

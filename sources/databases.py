@@ -26,7 +26,6 @@ _Row = TypeVar("_Row", bound=msgspec.Struct)
 FOREIGN = "databases of an unknown layout, skipped"
 # With no directory, no capture rule could be applied to them.
 NO_SESSION = "conversations without their session's row, skipped"
-UNFINISHED = "unfinished calls, left for later"
 _CHECKPOINT_BYTES = 4 << 20
 _ATTEMPTS = 3
 

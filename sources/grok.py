@@ -14,6 +14,7 @@ from . import records
 from .damage import decoded
 from .dialogue import ABANDONED, NO_TEXT, Call, Dialogue
 from .jsonl import read_lines
+from .outputs import unreminded
 from .reader import Reader, epoch_ms, homes, stamp, whole_file
 from .records import Checkpoint, Edit, Header, Record, Role, Tally, Turn, Usage
 
@@ -28,7 +29,6 @@ _BOOKKEEPING = (
 )
 # Fewer than the lines that a cursor can keep.
 _MOST_CHUNKS = 120
-_REMINDER = re.compile(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)\n?")
 _EXIT_LINE = re.compile(r"\Aexit: .*\n?")
 
 
@@ -159,7 +159,7 @@ class _Updates(Dialogue):
         self._chunks: list[Turn] = []
 
     def so_far(self) -> list[Turn]:
-        text = _REMINDER.sub("", "".join(chunk.text for chunk in self._chunks))
+        text = unreminded("".join(chunk.text for chunk in self._chunks))
         return [msgspec.structs.replace(self._chunks[0], text=text)] if text.strip() else []
 
     def records(self, line: bytes) -> Iterable[Record]:
@@ -210,7 +210,7 @@ class _Updates(Dialogue):
             return
         parts = update.content if isinstance(update.content, list) else []
         text = "\n".join(part.content.text for part in parts if part.content) or raw.get("output_for_prompt")
-        text, succeeded = _REMINDER.sub("", str(text or "")), update.status == "completed"
+        text, succeeded = unreminded(str(text or "")), update.status == "completed"
         if bash and call.given("command"):
             yield call.shell(key, _ended(call, bash, self.header.id, text))
         elif succeeded and (diffs := [part for part in parts if part.type == "diff"]):
@@ -226,7 +226,7 @@ def _ended(call: Call, bash: _Bash, session: str, text: str) -> AgentCall:
     if bash.output:
         text = bytes(bash.output).decode(errors="replace")
     elif bash.output_for_prompt:
-        text = _REMINDER.sub("", _EXIT_LINE.sub("", bash.output_for_prompt))
+        text = unreminded(_EXIT_LINE.sub("", bash.output_for_prompt))
     was_stopped = bool(bash.timed_out or bash.signal)
     return call.command("grok", session)._replace(
         stdout=text,

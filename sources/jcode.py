@@ -10,15 +10,14 @@ import msgspec
 
 from ..core.calls import AgentCall
 from . import records
-from .databases import UNFINISHED, survived
+from .databases import survived
 from .dialogue import NO_CALL, NO_TEXT
 from .jsonl import Translator, read_lines
-from .outputs import without_end
+from .outputs import unreminded, without_end
 from .reader import Reader, epoch_ms, homes, stamp, whole_file
 from .records import Checkpoint, Header, Record, Shell, Tally, Turn, Usage
 from .tool_arguments import outcome, text_named
 
-_REMINDER = re.compile(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)\s*")
 _EXIT = re.compile(
     r"(?:\n\nExit code: (-?\d{1,3})|\n?--- Command finished with exit code: (\d{1,3}) ---)\s*\Z"
 )
@@ -119,7 +118,7 @@ class Jcode(Reader):
                 found = list(_said(session, message, message.id or f"{session.id} {number}", calls, counted))
                 yield from found if number >= known else ()
         if calls:
-            tally[UNFINISHED] += len(calls)
+            tally[records.UNFINISHED] += len(calls)
         yield Checkpoint(msgspec.msgpack.encode((len(session.messages), _checksum(session.messages))))
 
 
@@ -139,9 +138,7 @@ def _said(
             yield Turn(key, "reasoning", block.text or block.thinking, at)
         elif block.type != "text" or message.role not in ("user", "assistant"):
             tally[NO_TEXT if block.type in _NO_TEXT else records.UNKNOWN] += 1
-        elif message.display_role not in ("system", "background_task") and (
-            text := _REMINDER.sub("", block.text)
-        ):
+        elif message.display_role not in ("system", "background_task") and (text := unreminded(block.text)):
             yield Turn(key, message.role, text, at)
         else:
             tally[records.BOOKKEEPING] += 1

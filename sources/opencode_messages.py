@@ -9,7 +9,6 @@ import msgspec
 
 from ..core.calls import AgentCall, without_hints
 from . import records
-from .databases import UNFINISHED
 from .opencode_shell import shell_output
 from .reader import epoch_ms
 from .records import Header, Record, Shell, Tally, Turn, Usage
@@ -126,7 +125,7 @@ class Session:
             elif part.state and part.state.status in ("completed", "error"):
                 yield from self._called(key, part, part.state, at)
             else:
-                self.tally[UNFINISHED if part.state else records.MISSHAPEN] += 1
+                self.tally[records.UNFINISHED if part.state else records.MISSHAPEN] += 1
         # ZCode counts in a table of its own.
         if self.engine == "opencode" and message.tokens and (usage := _usage(message, message.tokens)).total:
             yield usage

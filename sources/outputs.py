@@ -1,4 +1,4 @@
-"""Outputs too large for a client to pass on whole."""
+"""What clients cut from outputs, and what they add to them."""
 
 import os
 import re
@@ -12,6 +12,15 @@ _READ_BYTES = 128 << 10
 # Half a secret would not be recognised, so a word that touches a cut is dropped.
 _WORD = f"{string.ascii_letters}{string.digits}+/=_.-"
 _CUT = "[TRUNCATED: the agent's client passed on only part of the output]\n"
+# A tag that is never closed is a reminder that was cut if it ends its line, and else only a mention.
+_REMINDER = re.compile(
+    r"(?s)<system-reminder>(?:(?:(?!<system-reminder>).)*?</system-reminder>\n?|\n(?:(?!<system-reminder>).)*)"
+)
+
+
+def unreminded(text: str) -> str:
+    """Without what the client added for the model, where hooks' answers may be."""
+    return _REMINDER.sub("", text) if "<system-reminder>" in text else text
 
 
 def without_end(text: str) -> str:

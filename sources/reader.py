@@ -3,10 +3,9 @@
 import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import suppress
 from datetime import UTC, datetime
 
-import apsw
 import msgspec
 
 from .files import open_regular
@@ -51,19 +50,6 @@ class DatabaseReader(Reader):
         return f"{stamp(path)} {stamp(log) if os.path.exists(log) and os.path.getsize(log) else ''}"
 
 
-@contextmanager
-def database(path: str) -> Iterator[apsw.Connection]:
-    """Read-only, and in one transaction."""
-    open_regular(path).close()
-    connection = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READONLY)
-    try:
-        connection.set_busy_timeout(2000)
-        connection.execute("BEGIN")
-        yield connection
-    finally:
-        connection.close(force=True)
-
-
 def stamp(path: str) -> str:
     found = os.stat(path)
     return f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"
@@ -105,6 +91,14 @@ def arguments_text(arguments: object) -> str:
     if not isinstance(arguments, dict):
         return arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
     return "\n".join(f"{name}: {_value_text(value)}" for name, value in arguments.items())
+
+
+def unescaped(output: str) -> str:
+    """A tool's answer that is JSON, as lines if an escape in it would run into the word that follows."""
+    if output.startswith(("{", "[")) and "\\" in output:
+        with suppress(ValueError, RecursionError):
+            return _value_text(msgspec.json.decode(output))
+    return output
 
 
 def _value_text(value: object) -> str:

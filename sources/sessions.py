@@ -88,8 +88,8 @@ def _parsed(content: bytes, kind: type[Any], tally: Tally) -> Any:
 def _time(given: float | str | None, place: str) -> int | None:
     if given is None:
         return None
-    # Numbers here are milliseconds, however small.
-    found = max(1, round(given)) if not isinstance(given, str) and 0 <= given < 1e13 else epoch_ms(given)
+    # A small number is milliseconds too. One of ten digits is seconds, or it would be early in 1970.
+    found = max(1, round(given)) if not isinstance(given, str) and 0 <= given < 1e9 else epoch_ms(given)
     if found is None:
         raise ValueError(f"the time of {place} is neither milliseconds since 1970 nor ISO 8601")
     return found

@@ -153,3 +153,41 @@ def test_the_size_limit_takes_the_oldest_conversations(direct, store):
     left = [chat.id for chat in reading.chats(store)]
     assert store.used_bytes() <= 1_000_000 and left and left == [talk.id for talk in talks[::-1][: len(left)]]
     assert index(direct, store, rebuild=True).added == {}
+
+
+def test_what_git_ignores_or_filters_is_left_out(direct, store):
+    shop = direct.write("shop/.gitignore", "local.py\n.worktrees/\n").parent
+    direct.write("shop/.gitattributes", "vault.txt filter=git-crypt\n")
+    direct.write("shop/vault.txt", "")
+    direct.write("shop/app.py", "")
+    direct.text("sh", "-c", "git init -qb main && git add .", cwd=shop)
+    talk = Talk(direct, shop).runs("make", "error: no", 1)
+    for name in ("local.py", "gone/local.py", "vault.txt"):
+        talk.edits(name, "a", "walrus")
+    talk.calls("Read", {"file_path": f"{shop}/local.py"}).gets("walrus")
+    talk.edits("app.py", "a", "tracked").edits("new.py", "a", "untracked").runs("make")
+    Talk(direct, shop / ".worktrees/gone").edits("app.py", "a", "branched").edits("local.py", "a", "walrus")
+    index(direct, store)
+    assert not is_anywhere(direct, "walrus")
+    assert [word for word in ("tracked", "untracked", "branched") if not hits(store, word)] == []
+    assert store.rows("SELECT path FROM edits ORDER BY path") == [("app.py",), ("new.py",)]
+
+
+def test_hidden_files_stay_out_whichever_tool_touches_them(direct, store):
+    hidden = direct.write("hidden/.mwignore", 'capture = "off"').parent
+    keys = direct.write(".ssh/config", "").parent
+    talk = Talk(direct)
+    for directory in (hidden, keys):
+        talk.calls("Grep", {"path": str(directory)}).gets("a:walrus")
+    talk.calls("NotebookEdit", {"notebook_path": f"{hidden}/a.ipynb", "new_source": "walrus"}).gets("ok")
+    talk.calls("apply_patch", {"input": "*** Begin Patch\n*** Add File: .env\n+A=walrus"}).gets("no", True)
+    talk.calls("Grep", {"pattern": "A"}).gets(".env:1:A=walrus\n/shop/.env-2-B=walrus\napp.py:3:A = seal")
+    index(direct, store)
+    assert not is_anywhere(direct, "walrus") and hits(store, "seal")
+
+
+def test_a_mention_of_a_reminder_hides_nothing(direct, store):
+    talk = Talk(direct).user("is <system-reminder> a tag?<system-reminder>walrus</system-reminder>")
+    talk.user("cut<system-reminder>\nwalrus")
+    index(direct, store)
+    assert texts(store, talk.id) == ["is <system-reminder> a tag?", "cut"]

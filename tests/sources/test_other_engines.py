@@ -6,8 +6,7 @@ import re
 import pytest
 from histories import History
 from memorywhale.sources import records
-from memorywhale.sources.databases import UNFINISHED
-from memorywhale.sources.records import Edit, Header, Shell, Turn, Usage
+from memorywhale.sources.records import UNFINISHED, Edit, Header, Shell, Turn, Usage
 
 T = 1_800_000_000_000
 LOGS = ".gemini/antigravity-cli/brain/one/.system_generated/logs"
