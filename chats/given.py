@@ -34,6 +34,7 @@ def import_session(store: Store, content: bytes, cwd: str) -> Imported:
     header.cwd = header.cwd or cwd
     engine = Rules(store.data).field(engine)
     added = _keep(store, engine, [header, *turns], tally)
+    tally["turns that differed, replaced"] += added["changed turns"]
     return Imported(header.id, engine, added["turns"], dict(+tally))
 
 

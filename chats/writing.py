@@ -96,7 +96,9 @@ class Writer:
         found = store.row(f"SELECT id, {', '.join(names)} FROM conversations WHERE uid = ?", part.uid)
         if found:
             old = dict(zip(names, found[1:], strict=True))
-            new = {name: row[name] or old[name] for name in ("title", "parent", "path")}
+            new = {name: row[name] or old[name] for name in ("title", "parent")}
+            # A file with only token counts is not the transcript, which resuming needs.
+            new["path"] = (row["path"] if part.turns else None) or old["path"] or row["path"]
             new |= {name: old[name] or row[name] for name in ("cwd", "project")}
             new["kind"] = old["kind"] if row["kind"] == "main" else row["kind"]
             new |= {
@@ -145,6 +147,7 @@ class Writer:
                 memories.append(NewMemory(TURNS.first_id + last_id, [turn.passages]))
             else:
                 if (digest, known_run) != (turn.digest, run_id):
+                    self._added["changed turns"] += 1
                     passages.erase(store, [TURNS.first_id + turn_id])
                     store.update("turns", turn_id, digest=turn.digest, run_id=run_id, edited=turn.edited)
                     memories.append(NewMemory(TURNS.first_id + turn_id, [turn.passages]))
@@ -167,6 +170,7 @@ class Writer:
             return
         if known:
             document_id = known[0]
+            self._added["changed documents"] += 1
             passages.erase(store, [DOCUMENTS.first_id + document_id])
             store.update("documents", document_id, **row)
         else:

@@ -183,7 +183,9 @@ def _print(call: Call, its_chat: "Chat", some_turns: "list[Turn]") -> None:
     for turn in some_turns:
         facts = [str(turn.id), display.time(turn.created_at), turn.run, turn.offset and "continued"]
         outcome = f" {display.outcome('finished', turn.exit_code)}" if turn.run else ""
-        speaker = display.paint(harmless(turn.tool or turn.role), "bold")
+        name = (turn.details or {}).get("name")
+        who = turn.tool or (f"{name} ({turn.role})" if name else turn.role)
+        speaker = display.paint(harmless(who), "bold")
         call.print(f"\n{speaker}{outcome} {display.paint(' · '.join(str(f) for f in facts if f), 'dim')}")
         call.print(_lines(turn.text))
 

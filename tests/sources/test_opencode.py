@@ -7,8 +7,7 @@ import pytest
 from histories import History
 from memorywhale.hooks.agents.clients import opencode as hook
 from memorywhale.sources import records
-from memorywhale.sources.databases import UNFINISHED
-from memorywhale.sources.records import Edit, Header, Shell, Turn, Usage
+from memorywhale.sources.records import UNFINISHED, Edit, Header, Shell, Turn, Usage
 
 SAMPLES = Path(__file__).parent.parent / "agent-samples/opencode"
 DATA = ".local/share/opencode"
@@ -235,7 +234,7 @@ def test_the_hooks_run_and_the_transcripts_are_one_and_a_change_is_found(direct)
     direct.text("mw", "index")
     assert sorted(run["exit_code"] for run in direct.runs()) == [0, 0, 2]
     history.db.execute("UPDATE part SET data = replace(data, 'is missing', 'went astray')")
-    assert direct.json("index")["added"] == {}
+    assert direct.json("index")["added"] == {"changed turns": 1}
     shown = direct.text("mw", "chat", SESSION)
     assert ("went astray" in shown, "is missing" in shown) == (True, False)
     assert direct.files_holding("MW-HINT") == []
