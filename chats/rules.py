@@ -29,9 +29,8 @@ _CONTROLS = bytes(set(range(32)) - set(b"\t\n")) + b"\x7f"
 _SEQUENCE = re.compile(
     rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])|\xc2[\x80-\x9f]|\r(?=\n)"
 )
-# As grep shows a match, or a line around one.
-_MATCH = re.compile(r"(?m)^([^\s:]{1,400}?)(?::|-\d+-).*\n?")
-_is_secret = lru_cache(4096)(is_secret)
+# What follows the file on a line that grep shows around a match.
+_CONTEXT = re.compile(r"-\d+-.*")
 # Text this far from what is kept cannot make a secret of it, so it is dropped before the redaction.
 _MARGIN = 8 << 10
 
@@ -71,7 +70,10 @@ class Rules:
 
     def matches(self, output: str, cwd: str) -> str:
         """What a search of files printed, less the lines from secret ones."""
-        return _MATCH.sub(lambda line: "" if _is_secret(line[1].removeprefix(f"{cwd}/")) else line[0], output)
+        lines = output.split("\n")
+        starts = {line.partition(":")[0] for line in lines if ":" in line or _CONTEXT.search(line)}
+        secret = {start for start in starts if _names_secret(start[:400].removeprefix(f"{cwd}/"))}
+        return "\n".join(line for line in lines if line.partition(":")[0] not in secret) if secret else output
 
     def text(self, text: str, cap: int = 0) -> bytes:
         """Plain and redacted, without our hints, and within the cap."""
@@ -126,6 +128,12 @@ class Rules:
 
 def is_our_tool(name: str) -> bool:
     return bool(_OUR_TOOL.match(name))
+
+
+@lru_cache(4096)
+def _names_secret(start: str) -> bool:
+    name = _CONTEXT.sub("", start)
+    return " " not in name and is_secret(name)
 
 
 def _has_controls(text: bytes) -> bool:
