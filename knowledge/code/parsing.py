@@ -112,7 +112,11 @@ class _Reader:
     def use(self, match: Match, capture: str) -> None:
         scope = self._scopes.at(match[capture][0].start_byte)
         for name, path in syntax.uses(match[capture][0]):
-            scope.bind(name, Alias(scope, path)) if name else self._wildcards.append(Alias(scope, path))
+            if name:
+                scope.bind(name, Alias(scope, path))
+            else:
+                scope.globs.append(path)
+                self._wildcards.append(Alias(scope, path))
 
     def export(self, match: Match, _capture: str) -> None:
         name, value = match["export"][0], match["value"][0]

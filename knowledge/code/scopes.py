@@ -26,6 +26,8 @@ class Scope:
         self.names: dict[str, dict[Route | Alias, int]] = defaultdict(dict)
         # What the definitions in it are members of.
         self.owner: Route | Alias | None = None
+        # The paths of a Rust module's `use PATH::*`.
+        self.globs: list[tuple[str, ...]] = []
 
     def bind(self, name: str, target: Route | Alias, start: int = 0) -> None:
         self.names[name].setdefault(target, start)
@@ -68,6 +70,10 @@ class Scopes:
                 ]
                 if bound:
                     return self.followed(bound, rest, seen)
+            # It sees the names around it only through `use super::*`.
+            if scope.kind == "module" and not rest and scope.globs and ("super",) not in scope.globs:
+                aliases = (Alias(scope, (*path, head)) for path in scope.globs if path)
+                return self.followed([each for each in aliases if each not in seen], (), seen)
             scope = scope.parent
         return (Route(Origin.VARIABLE, 0, rest[-1:]) if head == "this" else Route(Origin.FREE, head, rest),)
 

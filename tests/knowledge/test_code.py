@@ -125,6 +125,17 @@ func main() {
 }
 """,
     "rust": """
+--- globs/src/lib.rs
+mod inner { pub fn twin() {} }
+fn twin() {}
+mod user {
+    use super::inner::*;
+    fn go() { twin(); } // => twin scope lib.rs:inner.twin
+}
+mod tests {
+    use super::*;
+    fn go() { twin(); } // => twin scope lib.rs:twin
+}
 --- src/lib.rs
 mod net;
 pub mod util;
