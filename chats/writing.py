@@ -9,12 +9,11 @@ from ..sources import records
 from ..sources.records import Tally
 from ..store import bulk, index, passages
 from ..store.bulk import NewMemory
-from ..store.database import Store
+from ..store.database import LISTED, Store
 from ..store.sources import DOCUMENTS, TURNS
 from .entries import Batch, DocumentEntry, Part, TurnEntry
 from .runs import RunWriter
 
-_LISTED = "IN (SELECT value FROM json_each(?))"
 _REMOVED = "records that were removed or dropped here, not brought back"
 _COUNTS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
 _USAGE = f"""
@@ -126,7 +125,7 @@ class Writer:
     def _write_turns(self, conversation_id: int, turns: list[TurnEntry]) -> None:
         store = self._store
         listed = msgspec.json.encode([turn.uid for turn in turns]).decode()
-        sql = f"SELECT uid, id, digest, run_id FROM turns WHERE uid {_LISTED}"
+        sql = f"SELECT uid, id, digest, run_id FROM turns WHERE uid {LISTED}"
         known = {row[0]: row[1:] for row in store.rows(sql, listed)}
         position = (
             store.value("SELECT max(position) FROM turns WHERE conversation_id = ?", conversation_id) or 0
@@ -190,5 +189,5 @@ class Writer:
 def gone_among(store: Store, uids: list[str]) -> dict[str, int | None]:
     """Those that must not come back, each with the time up to which that holds, if not for good."""
     listed = msgspec.json.encode(uids).decode()
-    dropped = store.rows(f"SELECT uid, through FROM dropped WHERE uid {_LISTED}", listed)
-    return dict(dropped + store.rows(f"SELECT uid, NULL FROM tombstones WHERE uid {_LISTED}", listed))
+    dropped = store.rows(f"SELECT uid, through FROM dropped WHERE uid {LISTED}", listed)
+    return dict(dropped + store.rows(f"SELECT uid, NULL FROM tombstones WHERE uid {LISTED}", listed))

@@ -1,12 +1,14 @@
 """Tools as an MCP server. The SDK takes most of a second to import, so only this module does."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import anyio
 import anyio.to_thread
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 from msgspec.structs import replace
 
 from ..core.errors import safe_description
@@ -14,6 +16,9 @@ from ..core.version import VERSION
 from ..knowledge.remembering import Origin
 from .memory import Memory
 from .tool import Tool
+
+# A request that was cancelled is never answered.
+_LONGEST_FAREWELL = 5.0
 
 
 def make_server(memory: Memory, tools: Sequence[Tool], instructions: str, place: Origin) -> Server:
@@ -51,9 +56,32 @@ def make_server(memory: Memory, tools: Sequence[Tool], instructions: str, place:
 
 
 def serve_stdio(server: Server) -> None:
+    """The SDK drops unanswered requests when its input ends, so it hears of that only once there are none."""
+    unanswered: set[object] = set()
+
+    async def pass_requests(incoming: Any, requests: Any) -> None:
+        async with requests:
+            async for item in incoming:
+                if isinstance(item, SessionMessage) and isinstance(item.message, types.JSONRPCRequest):
+                    unanswered.add(item.message.id)
+                await requests.send(item)
+            with anyio.move_on_after(_LONGEST_FAREWELL):
+                while unanswered:
+                    await anyio.sleep(0.005)
+
+    async def pass_replies(replies: Any, outgoing: Any) -> None:
+        async with outgoing:
+            async for item in replies:
+                await outgoing.send(item)
+                unanswered.discard(getattr(item.message, "id", None))
+
     async def serve() -> None:
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        requests, replies = (anyio.create_memory_object_stream[Any]() for _ in range(2))
+        async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as tasks:
+            tasks.start_soon(pass_requests, incoming, requests[0])
+            tasks.start_soon(pass_replies, replies[1], outgoing)
+            async with replies[0]:
+                await server.run(requests[1], replies[0], server.create_initialization_options())
 
     anyio.run(serve)
 

@@ -3,23 +3,22 @@
 from collections.abc import Collection, Sequence
 
 from . import deletion, passages
-from .database import Store
+from .database import LISTED, Store
 from .deletion import Steps
 from .sources import TURNS
 
 _STEP_TURNS = 500
-_LISTED = "IN (SELECT value FROM json_each(?))"
 
 
 def turns_of(store: Store, conversation_ids: Collection[int]) -> list[int]:
-    sql = f"SELECT id FROM turns WHERE conversation_id {_LISTED}"
+    sql = f"SELECT id FROM turns WHERE conversation_id {LISTED}"
     return [turn_id for (turn_id,) in store.rows(sql, str(list(conversation_ids)))]
 
 
 def delete_turn_rows(store: Store, turn_ids: Collection[int]) -> None:
     """Their passages must go separately."""
     deletion.detach(store, [TURNS.first_id + turn_id for turn_id in turn_ids])
-    store.execute(f"DELETE FROM turns WHERE id {_LISTED}", str(list(turn_ids)))
+    store.execute(f"DELETE FROM turns WHERE id {LISTED}", str(list(turn_ids)))
 
 
 def drop(store: Store, conversation_ids: Sequence[int]) -> Steps:

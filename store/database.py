@@ -2,11 +2,12 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NoReturn
 
 import apsw
+import msgspec
 
 from ..core.errors import MwError
 from ..core.filesystems import NEARLY_FULL, spare_bytes
@@ -19,6 +20,14 @@ _BUSY_SECONDS = 5.0
 _BUSY_PAUSE = 0.001
 _USUAL_LOG_BYTES = 8 << 20
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+
+
+# Follows a column in SQL, and takes `listed(values)` as its parameter.
+LISTED = "IN (SELECT value FROM json_each(?))"
+
+
+def listed(values: Iterable[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()
 
 
 class StoreReplacedError(MwError):

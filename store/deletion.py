@@ -3,15 +3,12 @@
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-import msgspec
-
 from ..core.ids import Ref
 from . import passages
-from .database import Store
+from .database import LISTED, Store, listed
 
 # A run's id, as SQL, in the form that `passages` has it.
 RUN_MEMORY_ID = f"runs.id + {Ref('command', 0).memory_id}"
-_LISTED = "IN (SELECT value FROM json_each(?))"
 # The ids of the runs that a case holds, and of those that they were typed inside.
 SPARED_RUNS = """(
     WITH RECURSIVE spared (id) AS (
@@ -41,21 +38,21 @@ def with_children(store: Store, run_ids: Iterable[int]) -> list[int]:
     found = store.rows(
         "WITH RECURSIVE family (id) AS (SELECT value FROM json_each(?)"
         " UNION SELECT runs.id FROM runs JOIN family ON parent_id = family.id) SELECT id FROM family",
-        _json(run_ids),
+        listed(run_ids),
     )
     return [run_id for (run_id,) in found]
 
 
 def delete_run_rows(store: Store, run_ids: Collection[int]) -> list[tuple[str, str, int | None]]:
     """Their passages must go separately. Returns the uid, status and session of each."""
-    turns = store.rows(f"SELECT id FROM turns WHERE run_id {_LISTED}", _json(run_ids))
+    turns = store.rows(f"SELECT id FROM turns WHERE run_id {LISTED}", listed(run_ids))
     detach(store, _memory_ids("command", run_ids) + _memory_ids("conversation", (row[0] for row in turns)))
-    sql = f"DELETE FROM runs WHERE id {_LISTED} RETURNING uid, status, session_id, repository_id"
-    deleted = store.rows(sql, _json(run_ids))
+    sql = f"DELETE FROM runs WHERE id {LISTED} RETURNING uid, status, session_id, repository_id"
+    deleted = store.rows(sql, listed(run_ids))
     store.execute(
-        f"DELETE FROM repositories WHERE id {_LISTED}"
+        f"DELETE FROM repositories WHERE id {LISTED}"
         " AND NOT EXISTS (SELECT 1 FROM runs WHERE repository_id = repositories.id)",
-        _json({row[3] for row in deleted if row[3]}),
+        listed({row[3] for row in deleted if row[3]}),
     )
     return [row[:3] for row in deleted]
 
@@ -63,12 +60,12 @@ def delete_run_rows(store: Store, run_ids: Collection[int]) -> list[tuple[str, s
 def detach(store: Store, memory_ids: list[int]) -> None:
     """Delete these memories' links, feedback and flags."""
     for table, column in _ATTACHED:
-        store.execute(f"DELETE FROM {table} WHERE {column} {_LISTED}", _json(memory_ids))
+        store.execute(f"DELETE FROM {table} WHERE {column} {LISTED}", listed(memory_ids))
 
 
 def case_holding(store: Store, run_ids: Iterable[int]) -> tuple[int, int] | None:
     """One of these runs and a case that holds it, if there is any."""
-    return store.row(f"SELECT run_id, case_id FROM case_runs WHERE run_id {_LISTED} LIMIT 1", _json(run_ids))
+    return store.row(f"SELECT run_id, case_id FROM case_runs WHERE run_id {LISTED} LIMIT 1", listed(run_ids))
 
 
 def bury(store: Store, uid: str) -> None:
@@ -99,9 +96,9 @@ def delete_sessions(store: Store, session_ids: Sequence[int]) -> Steps:
     for start in range(0, len(session_ids), _STEP_RUNS):
         with store.writing():
             deleted = store.rows(
-                f"DELETE FROM sessions WHERE id {_LISTED} AND status != 'recording'"
+                f"DELETE FROM sessions WHERE id {LISTED} AND status != 'recording'"
                 " AND NOT EXISTS (SELECT 1 FROM runs WHERE session_id = sessions.id) RETURNING id",
-                _json(session_ids[start : start + _STEP_RUNS]),
+                listed(session_ids[start : start + _STEP_RUNS]),
             )
             memory_ids = _memory_ids("session", (row[0] for row in deleted))
             passages.drop(store, passages.of_memories(store, memory_ids))
@@ -150,14 +147,10 @@ def _batches(store: Store, run_ids: Sequence[int]) -> Iterator[list[int]]:
 
 
 def _unspared(store: Store, run_ids: list[int]) -> list[int]:
-    sql = f"SELECT id FROM runs WHERE id {_LISTED} AND status != 'running' AND id NOT IN {SPARED_RUNS}"
-    found = store.rows(sql, _json(run_ids))
+    sql = f"SELECT id FROM runs WHERE id {LISTED} AND status != 'running' AND id NOT IN {SPARED_RUNS}"
+    found = store.rows(sql, listed(run_ids))
     return [run_id for (run_id,) in found]
 
 
 def _memory_ids(source: str, rows: Iterable[int]) -> list[int]:
     return [Ref(source, row).memory_id for row in rows]
-
-
-def _json(ids: Iterable[int]) -> str:
-    return msgspec.json.encode(list(ids)).decode()

@@ -14,7 +14,7 @@ from ...core.records import moment
 from ...recall.fixes.advice import summary_of
 from ...recall.fixes.credit import Episode
 from ...store import passages
-from ...store.database import Store
+from ...store.database import LISTED, Store
 from .checkout import Checkout
 from .rewrites import Marked, line_hashes
 
@@ -22,7 +22,6 @@ _DAY = 86_400_000
 # How long before a commit an edit may have been made, and an error fixed in some other way.
 _EDIT_REACH, _OTHER_REACH = 30 * _DAY, _DAY // 2
 _MOST_READ, _MOST_SHOWN, _LONGEST_REQUEST = 200, 5, 300
-_LISTED = "IN (SELECT value FROM json_each(?))"
 _FIXED = (
     "SELECT failures.run_id, failures.retry_id, line, fingerprint, runs.command, runs.started_at {}"
     " AND rank = 0 AND outcome != 'same'"
@@ -99,7 +98,7 @@ class Groundwork:
         roots = store.rows("SELECT worktree_root FROM repositories WHERE identity = ?", checkout.identity)
         paths = [f"{root}/{self._path}" for root in {checkout.root, *(root for (root,) in roots)}]
         edits = store.rows(
-            f"SELECT conversation_id, id, position, created_at FROM turns WHERE edited {_LISTED}"
+            f"SELECT conversation_id, id, position, created_at FROM turns WHERE edited {LISTED}"
             f" AND created_at BETWEEN ? AND ? ORDER BY created_at DESC LIMIT {_MOST_READ}",
             *(msgspec.json.encode(paths).decode(), self._authored - _EDIT_REACH, self._end),
         )

@@ -1,6 +1,6 @@
 """Reading decisions by id, repository, file, tag and date."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +9,7 @@ import msgspec
 from ...core.errors import MwError
 from ...core.ids import Ref
 from ...core.records import moment
-from ...store.database import Store
+from ...store.database import LISTED, Store, listed
 from ...store.visibility import PENDING_NOTE, VISIBLE_NOTE
 from .. import notes
 from ..notes import Note
@@ -17,7 +17,6 @@ from .records import KIND
 
 # Spelt so that the partial indexes apply.
 _DECISION = f"notes.kind = '{KIND}'"
-_LISTED = "IN (SELECT value FROM json_each(?))"
 _AUTHORED_AT = "coalesce(details ->> '$.marks.authored_at', notes.created_at / 1000)"
 _MOST_NAMED = 10
 
@@ -83,9 +82,9 @@ def having(
     return notes.notes_where(
         store,
         f"WHERE id IN (SELECT note_id FROM decision_keys CROSS JOIN notes ON id = note_id"
-        f" WHERE decision_keys.kind = ? AND value {_LISTED} AND details ->> 'commit' IS NOT ?"
+        f" WHERE decision_keys.kind = ? AND value {LISTED} AND details ->> 'commit' IS NOT ?"
         " AND coalesce(details ->> '$.marks.patch' = ?, 1) LIMIT ?) ORDER BY created_at DESC, id DESC",
-        *(kind, _json(values), besides, patch, limit),
+        *(kind, listed(values), besides, patch, limit),
     )
 
 
@@ -113,14 +112,14 @@ def newest(store: Store, wanted: Filter, limit: int = -1) -> list[Note]:
 def among(store: Store, note_ids: list[int], wanted: Filter) -> list[Note]:
     """Those that are active decisions and pass the filter, in the order given."""
     condition, values = _condition(wanted)
-    clause = f"NOT INDEXED WHERE id {_LISTED} AND {condition}"
-    found = {note.id: note for note in notes.notes_where(store, clause, _json(note_ids), *values)}
+    clause = f"NOT INDEXED WHERE id {LISTED} AND {condition}"
+    found = {note.id: note for note in notes.notes_where(store, clause, listed(note_ids), *values)}
     return [found[note_id] for note_id in note_ids if note_id in found]
 
 
 def count_of(store: Store, kind: str, values: list[str]) -> int:
-    sql = f"SELECT coalesce(sum(count), 0) FROM decision_counts WHERE kind = ? AND value {_LISTED}"
-    return store.value(sql, kind, _json(values))
+    sql = f"SELECT coalesce(sum(count), 0) FROM decision_counts WHERE kind = ? AND value {LISTED}"
+    return store.value(sql, kind, listed(values))
 
 
 def projects_of(store: Store, repo_ids: list[str]) -> list[str | None]:
@@ -131,7 +130,7 @@ def projects_of(store: Store, repo_ids: list[str]) -> list[str | None]:
         " CROSS JOIN decision_counts AS counts WHERE kind = 'project'"
         " AND counts.value BETWEEN repo.atom || ' ' AND repo.atom || '!'"
     )
-    return [project for (project,) in store.rows(sql, _json(repo_ids))]
+    return [project for (project,) in store.rows(sql, listed(repo_ids))]
 
 
 def count_pending(store: Store) -> int:
@@ -172,8 +171,8 @@ def _condition(wanted: Filter) -> tuple[str, list[Any]]:
             )
             values += kind, msgspec.json.encode(wanted.files).decode()
         else:
-            conditions.append(f"{own_key} AND +own.value {_LISTED})")
-            values += kind, _json(its_values)
+            conditions.append(f"{own_key} AND +own.value {LISTED})")
+            values += kind, listed(its_values)
     return " AND ".join(conditions), values
 
 
@@ -181,7 +180,3 @@ def _span(wanted: Filter) -> tuple[int, int]:
     return -(1 << 62) if wanted.since is None else wanted.since, (
         1 << 62 if wanted.before is None else wanted.before - 1
     )
-
-
-def _json(values: Iterable[object]) -> str:
-    return msgspec.json.encode(list(values)).decode()

@@ -99,6 +99,19 @@ def test_with_a_daemon_a_nameless_client_sees_another_terminal_at_once(box):
         eventually(lambda: box.json("daemon", "status")["running"])
 
 
+def test_requests_that_are_piped_in_are_answered(direct):
+    opening = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": {"name": "t", "version": "1"},
+    }
+    messages = [{"id": 1, "method": "initialize", "params": opening}, {"method": "notifications/initialized"}]
+    messages += [{"id": n, "method": "tools/call", "params": {"name": "stats"}} for n in (2, 3)]
+    given = "".join(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in messages)
+    replies = map(json.loads, direct.text("mw-mcp", stdin=given.encode()).splitlines())
+    assert sorted(reply["id"] for reply in replies if "result" in reply) == [1, 2, 3]
+
+
 def test_the_tools_find_a_failure_with_its_fix_and_lessons(box):
     desk = Desk(box)
     desk.type("python app.py", NO_YAML)
