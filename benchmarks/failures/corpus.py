@@ -1,6 +1,5 @@
 """Reads the scenarios, and spells out each occasion on which one of their errors is met."""
 
-import hashlib
 import itertools
 import json
 import random
@@ -13,7 +12,10 @@ from msgspec import Struct
 HERE = Path(__file__).parent
 PARTS = ("tuning", "kept-aside")
 SOURCES = (".c", ".cpp", ".py", ".rs", ".go", ".js", ".mjs", ".ts", ".java")
-VERBS = "load flush merge render encode rotate verify resolve submit expire attach reduce".split()  # noqa: SIM905
+VERBS = {
+    "tuning": "load flush merge render encode rotate verify resolve submit expire attach reduce",
+    "kept-aside": "fetch split purge decode publish restore inspect compact",
+}
 NOUNS = "ticket banner cursor parcel socket window badge layer shard voucher tenant gauge".split()  # noqa: SIM905
 
 
@@ -43,6 +45,7 @@ class Scenario(Struct, forbid_unknown_fields=True):
     run: str
     shows: str
     id: str = ""
+    part: str = ""
     name: str = ""
     files: dict[str, str] = {}
     setup: str = ""
@@ -57,10 +60,6 @@ class Scenario(Struct, forbid_unknown_fields=True):
     others: list[str] = []
     near: list[Variant] = []
     queries: dict[str, str] = {}
-
-    @property
-    def part(self):
-        return part_of(self.id)
 
     def first(self):
         return self._occasion(Variant())
@@ -91,29 +90,27 @@ class Scenario(Struct, forbid_unknown_fields=True):
         return Occasion(files, spell(setup), spell(self.enter), run, shows, variant.at)
 
 
-def part_of(name):
-    return PARTS[int(hashlib.sha256(name.encode()).hexdigest(), 16) % 3 == 0]
-
-
-def read(paths, ports):
+def read(paths, part, ports):
     scenarios = []
     for path in paths:
         text = path.read_text()
         for placeholder, port in ports.items():
             text = text.replace(placeholder, str(port))
         for name, fields in tomllib.loads(text).items():
-            scenarios.append(msgspec.json.decode(json.dumps(fields | {"id": name}), type=Scenario))
+            document = json.dumps(fields | {"id": name, "part": part})
+            scenarios.append(msgspec.json.decode(document, type=Scenario))
     return scenarios
 
 
 def scenarios(ports):
-    return read(sorted(HERE.glob("scenarios/*.toml")), ports)
+    tuning = read(sorted(HERE.glob("scenarios/*.toml")), "tuning", ports)
+    return tuning + read(sorted(HERE.glob("scenarios/kept-aside/*.toml")), "kept-aside", ports)
 
 
 def families(part):
     """Errors that are never fixed. Each family draws its own names, and the parts share none."""
-    names = [name for verb in VERBS for noun in NOUNS if part_of(name := f"{verb}_{noun}") == part]
-    found = read([HERE / "unseen.toml"], {})
+    names = [f"{verb}_{noun}" for verb in VERBS[part].split() for noun in NOUNS]
+    found = read([HERE / "unseen.toml"], part, {})
     for family in found:
         family.others = random.Random(family.id).sample(names, len(names))
     return found
