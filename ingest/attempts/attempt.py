@@ -53,7 +53,7 @@ class Attempt(NamedTuple):
 
     @property
     def task(self) -> int:
-        return _hash(f"{self.machine}:{self.host}:{self.root}:{self.step and self.step.program}")
+        return _hash(f"{self.machine}:{self.host}:{self.root}:{self.step and self.step.family}")
 
     @property
     def step(self) -> Step | None:

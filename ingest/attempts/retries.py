@@ -19,7 +19,7 @@ _NARROWING = re.compile(
     r"-(?:[CEShknt]|fsyntax-only|run)|--(?:collect-only|co|deselect|ignore|lf|last-failed|list|no-run|grep"
     r"|filter|skip|only|exclude|check|abort|package|test|bin|simulate|ignore-glob|no-verify)(?:=.*)?"
 )
-_NARROWING_FOR = dict.fromkeys(("c++", "cc", "clang", "clang++", "g++", "gcc"), "-c") | {"pytest": "-m"}
+_NARROWING_FOR = {"cc": "-c", "pytest": "-m"}
 
 
 class Retry(Enum):
@@ -29,7 +29,7 @@ class Retry(Enum):
 
 
 def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
-    if failed.program != later.program or subcommand(failed) != subcommand(later):
+    if failed.family != later.family or subcommand(failed) != subcommand(later):
         return None
     # Leaving an interpreter's prompt without an error proves nothing about the earlier one.
     if failed.program in INTERPRETERS and not failed.arguments:
@@ -44,7 +44,7 @@ def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
     if not added and not any(_is_operand(word) or _is_named(word, error_line) for word in removed):
         return Retry.REPEATED if _telling(failed.launch) == _telling(later.launch) else Retry.RESTARTED
     narrowing = [word for word in added if _NARROWING.fullmatch(word) and not _is_named(word, error_line)]
-    if narrowing or _NARROWING_FOR.get(failed.program) in added:
+    if narrowing or _NARROWING_FOR.get(failed.family) in added:
         return None
     lost, gained = ([word for word in words if _is_operand(word)] for words in (removed, added))
     if lost:
@@ -94,7 +94,10 @@ def _is_corrected(failed: Step, lost: list[str], gained: list[str], error_line: 
         return True  # all the files instead of one
     if lost[0].isdecimal() and gained[0].isdecimal():
         return lost[0] in error_line or "in use" in error_line
-    is_target = lost[0] == failed.operands[0].removeprefix("./")
-    return (
-        not is_target and lost[0] in error_line and SequenceMatcher(None, lost[0], gained[0]).ratio() >= 0.7
-    )
+    operands = [word.removeprefix("./") for word in failed.operands]
+    if subcommand(failed) and operands[1:2] == lost and len(operands) >= 4:
+        return True  # another verb for the same things, as `set-url` is for `git remote add`
+    old, new = (re.findall(r"[^\W_]+", word.rpartition("/")[2])[:1] for word in (lost[0], gained[0]))
+    is_alike = SequenceMatcher(None, lost[0], gained[0]).ratio() >= 0.7
+    is_alike |= role_of(failed) == Role.INSTALLS and old == new
+    return lost != operands[:1] and lost[0].rpartition("/")[2] in error_line and is_alike

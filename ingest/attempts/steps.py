@@ -34,6 +34,18 @@ _NEUTRAL_WRAPPERS = {
 _WRAPPERS = {"bunx", "doas", "npx", "sudo", "uvx", "xargs", "xvfb-run"}
 _RUNNERS = {"bundle exec", "hatch run", "pdm run", "pipenv run", "pnpm exec", "poetry run", "uv run"}
 _OPTIONS_WITH_VALUE = {"--cwd", "--notes", "--with", "-u"}
+_OWN_MODULE = re.compile(r"(?!py\.test$)\w+(?:\.\w+)+")
+# Programs that do one job, so that one may be tried in place of another.
+_FAMILIES = {
+    "c++": "cc",
+    "clang": "cc",
+    "clang++": "cc",
+    "g++": "cc",
+    "gcc": "cc",
+    "pnpm": "npm",
+    "yarn": "npm",
+}
+_FAMILIES |= {"gmake": "make", "podman": "docker", "apt-get": "apt"}
 _VERSIONED = re.compile(r"(python|pip|gcc|g\+\+|clang|clang\+\+|node)(?:js|-?[\d.]+)")
 # What a pipeline ends with to shorten or keep its output.
 _FILTERS = {"awk", "bat", "cat", "cut", "egrep", "grep", "head", "jq", "less", "more", "rg", "sed", "sort"}
@@ -57,6 +69,10 @@ class Step(NamedTuple):
     is_piped: bool
     # Some of what it prints may not reach the screen, as with `| head` or `2>/dev/null`.
     is_muffled: bool
+
+    @property
+    def family(self) -> str:
+        return _FAMILIES.get(self.program, self.program)
 
     @property
     def operands(self) -> list[str]:
@@ -157,6 +173,9 @@ def _unwrapped(words: list[str]) -> tuple[str, list[str], list[str]]:
         elif _ASSIGNMENT.match(word) or name in _WRAPPERS:
             launch.append(word)
             at += 1
+        elif name == "python" and following[:1] == ["-m"] and _OWN_MODULE.fullmatch("".join(following[1:2])):
+            # Another way to start the project's own file.
+            return name, [f"{following[1].replace('.', '/')}.py", *following[2:]], [*launch, word, "-m"]
         elif following[1:] and (
             f"{name} {following[0]}" in _RUNNERS or (name, following[0]) == ("python", "-m")
         ):

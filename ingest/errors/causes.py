@@ -21,6 +21,8 @@ _CAUSES = Table(
     ("main module|go.mod file", r"(?P<core>cannot find main module|go\.mod file not found)"),
     ("load key", r"load key (?:\S*/)?(?P<core>(?P<subject>[^\s/:]+): bad permissions)"),
     (" format", r"(?P<core>not in (?P<subject>\w+) format)"),
+    ("not compatible", r"(?P<core>not compatible with your version of (?P<subject>node))"),
+    ("not fully merged", r"branch \S+ (?P<core>is not fully merged)"),
     ("no matching distribution", r"(?P<core>no matching distribution found for (?P<subject>[\w.-]+)\S*)"),
     ("cannot find module|cannot find package", rf"(?P<core>cannot find (?:module|package) {_NAME})"),
     ("cannot find name", rf"(?P<core>cannot find name {_NAME}(?<!\.))"),
@@ -86,7 +88,8 @@ _VAGUE = (
     r"|something went wrong|unknown error|internal (?:server )?error|(?:exit|exited with) (?:status|code)|usage:"
 )
 _IDENTIFIER = r"""['"`\u2018][A-Za-z_]|\b[A-Za-z][a-z]+[A-Z_][a-z]|not used: """
-_FEWEST_TELLING_WORDS = 3
+_FEWEST_TELLING_WORDS, _FEWEST_DISTINCT_WORDS = 3, 8
+_ANY_BUG = r"assert|expect|out of (?:range|bounds)|none|undefined|null|nil |invalid syntax|indent"
 
 
 def cause_in(gist: str, message: str) -> tuple[str, tuple[str, ...], bool]:
@@ -104,6 +107,11 @@ def cause_in(gist: str, message: str) -> tuple[str, tuple[str, ...], bool]:
 def names_something(message: str) -> bool:
     """Whether a compiler's message quotes a name from the code, or has one that is plainly no English."""
     return bool(compiled(_IDENTIFIER).search(message))
+
+
+def says_much(gist: str) -> bool:
+    """Whether a vague message still tells one bug of a project from the next, wherever it is raised."""
+    return len(gist.split()) >= _FEWEST_DISTINCT_WORDS and not compiled(_ANY_BUG).search(gist)
 
 
 def is_vague(gist: str) -> bool:

@@ -48,8 +48,13 @@ def nothing(line: Line, parts: dict[str, str]) -> Context:
 
 
 def line_above(line: Line, parts: dict[str, str]) -> Context:
+    """A complaint there is the error itself, as it would be without the wrapper. An echoed command is not."""
     wrappers = r"^(?!g?make(?:\[\d+\])?: |npm )(.*[A-Za-z].*)"
-    return Context(found[1] if (found := _first(wrappers, line.above(4))) else "")
+    for above in line.above(4):
+        if compiled(wrappers).match(above.text):
+            is_complaint = compiled(r"^\S+: \S+ \S").match(above.text)
+            return Context(message=(above, above.text)) if is_complaint else Context(above.text)
+    return Context()
 
 
 def line_below(line: Line, parts: dict[str, str]) -> Context:

@@ -80,6 +80,7 @@ FORMATS = Table(
     Format("npm |gyp err", rf"{_NPM} (?:code \S+$|\w+ Unsupported engine$|Lifecycle script|Failed at|Exit status|gyp (?!ERR! stack Error))|^gyp ERR! (?!stack Error)", WRAPPER, sure=True),
     Format("error|fail", r"(?i)^\W*(?:found )?\d+ (?:errors?|failed)\b|^\W*(?:\d+ \w+(?:,| and) )+\d+ (?:errors?|failed)|^test result:|^tests?(?: suites)?: +\d|^failed \(\w+=|\.\.\. (?:failed|fail|error)$|^_+ .* _+$|^\S+\.py:\d+: \w+$|^(?:error|fail): \w+ \([\w.]+\)$|^fail(?:\s+\S+\s+(?:\[.*\]|[\d.]+s))?$|interrupted: \d+ error", NOISE),
     Format("error|fail|stopped|terminating", r"(?i)configuring incomplete|^\W*(?:build|compilation) fail|ninja: build stopped|^failed: |automatic merge failed|exiting (?:with failure|now)|error is not recoverable|did not run successfully|finished with status|encountered error while|^failed to build |while importing test module|too many errors emitted|no input files$|final link failed|could not create the java virtual|a fatal exception has occ|terminating, \d+ bad conf|^error: exit code \d+$|^error command failed", WRAPPER),
+    Format("collected |collect", r"^collected \d+ items? / \d+ errors?|^\W*Interrupted: \d+ errors? during collection", WRAPPER),
     Format("calledprocesserror", r"^subprocess\.CalledProcessError: ", WRAPPER, read.stack, sure=True),
     # Compilers, linkers and build tools.
     Format("undefined reference|multiple definition", r"^(?:= note: +)?(?:\S*\bld[.\w]*: )?(?:(?:(?P<file>[^\s:(]+)|\(\S+?\)):(?:\S* |.*?: )){0,2}?(?P<message>(?:undefined reference to|multiple definition of) .*)", CAUSE, sure=True),
@@ -102,6 +103,7 @@ FORMATS = Table(
     Format("error|exception|e   ", rf"^E {{3,}}(?P<message>{_EXCEPTION}|assert .+|fixture .* not found|Failed: .+|Exception\b.*|(?:\w+\.)+[A-Z]\w+: .+)", CAUSE, read.failed_test, sure=True),
     Format("error|exception", rf'^(?:Exception in thread ".*?" |Caused by: |Uncaught |\w+Warning: )?(?P<message>{_EXCEPTION})', CAUSE, read.stack, sure=True),
     Format("no module named|can't open file", r"^\S*python[\d.]*: (?P<message>.+)", CAUSE, sure=True),
+    Format("import file mismatch", r"^import file mismatch", CAUSE, sure=True),
     # The shells, and the loader.
     Format("not found|unknown command", r"^(?:(?:\S+: )+(?:line \d+: )?(?:\S+: command not found|command not found: \S+)|\S+: (?:\d+: )?(?:exec: )?\S+: not found|fish: Unknown command.+|Command '\S+' not found.*|\S+: command not found)$", CAUSE, sure=True),
     Format(f"{_ERRNO}|syntax error|parse error|unbound variable|parameter n|bad |can't cd|unexpected|no matches found", rf"^-?{_SHELL}(?i:.*(?:{_ERRNO}|syntax error|parse error|unbound variable|parameter n|bad (?:subst|interp)|can't cd|unexpected|no matches found))", CAUSE, sure=True),
@@ -133,7 +135,7 @@ FORMATS = Table(
 SIGNS = (
     rf"(?i:{_COMPLAINTS}|{_ERRNO}|{_SIGNALS}|aborted|terminate called|exception|panic|undefined reference|multiple definition|referenced from"
     r"|no module named|unbound variable|parameter n|bad (?:subst|interp|owner|config|ssh|key|port)|no matches found|rejected\]|too open"
-    r"|not a git command|has changed|load key|kex_exchange|build stopped|did not run succ|non-zero code)"
+    r"|import file mismatch|not a git command|has changed|load key|kex_exchange|build stopped|did not run succ|non-zero code)"
     r"|\*\*\* |Traceback \(most|\.go:\d+:\d+: |CONFLICT \(|Depends: .* but |npm ERR!|gyp ERR!|\bE(?::|  ) |\b(?:go|ssh|ld|curl): "
 )
 # For an output with too many such lines.

@@ -68,6 +68,8 @@ _REWRITES = Table(
     (":", rf"(?<=\*\*\* \[)[^\s:]+:\d+: |{_WORD}[^\s:(\[]+(?:{_SOURCE}|makefile)(?::\d+){{1,2}}(?::|\b)", ""),
     ("):", rf"{_WORD}[^\s(]+\(\d+,\d+\):", ""),
     ("line|col|char|position|offset|entry", r"\b(malformed entry|line|column|col|char|position|offset):? \d+", r"\1 <n>"),
+    (".o: ", rf"{_WORD}[^\s:]+\.o: ", ""),
+    (" /", r"\b(in|at|under|inside) /\S*/[^\s./:,)]+/?(?![^\s:,)])", r"\1 <directory>"),
     ("://", r"\b(?:file|unix)://(?=/)|(?<=://)[^\s/]*@", ""),
     ("?", r"(?<=\w)\?\w+=[^\s)]*[^\s):,.]", ""),
     ("/", rf"{_WORD}(?<!://)[^\s:(),<>\[\]=/]*/[^\s:(),<>\[\]]*", _short_path),

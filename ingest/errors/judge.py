@@ -4,7 +4,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from . import context
-from .causes import cause_in, is_vague, names_something
+from .causes import cause_in, is_vague, names_something, says_much
 from .formats import FORMATS, Format, Rank
 from .gist import SEPARATOR, gist_of
 from .lines import Line, without_prefixes
@@ -77,8 +77,9 @@ def judge(line: Line, form: Format, parts: dict[str, str]) -> Sighting:
     is_distinct = specific or (
         ("row" in parts or around.confirmed) and names_something(message) and not is_vague(gist)
     )
+    is_distinct = is_distinct or says_much(gist)
     words = around.words if around.essential or not is_distinct else ""
-    if not words and not specific and files and not files[0].startswith("<") and is_vague(gist):
+    if not words and not is_distinct and files and not files[0].startswith("<") and is_vague(gist):
         words = context.base_name(files[0])
     if words := gist_of(words)[:_LONGEST_CONTEXT].rstrip():
         gist += SEPARATOR + words

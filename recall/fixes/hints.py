@@ -44,7 +44,8 @@ def hint_for(
         id=1 << 62, command=command, started_at=time.time_ns() // 1_000_000, machine=policy.machine
     )
     with store.reading():
-        for error in errors:
+        # Beside an error that names its cause, one that names none is usually its consequence.
+        for error in [each for each in errors if each.subjects or not errors[0].subjects]:
             advice = advice_on(store, Known.of(error), now.place, now=now)
             # The command that has just failed is no remedy for itself.
             advice.fixes = [fix for fix in advice.fixes if not now.step or fix.summary != now.step.text]

@@ -190,6 +190,11 @@ def test_any_mix_of_lines_and_bytes_gives_well_formed_errors(pieces):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
+        ("go: inconsistent vendoring in /src/shop:", "go: inconsistent vendoring in /src/shop-2:"),
+        (
+            "/usr/bin/ld: /tmp/ccAbC123.o: relocation R_X86_64_PC32 is bad",
+            "/usr/bin/ld: a.o: relocation R_X86_64_PC32 is bad",
+        ),
         ('Load key "out/deploy_key": bad permissions', 'Load key "/srv/a/deploy_key": bad permissions'),
         (
             "go: cannot find main module, but found .git/config in /a",
