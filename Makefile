@@ -1,7 +1,17 @@
 PYTHON ?= python3
 VENV := .venv
 COMMANDS := $(VENV)/commands
+LINKS := $(VENV)/links
+ROOMS := $(subst /__init__.py,,$(wildcard */__init__.py)) launchd systemd
 CLIENTS ?= $(VENV)/clients
+
+# The import hook of an editable install doubles the time that Python takes to start. Links do its job.
+define install
+$(VENV)/bin/python -m pip install -qq -e $(1)
+rm -rf $(LINKS) && mkdir -p $(LINKS)/memorywhale
+for room in $(ROOMS); do ln -s "$(CURDIR)/$$room" $(LINKS)/memorywhale; done
+(cd $(LINKS) && pwd) > "$$(ls $(VENV)/lib/*/site-packages/__editable__.memorywhale-*.pth)"
+endef
 
 .PHONY: run test test-clients lint bench clean
 
@@ -11,8 +21,9 @@ run: $(VENV)/product
 	@env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS -u MAKE_TERMOUT -u MAKE_TERMERR \
 		PATH="$(CURDIR)/$(COMMANDS):$$PATH" mw || true
 
+# Without byte-code, each worker would compile every test.
 test: $(VENV)/tools
-	$(VENV)/bin/pytest -n 4 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(VENV)/bin/pytest -n 4 $(ARGS)
 
 # Needs Linux and root: each real coding agent runs in a namespace that has no network.
 test-clients: $(VENV)/tools
@@ -24,7 +35,7 @@ lint: $(VENV)/tools
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/basedpyright
 
-# Timed as users install it: an editable install slows every start of Python.
+# Timed as users install it.
 bench: $(VENV)/product
 	$(PYTHON) -m venv $(VENV)/bench
 	$(VENV)/bench/bin/python -m pip install -qq --upgrade pip
@@ -35,13 +46,13 @@ clean:
 	rm -rf $(VENV) build dist *.egg-info
 
 # Launchers written by an old pip import `re`, which costs more than a whole search.
-$(VENV)/product: pyproject.toml
+$(VENV)/product: pyproject.toml Makefile
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install -qq --upgrade pip
-	$(VENV)/bin/python -m pip install -qq -e .
+	$(call install,.)
 	mkdir -p $(COMMANDS) && cd $(COMMANDS) && ln -sf ../bin/mw* .
 	touch $@
 
 $(VENV)/tools: $(VENV)/product
-	$(VENV)/bin/python -m pip install -qq -e '.[dev]'
+	$(call install,'.[dev]')
 	touch $@

@@ -19,6 +19,8 @@ from .call import Call, ForwardedCall, TooLargeError
 from .registry import Commands, command_in
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+# Whoever started the daemon is waiting for an answer, and would share the interpreter with the rehearsal.
+_REHEARSE_AFTER = 0.4
 
 
 @click.group(cls=Commands, invoke_without_command=True, subcommand_metavar="[COMMAND]")
@@ -74,7 +76,9 @@ class Answerer:
         assert isinstance(mw, Commands)
         mw.load_all()
         self._data = data
-        threading.Thread(target=self._rehearse, daemon=True).start()
+        rehearsal = threading.Timer(_REHEARSE_AFTER, self._rehearse)
+        rehearsal.daemon = True
+        rehearsal.start()
 
     def _rehearse(self) -> None:
         """Loading the emulator and compiling the patterns takes longer than a prompt may wait."""

@@ -1,5 +1,6 @@
 """Being the daemon, from taking the lock to handing over."""
 
+import gc
 import os
 import signal
 import sys
@@ -31,6 +32,8 @@ def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]", *, take_ov
     lock = lifetime.claim(data, take_over=take_over)
     if lock is None:
         return False
+    # What is loaded from here on stays for good, so the collector need never look through it.
+    gc.disable()
     # Of many that start together, only the winner pays for these.
     import zmq
 
@@ -47,6 +50,8 @@ def serve(data: DataDir, make_dispatcher: "Callable[[], Dispatcher]", *, take_ov
         server = Server(data, lock, make_dispatcher(), build)
     except zmq.ZMQError as error:
         raise MwError(f"cannot listen in {data.run}: {error.strerror}") from error
+    gc.freeze()
+    gc.enable()
     remove_if_present(data.starting)
     log.info("started, build %s", build)
     try:

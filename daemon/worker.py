@@ -4,6 +4,7 @@ It reads jobs from standard input and writes reports to standard output, one JSO
 It ends when its input does, which is when the daemon has gone.
 """
 
+import gc
 import os
 import select
 import signal
@@ -208,6 +209,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     data = DataDir.from_environment()
     open_log(data)
+    gc.freeze()
     try:
         Worker(data).run()
     except BrokenPipeError:

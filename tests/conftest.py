@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -8,6 +9,12 @@ from sandbox import PATH, SHELLS, Sandbox, eventually, is_gone, pane_readers
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")
+gc.set_threshold(20_000)
+
+
+def pytest_collection_finish():
+    # What has been imported stays to the end, so the collector need never look through it.
+    gc.freeze()
 
 
 @pytest.fixture

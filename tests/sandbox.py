@@ -14,6 +14,7 @@ import pexpect
 import psutil
 import zstandard
 from memorywhale.core.paths import DataDir
+from memorywhale.daemon import lifetime
 
 BIN = Path(sys.executable).parent
 PATH = f"{BIN}:{os.environ['PATH']}"
@@ -222,5 +223,8 @@ class Sandbox:
         for daemon in self._daemons:
             with contextlib.suppress(psutil.NoSuchProcess):
                 daemon.resume()
+        # Left to stop by itself, it would first finish starting and saving.
+        if lifetime.is_locked(self.data):
+            lifetime._kill_holder(self.data)
         # A daemon stops when its lock goes, and one still starting finds no directory to start in.
         shutil.rmtree(self.data.run, ignore_errors=True)
