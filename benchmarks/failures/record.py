@@ -19,7 +19,7 @@ EDITING = 1.5  # from a failure to saving a file
 UNSEEN = 210
 PROJECTS = [
     f"{first}-{second}"
-    for second in ("core", "svc", "kit", "hub", "lab", "box", "one", "next", "web", "ops", "pro", "lite")
+    for second in "core svc kit hub lab box one next web ops pro lite api app dev net".split()  # noqa: SIM905
     for first in "atlas birch comet delta ember fjord grove heron iris juno kelp lumen mesa nova opal".split()  # noqa: SIM905
 ]
 
@@ -146,7 +146,7 @@ def record_all(workshop, part, only):
         )
         near = sum(len(record.scenario.near_misses()) for record in records if record.scenario.part == part)
         for family in families:
-            del family.scenario.others[2 if only else -((near - UNSEEN) // len(families)) :]
+            del family.scenario.others[2 if only else max(2, -((near - UNSEEN) // len(families))) :]
         workshop.call("mw", "daemon", "start")
         records = each(learn, workshop, records, 8)
         # Few terminals at once from here on: a hint that is late is not shown.
