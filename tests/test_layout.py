@@ -16,6 +16,7 @@ FLOORS = {
     "knowledge": 2,
     "recall": 2,
     "sources": 2,
+    "sync": 2,
     "ingest": 1,
     "store": 0,
     "ipc": 0,

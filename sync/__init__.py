@@ -1,0 +1,1 @@
+"""Moving memory between stores: the one merge, bundles, imports, SSH and the hub."""

@@ -1,0 +1,1 @@
+"""What travels between stores, and the one merge."""
