@@ -84,7 +84,7 @@ def _index(call: Call, roots: "Roots", session: str, rebuild: bool, embeds: bool
     from ..ipc.starter import start_daemon
 
     store = call.store()
-    with lock(call.data.indexing), _progress_bar() as progress:
+    with lock(call.data.indexing), progress_bar() as progress:
         if not session:
             turn_on(call.data, roots)
         files = files_in(roots)
@@ -93,7 +93,7 @@ def _index(call: Call, roots: "Roots", session: str, rebuild: bool, embeds: bool
         raise MwError(f"no agent's history here has a conversation {session!r} that may be indexed")
     # A daemon makes the vectors that nobody waits for.
     if embeds or not daemon_allowed():
-        embed(call, _progress_bar, is_quiet=as_json or not embeds)
+        embed(call, progress_bar, is_quiet=as_json or not embeds)
     if not session and daemon_allowed():
         start_daemon(call.data)
     for problem in report.problems:
@@ -132,7 +132,7 @@ def _detect(call: Call, roots: "Roots", as_json: bool) -> None:
 def _verify(call: Call, roots: "Roots", as_json: bool) -> None:
     from ..chats.checking import verify
 
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         verdict = verify(call.store(), roots, progress)
     if as_json:
         call.print_json(verdict)
@@ -146,7 +146,7 @@ def _verify(call: Call, roots: "Roots", as_json: bool) -> None:
 
 
 @contextmanager
-def _progress_bar(label: str = "reading") -> Iterator[Callable[[int, int], None]]:
+def progress_bar(label: str = "reading") -> Iterator[Callable[[int, int], None]]:
     with click.progressbar(
         length=_BAR_STEPS, label=label, file=sys.stderr, hidden=not sys.stderr.isatty()
     ) as bar:

@@ -20,6 +20,7 @@ _MODULES = {
     "evidence.timeline": "timeline",
     "facts": "fact",
     "fixes": "fix hint",
+    "importing": "import",
     "index": "index",
     "integrate": "integrate",
     "inventory": "retention audit",

@@ -1,0 +1,1 @@
+"""Readers of what shells, atuin and terminal recorders leave behind."""

@@ -1,0 +1,71 @@
+"""`mw import`: which format a path has, and bringing it in.
+
+A format's module is named in `_MODULES` and has a tuple `FORMATS`. A `Format` tells its files by their
+content, from a `Probe`, and reads one into a `Job`:
+
+- `job.report` takes what was added, known, skipped and redacted, and `job.progress` moves the bar.
+- With `job.dry_run` it counts the same and writes nothing.
+- `probe.database()` opens a foreign SQLite file with its log, and leaves no trace beside it.
+- `runs.add_runs` and `runs.add_session` store another tool's commands, and `logs.add_log` a raw terminal log.
+  They apply the capture rules, redact, count and honour `dry_run`.
+- Uids follow from the source's own names (`core.uids.uid_of`), so importing again adds only what is new.
+- A bad record is counted in `report.skipped`. A file that cannot be read at all raises `MwError`.
+"""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+import apsw
+
+from ...core.errors import MwError, UsageError, describe
+from ...store.database import Store
+from .job import Format, Job, Progress, Report
+from .probe import Probe
+
+__all__ = ["Format", "Job", "Probe", "Report", "formats", "import_path", "recognise"]
+
+# Asked in this order. Shell history has the least to tell it by, so it comes last.
+_MODULES = (
+    "terminals",
+)  # fmt: skip
+
+
+def formats() -> Iterator[Format]:
+    for name in _MODULES:
+        yield from import_module(f"{__name__}.{name}").FORMATS
+
+
+def recognise(probe: Probe) -> Format | None:
+    return next((each for each in formats() if each.recognises(probe)), None)
+
+
+def import_path(
+    store: Store,
+    path: str,
+    *,
+    format_name: str | None = None,
+    dry_run: bool = False,
+    progress: Progress = lambda done, total: None,
+) -> Report:
+    chosen = format_name and _named(format_name)
+    try:
+        probe = Probe(path)
+        found = recognise(probe)
+        if not (chosen := chosen or found):
+            raise MwError(probe.why_foreign())
+        # A name settles what the content leaves open. It does not make a PDF a history.
+        if found is not chosen and (probe.is_binary or probe.is_directory):
+            raise MwError(f"it is {found.title if found else probe.kind()}, not {chosen.title}")
+        job = Job(store, Report(path, chosen.name, dry_run), progress)
+        chosen.read(probe, job)
+    except (MwError, OSError, apsw.CorruptError, apsw.NotADBError, apsw.BusyError) as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else describe(error)
+        raise MwError(cause if cause.startswith(path) else f"{path}: {cause}") from error
+    return job.report
+
+
+def _named(name: str) -> Format:
+    known = {each.name: each for each in formats()}
+    if name.lower() not in known:
+        raise UsageError(f"there is no format {name!r}; choose from {', '.join(sorted(known))}")
+    return known[name.lower()]

@@ -1,0 +1,85 @@
+"""What every format shares while one path is imported."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import msgspec
+
+from ...core.filesystems import require_room
+from ...core.settings import CaptureSettings
+from ...ingest.events import Settings
+from ...ingest.policy import Policy
+from ...ingest.recording import is_known
+from ...store.database import Store
+from .probe import Probe
+
+# How much is done, and of how much.
+Progress = Callable[[int, int], None]
+
+# Reasons to skip a record. Each follows a number.
+DAMAGED = "damaged"
+EXCLUDED = "excluded by the capture rules"
+REMOVED = "removed here earlier"
+
+
+class Report(msgspec.Struct):
+    path: str
+    format: str
+    dry_run: bool = False
+    # By a plural noun, such as "commands" or "notes".
+    added: Counter[str] = msgspec.field(default_factory=Counter)
+    known: Counter[str] = msgspec.field(default_factory=Counter)
+    # By reason.
+    skipped: Counter[str] = msgspec.field(default_factory=Counter)
+    # Added records in which something was masked.
+    redacted: int = 0
+    warnings: list[str] = []
+
+
+class Job:
+    def __init__(self, store: Store, report: Report, progress: Progress) -> None:
+        self.store, self.report, self.progress, self.dry_run = store, report, progress, report.dry_run
+        self.policy = self.policy_for(terminal=False)
+
+    def policy_for(self, *, terminal: bool) -> Policy:
+        settings = msgspec.convert(CaptureSettings(terminal=terminal).fields(), Settings, strict=False)
+        return Policy(self.store.data, settings)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction, which a dry run undoes. Keep it short: captures wait for it."""
+        require_room(self.store.data.local)
+        try:
+            with self.store.writing():
+                yield
+                if self.dry_run:
+                    raise _UndoError
+        except _UndoError:
+            pass
+
+    def is_new(self, table: str, uid: str, noun: str) -> bool:
+        """If it is not, it is counted as known or as removed."""
+        if self.store.row(f"SELECT 1 FROM {table} WHERE uid = ?", uid):
+            self.report.known[noun] += 1
+        elif is_known(self.store, uid) or self.store.row("SELECT 1 FROM dropped WHERE uid = ?", uid):
+            self.report.skipped[REMOVED] += 1
+        else:
+            return True
+        return False
+
+
+class Format(NamedTuple):
+    # As `--format` takes it.
+    name: str
+    # Follows "it is".
+    title: str
+    recognises: Callable[[Probe], bool]
+    read: Callable[[Probe, Job], None]
+    # Where a bare `mw import` looks, given the home directory.
+    usual_paths: Callable[[str], list[str]] = lambda home: []
+
+
+class _UndoError(Exception):
+    pass
