@@ -24,6 +24,7 @@ _MODULES = {
     "index": "index",
     "integrate": "integrate",
     "inventory": "retention audit",
+    "mempalace": "sync-mempalace",
     "notes.cases": "case",
     "notes.contradictions": "contradictions",
     "notes.feedback": "feedback",

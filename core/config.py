@@ -144,6 +144,10 @@ class Config(msgspec.Struct, frozen=True):
     index: Index = msgspec.field(default_factory=Index)
     profile: Profile = Profile()
     resume: Resume = Resume()
+    # Spelt as the Rust MemoryWhale spells them.
+    mempalace_command: str = "mempalace-mcp"
+    mempalace_add_tool: str = "mempalace_add_drawer"
+    mempalace_delete_tool: str = "mempalace_delete_drawer"
 
     @property
     def machine_name(self) -> str:

@@ -30,6 +30,7 @@ class DataDir:
         # While this exists, agents' history is kept indexed.
         self.index_roots = f"{self.local}/index-roots"
         self.indexing, self.watching = f"{self.run}/indexing", f"{self.run}/watching"
+        self.palace_sync = f"{self.run}/mempalace"
         self.log = f"{self.local}/daemon.log"
 
     @classmethod

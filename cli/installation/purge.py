@@ -46,6 +46,7 @@ def _purge(data: DataDir) -> list[str]:
         sockets,
         data.indexing,
         data.watching,
+        data.palace_sync,
         data.run,
         data.journal,
         data.shell,

@@ -1,0 +1,1 @@
+"""Keeping a wing of MemPalace in step with this store."""
