@@ -11,8 +11,8 @@ from ..core.errors import MwError, UsageError
 from .call import Call, json_option
 from .consent import counted, dry_run_option, require_consent, some_of, yes_option
 from .display import harmless
-from .reading import parse_refs
 from .mempalace import remind_of_drawers
+from .reading import parse_refs
 
 # Most agents name a conversation so, and none of our own ids looks like it.
 _AGENTS_ID = re.compile(r"(?i)[0-9a-f]{8}-[0-9a-f-]{27}")
