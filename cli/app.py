@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,7 +21,7 @@ from .registry import Commands, command_in
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 # Whoever started the daemon is waiting for an answer, and would share the interpreter with the rehearsal.
-_REHEARSE_AFTER = 0.4
+_REHEARSALS = ((0.4, b"make: cc: No such file or directory\r\n"), (2.0, b"\x1b[31mfailed\x1b[0m\r\n"))
 
 
 @click.group(cls=Commands, invoke_without_command=True, subcommand_metavar="[COMMAND]")
@@ -76,14 +77,14 @@ class Answerer:
         assert isinstance(mw, Commands)
         mw.load_all()
         self._data = data
-        rehearsal = threading.Timer(_REHEARSE_AFTER, self._rehearse)
-        rehearsal.daemon = True
-        rehearsal.start()
+        threading.Thread(target=self._rehearse, daemon=True).start()
 
     def _rehearse(self) -> None:
-        """Loading the emulator and compiling the patterns takes longer than a prompt may wait."""
-        with suppress(MwError, OSError):
-            self(Failure("make", "/", 1, output=b"make: cc: No such file or directory\r\n"), "", bool)
+        """Compiling the patterns, or loading the emulator for colours, takes longer than a prompt may wait."""
+        for pause, output in _REHEARSALS:
+            time.sleep(pause)
+            with suppress(MwError, OSError):
+                self(Failure("make", "/", 1, output=output), "", bool)
 
     def __call__(
         self, query: Query | Failure | Hook, problem: str, await_saves: Callable[[], object]

@@ -5,11 +5,12 @@ both. Only the line on screen shows which it was. In doubt, the command counts a
 """
 
 from ..core import styled
-from .emulator import Emulator
 
 
 def echoed_text(prompt: bytes, typing: bytes, size: tuple[int, int]) -> str:
     """What stood on screen after `prompt` once `typing` had been echoed."""
+    from .emulator import Emulator  # slow to load
+
     with Emulator(*size) as emulator:
         emulator.feed(prompt)
         column, row = emulator.cursor

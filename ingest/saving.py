@@ -142,7 +142,7 @@ def waiting_because(cause: str) -> str:
 
 def save_turn(store: Store, uid: str, *, up_to: int | None = None) -> Turn:
     """Save a bounded part of one journal. Of a live one, segments after `up_to` do not count as more."""
-    # The emulator takes long to load, and a command that finds nothing to save should not pay for it.
+    # A command that finds nothing to save should not pay for loading these.
     from .recording import Recording, RecordingState, is_known
     from .screen import Carry
 

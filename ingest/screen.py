@@ -5,13 +5,16 @@ after a crash is the ordinary path, and the result does not depend on where the 
 """
 
 import re
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from ..core import styled
 from . import rawbytes
-from .emulator import Emulator
 from .redaction import Redactor, seal
+
+if TYPE_CHECKING:
+    from .emulator import Emulator
 
 # Private-use characters. The first keeps the formatter from dropping blank lines above the cursor.
 _ANCHOR = "\U0010fff1".encode()
@@ -97,6 +100,9 @@ class Screen:
     def _draw_quickly(self, data: bytes, final: bool) -> list[bytes]:
         """Plain lines that would only scroll through the screen come out the same without the emulator."""
         state, settled = self.state, []
+        if final and self._is_at_rest() and rawbytes.is_plain(data, piped=state.piped):
+            state.cursor, state.pen, state.on_fresh_line = b"", b"", False
+            return [self._keep(state.above, state.visible + data.replace(b"\r", b""), final)]
         if data.count(b"\n") > 4 * state.rows and rawbytes.is_plain(data, piped=state.piped):
             if not state.on_fresh_line or state.skipped:
                 first_line, newline, data = data.partition(b"\n")
@@ -108,7 +114,13 @@ class Screen:
                 state.cursor += b"\x1b[H"
         return [*settled, self._draw(data, final=final)]
 
+    def _is_at_rest(self) -> bool:
+        """Whether plain text would only be added to the end."""
+        return not self.state.skipped and (self.state.on_fresh_line or not self.state.cursor)
+
     def _draw(self, data: bytes, *, final: bool = False, size: tuple[int, int] | None = None) -> bytes:
+        from .emulator import Emulator  # it takes longer to load than most commands take to save
+
         state, settled = self.state, []
         if state.skipped:
             skipped, state.skipped = state.skipped, 0
@@ -142,7 +154,7 @@ class Screen:
             data = data.replace(b"\t", _TAB)
         return data.replace(b"\n", b"\r\n") if crlf or self.state.piped else data
 
-    def _read(self, emulator: Emulator, final: bool, *, erased: bool) -> tuple[bytes, bytes]:
+    def _read(self, emulator: "Emulator", final: bool, *, erased: bool) -> tuple[bytes, bytes]:
         """The text that has scrolled off, and the rest. This uses the emulator up."""
         alternate = emulator.on_alternate_screen
         if alternate:
@@ -196,7 +208,7 @@ def rendered(data: bytes, redactor: Redactor | None, *, piped: bool = False) -> 
     return styled.plain(Screen(ScreenState(500, 24, piped), Carry(), redactor).write(data, last=True))
 
 
-def _cursor(emulator: Emulator) -> bytes:
+def _cursor(emulator: "Emulator") -> bytes:
     column, row = emulator.cursor
     emulator.feed(b"\x1b8")
     saved_column, saved_row = emulator.cursor
@@ -204,7 +216,7 @@ def _cursor(emulator: Emulator) -> bytes:
     return saved + b"\x1b[%d;%dH" % (row + 1, column + 1)
 
 
-def _pad_wrapped_rows(emulator: Emulator) -> None:
+def _pad_wrapped_rows(emulator: "Emulator") -> None:
     """A wrapped line that was partly erased must still take as many rows when it is written again."""
     for row in range(emulator.rows - 1):
         if emulator.wraps_into(row + 1):

@@ -179,3 +179,22 @@ def test_binary_data_is_labelled_and_the_text_around_it_kept():
 
 def test_text_in_another_encoding_is_not_binary():
     assert text_of("caf\xe9 cr\xe8me\r\n".encode("latin-1") * 50) == "caf\ufffd cr\ufffdme\n" * 50
+
+
+PLAIN = st.lists(
+    st.sampled_from(["a", "word ", "  ", "\r\n", "x" * 20, "\t", "\n", TOKEN, "\r"]), max_size=12
+)
+
+
+@given(
+    st.sampled_from(["", "\x1b[31mred\x1b[0m\r\n", "half", "a\r\n" * 7, "a\r\nb\x1b[A\r"]),
+    PLAIN,
+    st.booleans(),
+)
+def test_a_plain_ending_comes_out_as_the_emulator_would_give_it(before, words, piped):
+    def ending(suffix):
+        screen = Screen(ScreenState(20, 5, piped), Carry(), Redactor())
+        text = screen.write(before.encode())
+        return styled.plain(text + screen.write("".join(words).encode() + suffix, last=True))
+
+    assert ending(b"") == ending(b"\x1b[0m")
