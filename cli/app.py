@@ -59,6 +59,12 @@ def run_here(program: str, arguments: list[str], caller_fields: dict[str, object
     return _run(Call(program, DataDir.from_environment(), caller, write), arguments)
 
 
+def answer_peer() -> int:
+    from .machines.serving import serve
+
+    return serve(_run)
+
+
 class Answerer:
     """The daemon's dispatcher."""
 

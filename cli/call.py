@@ -45,6 +45,10 @@ class Call:
     def expect(self, size: int) -> None:
         """Says how large the answer will be, before it is built."""
 
+    def stay_here(self) -> None:
+        """Says that the work needs the user's own process, as ssh does for its agent and terminal."""
+        self.expect(_LARGEST_REPLY + 1)
+
     def store(self) -> "Store":
         from ..store.database import Store
 

@@ -14,6 +14,7 @@ from ..core.ids import Ref
 from .call import POSITIVE, Call, json_option
 from .consent import counted
 from .display import Display, harmless
+from .machines.reading import conversation_elsewhere, elsewhere, machine_option, read_there
 
 if TYPE_CHECKING:
     from ..chats.reading import Chat, Turn
@@ -36,14 +37,22 @@ _source_option = click.option(
 @click.option(
     "--all", "everything", is_flag=True, help="Also sub-agents' conversations and automatic reviews."
 )
+@machine_option
 @json_option
 @click.pass_obj
-def chats(call: Call, cwd: str | None, source: str, limit: int, everything: bool, as_json: bool) -> None:
+def chats(
+    call: Call, cwd: str | None, source: str, limit: int, everything: bool, machine: str | None, as_json: bool
+) -> None:
     """List agents' conversations, latest first."""
     from ..chats import reading
 
-    store, display = call.current_store(), Display(call.caller)
     place = _directory(call, cwd) if cwd else ""
+    if far := elsewhere(call, "", machine)[1]:
+        home = call.caller.home.rstrip("/")
+        place = f"~{place.removeprefix(home)}" if home and f"{place}/".startswith(f"{home}/") else place
+        options = [f"--source={source}", f"--limit={limit}", *["--all"] * everything]
+        return read_there(call, far, ["chats", *options, *(["--cwd", place] if place else [])], as_json)
+    store, display = call.current_store(), Display(call.caller)
     found = reading.chats(store, cwd=place, source=_engine(source), limit=limit, everything=everything)
     if as_json:
         return call.print_json(found)
@@ -55,7 +64,7 @@ def chats(call: Call, cwd: str | None, source: str, limit: int, everything: bool
             else "no such conversations"
         )
     for chat in found:
-        start = f"{harmless(chat.id)}  {display.time(chat.updated_at)}  {harmless(chat.source)}"
+        start = f"{harmless(display.ref(chat.id))}  {display.time(chat.updated_at)}  {harmless(chat.source)}"
         call.print(f"{start}  {counted(chat.turn_count, 'turn')}  {display.path(chat.cwd)}")
         call.print(display.paint(f"    {display.fit(chat.title, 4)}", "dim"))
     return None
@@ -69,10 +78,18 @@ def chats(call: Call, cwd: str | None, source: str, limit: int, everything: bool
 @click.option("--cursor", default="", help="Go on from where an earlier page ended.")
 @click.option("--limit", type=POSITIVE, default=50, metavar="N", show_default=True, help="Turns on a page.")
 @click.option("--full", is_flag=True, help="All of it at once.")
+@machine_option
 @json_option
 @click.pass_obj
 def chat(
-    call: Call, words: tuple[str, ...], source: str, cursor: str, limit: int, full: bool, as_json: bool
+    call: Call,
+    words: tuple[str, ...],
+    source: str,
+    cursor: str,
+    limit: int,
+    full: bool,
+    machine: str | None,
+    as_json: bool,
 ) -> None:
     """Read a conversation, a page at a time, or import one from a session's JSON."""
     from ..chats import reading
@@ -80,11 +97,17 @@ def chat(
     if len(words) != 1 + (words[0] == "import"):
         raise UsageError("chat takes one id, or `import` and one file")
     if words[0] == "import":
+        if machine is not None:
+            raise UsageError("chat import takes no --machine")
         return _import(call, words[1], as_json)
+    name, far = conversation_elsewhere(call, words[0], machine)
+    if far:
+        options = [f"--source={source}", f"--cursor={cursor}", f"--limit={limit}", *["--full"] * full]
+        return read_there(call, far, ["chat", *options, "--machine=local", "--", name], as_json)
     store, display = call.current_store(), Display(call.caller)
     limit, characters = (1 << 60, 1 << 60) if full else (limit, reading.PAGE_CHARACTERS)
     page = reading.page(
-        store, words[0], source=_engine(source), cursor=cursor, limit=limit, characters=characters
+        store, name, source=_engine(source), cursor=cursor, limit=limit, characters=characters
     )
     if as_json:
         return call.print_json(page)
@@ -95,6 +118,7 @@ def chat(
             "chat",
             page.conversation.id,
             *(["--source", source] if source else []),
+            *(["--machine", call.caller.remote] if call.caller.remote else []),
             "--cursor",
             page.next,
         ]
@@ -178,10 +202,11 @@ def _import(call: Call, path: str, as_json: bool) -> None:
 
 def _print(call: Call, its_chat: "Chat", some_turns: "list[Turn]") -> None:
     display = Display(call.caller)
-    facts = [harmless(its_chat.id), harmless(its_chat.source), display.path(its_chat.cwd)]
+    facts = [harmless(display.ref(its_chat.id)), harmless(its_chat.source), display.path(its_chat.cwd)]
     call.print(display.paint(" · ".join(filter(None, [*facts, counted(its_chat.turn_count, "turn")])), "dim"))
     for turn in some_turns:
-        facts = [str(turn.id), display.time(turn.created_at), turn.run, turn.offset and "continued"]
+        facts = [display.ref(turn.id), display.time(turn.created_at), turn.run and display.ref(turn.run)]
+        facts.append(turn.offset and "continued")
         outcome = f" {display.outcome('finished', turn.exit_code)}" if turn.run else ""
         name = (turn.details or {}).get("name")
         who = turn.tool or (f"{name} ({turn.role})" if name else turn.role)

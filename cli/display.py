@@ -6,6 +6,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from ..core import styled
+from ..core.ids import far_id
 from ..core.records import Run
 from ..ipc.messages import Caller
 
@@ -32,6 +33,10 @@ class Display:
         """One line that fits beside `used` columns. Nothing is cut when the output is piped."""
         line, room = harmless(text), max(self._caller.width - used, 20)
         return f"{line[: room - 1]}…" if self._caller.width and len(line) > room else line
+
+    def ref(self, name: object) -> str:
+        """An id as the caller would type it."""
+        return far_id(name, self._caller.remote)
 
     def output(self, text: bytes) -> bytes:
         return text if self._caller.colour else styled.plain(text)
@@ -62,8 +67,9 @@ class Display:
         facts += [run.host and f"on {harmless(run.host)}", run.capture_kind == "inferred" and "inferred"]
         facts.append(run.capture_kind == "commands-only" and "output not kept")
         rest = "".join(f" · {fact}" for fact in facts if fact)
-        return f"{self.paint(f'c:{run.id} ·', 'dim')} {self.outcome(run.status, run.exit_code)}" + self.paint(
-            rest, "dim"
+        return (
+            f"{self.paint(f'c:{self.ref(run.id)} ·', 'dim')} {self.outcome(run.status, run.exit_code)}"
+            + self.paint(rest, "dim")
         )
 
 

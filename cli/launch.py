@@ -10,7 +10,7 @@ from ..core.process import current_directory
 from ..core.queries import forwarded_name
 from ..core.settings import SESSION_VARIABLE, daemon_allowed
 from ..core.uids import is_uid
-from ..core.version import VERSION, installed_build
+from ..core.version import PEER_MARK, VERSION, installed_build
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,6 +68,12 @@ def _mw(arguments: list[str]) -> int:
         return record_shell()
     if arguments in (["--version"], ["-V"]):
         return _print(1, f"mw {VERSION}\n".encode())
+    if arguments == ["--peer-check"]:
+        return _print(1, f"{PEER_MARK}\n".encode())
+    if arguments == ["--peer"]:
+        from .app import answer_peer
+
+        return answer_peer()
     if forwarded_name(arguments) and daemon_allowed() and "--help" not in arguments and "-h" not in arguments:
         return _forward(arguments)
     return _run_here("mw", arguments)

@@ -14,6 +14,7 @@ from ..ipc.messages import Caller
 from .call import POSITIVE, Call, json_option
 from .chats import show_memory
 from .display import Display, duration, harmless
+from .machines.reading import elsewhere, machine_option, read_there
 from .notes.printing import show_note
 
 if TYPE_CHECKING:
@@ -82,17 +83,23 @@ def history(call: Call, failed: bool, limit: int, as_json: bool) -> None:
     return None
 
 
-@click.command(epilog="Examples: mw show 3 (a session), mw show c:12 (a command), mw show n:5 (a note)")
+@click.command(
+    epilog="Examples: mw show 3 (a session), mw show c:12 (a command), mw show c:12@box (over ssh)"
+)
 @click.argument("words", nargs=-1, required=True, metavar="ID")
+@machine_option
 @json_option
 @click.pass_obj
-def show(call: Call, words: tuple[str, ...], as_json: bool) -> None:
+def show(call: Call, words: tuple[str, ...], machine: str | None, as_json: bool) -> None:
     """Print a session's transcript, one command with its output, a note, a turn or a document."""
     from ..recall import history as memory
 
-    ref, *others = parse_refs(words)
+    name, far = elsewhere(call, words[-1], machine)
+    ref, *others = parse_refs((*words[:-1], name))
     if others:
         raise UsageError("show takes one id")
+    if far:
+        return read_there(call, far, ["show", str(ref)], as_json)
     store = call.current_store()
     if ref.source == "session":
         _show_session(call, store, ref.row, as_json)
@@ -102,6 +109,7 @@ def show(call: Call, words: tuple[str, ...], as_json: bool) -> None:
         show_note(call, store, ref.row, as_json)
     else:
         show_memory(call, store, ref, as_json)
+    return None
 
 
 @click.command(epilog="Example: mw last --failed | grep -i error")
@@ -142,7 +150,7 @@ def _show_run(call: Call, store: "Store", run: Run, as_json: bool) -> None:
             }
         return call.print_json(msgspec.structs.asdict(run) | texts)
     display = Display(call.caller)
-    session = run.session_id and f"s:{run.session_id}"
+    session = run.session_id and f"s:{display.ref(run.session_id)}"
     facts = [display.time(run.started_at), display.path(run.cwd), session, harmless(run.notes)]
     call.print(display.paint(" · ".join(filter(None, facts)), "dim"))
     for piece in _transcript(store, [run], display):
@@ -158,10 +166,15 @@ def _show_session(call: Call, store: "Store", session_id: int, as_json: bool) ->
     runs = memory.runs_of(store, session_id)
     call.expect(sum(run.stored_bytes for run in runs))
     if as_json:
-        transcript = _plain(_transcript(store, runs, Display(Caller())))
+        transcript = _plain(_transcript(store, runs, Display(Caller(remote=call.caller.remote))))
         return call.print_json(msgspec.structs.asdict(session) | {"transcript": transcript})
     display = Display(call.caller)
-    facts = [f"s:{session.id}", display.time(session.started_at), session.status, display.path(session.cwd)]
+    facts = [
+        f"s:{display.ref(session.id)}",
+        display.time(session.started_at),
+        session.status,
+        display.path(session.cwd),
+    ]
     call.print(display.paint(" · ".join(filter(None, [*facts, harmless(session.notes)])), "dim"))
     for piece in _transcript(store, runs, display):
         call.write(piece)

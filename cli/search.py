@@ -11,7 +11,7 @@ import click
 
 from ..core.amounts import parse_age
 from ..core.errors import UsageError
-from ..core.ids import Ref
+from ..core.ids import Ref, far_id
 from .call import POSITIVE, Call, ForwardedCall, json_option
 from .display import Display, harmless, zone_named
 from .embeddings import top_up
@@ -52,7 +52,6 @@ class _LiteralWords(click.Command):
 def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--project", metavar="NAME", help="Only this project."),
-        click.option("--machine", metavar="NAME", help="Only this machine."),
         click.option(
             "--ranking",
             type=click.Choice(["default", "bayesian"], case_sensitive=False),
@@ -101,6 +100,13 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--regex", is_flag=True, help="Find a regular expression (RE2). Reads the store.")
 @click.option("--use-feedback", is_flag=True, help="Reorder the hits by `mw feedback`.")
 @click.option("--explain", is_flag=True, help="Show the signals behind each score.")
+@click.option(
+    "--machine",
+    "machines",
+    multiple=True,
+    metavar="NAME",
+    help="What was recorded on this machine, asking it over ssh; or `all`. May be repeated.",
+)
 @_shared_options
 @click.pass_obj
 def search(
@@ -120,14 +126,15 @@ def search(
 
     if exact and regex:
         raise UsageError("--exact and --regex cannot be used together")
-    scope = _scope(call, *map(options.pop, ("cwd", "since", "failed", "mode", "project", "machine")))
+    scope = _scope(call, *map(options.pop, ("cwd", "since", "failed", "mode", "project")))
+    machines = options.pop("machines")
     scope = replace(
         scope, agents=_engines(call, options.pop("engines")), sources=sources_of(options.pop("content"))
     )
     if options["method"] != "keyword":
         # In the user's own process, so that the daemon does not hold the model.
         call.expect(_ANY_SIZE)
-    if not words and scope == Scope():
+    if not (words or machines) and scope == Scope():
         raise UsageError("give words to search for, or a filter such as --failed")
     zone, query = zone_named(call.caller.zone, call.caller.utc_offset), " ".join(words)
     asked = Query([], scope, options.pop("limit"), options.pop("ranking"))
@@ -140,11 +147,11 @@ def search(
         query = " ".join(word for word in words if word not in filters)
     else:
         call.expect(parse(query, asked, zone).limit * (1000 + 400 * options["context"]))
-    options |= {"scope": asked.scope, "limit": asked.limit, "ranking": asked.ranking, "zone": zone}
-    store = _store(call)
-    if options["method"] != "keyword":
-        top_up(call, options["method"])
-    hits = find(store, query, matching="exact" if exact else "regex" if regex else "words", **options)
+    options |= {"scope": asked.scope, "limit": asked.limit, "ranking": asked.ranking}
+    options["matching"] = "exact" if exact else "regex" if regex else "words"
+    if machines:
+        return _search_machines(call, machines, query, options, as_json)
+    hits = find(store_to_search(call, options["method"]), query, zone=zone, **options)
     if as_json:
         return call.print_json(hits)
     if not hits:
@@ -158,6 +165,7 @@ def search(
 @click.command(cls=_LiteralWords, epilog="Example: mw explain c:12 linker error")
 @click.argument("memory", metavar="ID")
 @click.argument("words", nargs=-1)
+@click.option("--machine", metavar="NAME", help="Only this machine.")
 @_shared_options
 @click.pass_obj
 def explain(
@@ -169,8 +177,31 @@ def explain(
 
     ref, zone = Ref.parse(memory, "command"), zone_named(call.caller.zone, call.caller.utc_offset)
     scope = Scope(project=place["project"], machine=place["machine"])
-    hit = explained(_store(call), ref, " ".join(words), scope=scope, ranking=ranking, zone=zone)
+    hit = explained(store_to_search(call), ref, " ".join(words), scope=scope, ranking=ranking, zone=zone)
     return call.print_json(hit) if as_json else _print_hit(call, Display(call.caller), hit)
+
+
+def _search_machines(
+    call: Call, given: tuple[str, ...], query: str, options: dict[str, Any], as_json: bool
+) -> None:
+    call.stay_here()
+    from ..sync.ssh.machines import plan
+    from ..sync.ssh.searching import Question, Search, search_machines
+
+    caller, names = call.caller, [name.strip() for each in given for name in each.split(",")]
+    planned = plan(call.store(), names)
+    if None in planned.labels and not planned.remote:
+        call.warn("no other machine is known; `mw config set machines.NAME HOST` adds one")
+    question = Question(Search(query=query, **options), None, caller.home, caller.zone, caller.utc_offset)
+    zone, store = zone_named(caller.zone, caller.utc_offset), lambda: store_to_search(call, options["method"])
+    found = search_machines(store, planned, question, zone, call.warn)
+    if as_json:
+        return call.print_json([each.fields() for each in found])
+    if not found:
+        call.warn("nothing found" if None in planned.labels else "nothing found that was recorded there")
+    for each in found:
+        _print_hit(call, Display(caller), each.hit, each.machine, each.remote)
+    return None
 
 
 def _scope(call: Call, cwd: str | None, since: str | None, failed: bool, *named: Any) -> "Scope":
@@ -183,8 +214,8 @@ def _scope(call: Call, cwd: str | None, since: str | None, failed: bool, *named:
     if cwd is not None:
         cwd = re.sub("^~(?=/|$)", lambda _: call.caller.home, cwd)
         cwd = os.path.normpath(os.path.join(call.caller.cwd, cwd))
-    mode, project, machine = named
-    return Scope(cwd=cwd, after=after, failed=failed, mode=mode, project=project, machine=machine)
+    mode, project = named
+    return Scope(cwd=cwd, after=after, failed=failed, mode=mode, project=project)
 
 
 def _engines(call: Call, given: tuple[str, ...]) -> tuple[str, ...]:
@@ -202,7 +233,7 @@ def _engines(call: Call, given: tuple[str, ...]) -> tuple[str, ...]:
     return (*known, *engines_named(name for name in names if name not in known))
 
 
-def _store(call: Call) -> "Store":
+def store_to_search(call: Call, method: str = "keyword") -> "Store":
     """Current, unless that would take minutes, as when an upgrade has everything indexed again."""
     from ..recall.search.unindexed import is_behind
     from ..store import passages
@@ -210,13 +241,18 @@ def _store(call: Call) -> "Store":
     store = call.store()
     if not isinstance(call, ForwardedCall) and is_behind(store):
         passages.index_briefly(store)
-    if not is_behind(store):
-        return call.current_store()
-    call.warn("the store is still being indexed, so some matches may be missing")
+    if is_behind(store):
+        call.warn("the store is still being indexed, so some matches may be missing")
+    else:
+        call.current_store()
+    if method != "keyword":
+        top_up(call, method)
     return store
 
 
-def _print_hit(call: Call, display: Display, hit: "Hit") -> None:
+def _print_hit(
+    call: Call, display: Display, hit: "Hit", machine: str = "", remote: str | None = None
+) -> None:
     words = "|".join(map(re.escape, sorted(filter(None, hit.matched), key=len, reverse=True)))
 
     def marked(line: str) -> str:
@@ -224,14 +260,17 @@ def _print_hit(call: Call, display: Display, hit: "Hit") -> None:
             return line
         return re.sub(f"(?i){words}", lambda found: display.paint(found[0], "match"), line)
 
-    outcome = hit.source if hit.command is None else display.outcome(hit.status, hit.exit_code)
-    outcome = f"{outcome}  {harmless(hit.agent or '')} {hit.role}" if hit.conversation else outcome
+    outcome = hit.source if hit.command is None else display.outcome(harmless(hit.status), hit.exit_code)
+    outcome = (
+        f"{outcome}  {harmless(hit.agent or '')} {harmless(hit.role or '')}" if hit.conversation else outcome
+    )
     agent = hit.agent != "terminal" and not hit.conversation and harmless(hit.agent or "")
-    facts = [_age(hit), display.path(hit.cwd), agent]
+    facts = [machine and f"on {harmless(machine)}", _age(hit), display.path(hit.cwd), agent]
     facts.append(hit.count > 1 and f"{hit.count}{'+' * hit.count_is_partial} times")
-    facts.append(hit.source == "note" and hit.status != "active" and hit.status)
+    facts.append(hit.source == "note" and hit.status != "active" and harmless(hit.status))
+    ref = far_id(hit.ref, remote)
     call.print(
-        f"{display.paint(hit.ref, 'bold')}  {outcome}  {display.paint('  '.join(filter(None, facts)), 'dim')}"
+        f"{display.paint(ref, 'bold')}  {outcome}  {display.paint('  '.join(filter(None, facts)), 'dim')}"
     )
     if hit.command is not None:
         call.print(f"  $ {marked(display.fit(hit.command[:1000], 4))}")
@@ -241,9 +280,11 @@ def _print_hit(call: Call, display: Display, hit: "Hit") -> None:
     if hit.loose:
         call.print(display.paint(f"  loose match: {harmless(hit.loose)}", "yellow"))
     if hit.conversation:
-        call.print(display.paint(f"  read on: mw chat {hit.id}", "dim"))
+        call.print(display.paint(f"  read on: mw chat {far_id(hit.id, remote)}", "dim"))
+    elif remote:
+        call.print(display.paint(f"  read on: mw show {ref}", "dim"))
     for line in _explanation(hit):
-        call.print(display.paint(f"  {line}", "dim"))
+        call.print(display.paint(f"  {harmless(line)}", "dim"))
 
 
 def _explanation(hit: "Hit") -> list[str]:

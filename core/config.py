@@ -134,6 +134,17 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("keep_days cannot be below 0")
 
 
+class Ssh(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # Seconds in which another machine must answer a search.
+    timeout: int = 8
+    # Machines, and the path of mw on each.
+    programs: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.timeout <= 3600:
+            raise ValueError("the timeout must be from 1 to 3600 seconds")
+
+
 class Config(msgspec.Struct, frozen=True):
     machine: str = ""
     review_agent_memories: bool = True
@@ -148,6 +159,9 @@ class Config(msgspec.Struct, frozen=True):
     mempalace_command: str = "mempalace-mcp"
     mempalace_add_tool: str = "mempalace_add_drawer"
     mempalace_delete_tool: str = "mempalace_delete_drawer"
+    # Names, and the ssh host that each stands for.
+    machines: dict[str, str] = {}
+    ssh: Ssh = msgspec.field(default_factory=Ssh)
 
     @property
     def machine_name(self) -> str:

@@ -36,3 +36,8 @@ class Ref(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source[0]}:{self.row}" if self.source in _LETTERS.values() else str(self.memory_id)
+
+
+def far_id(name: object, remote: str | None) -> str:
+    """An id in another machine's store is followed by that machine: `c:12@box`."""
+    return f"{name}@{remote}" if remote else str(name)

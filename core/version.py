@@ -3,6 +3,8 @@
 import os
 
 VERSION = "0.2.0"
+# By this word the mw at the other end of an ssh connection knows ours.
+PEER_MARK = "memorywhale-peer"
 
 
 def installed_build() -> str:

@@ -39,6 +39,8 @@ class Caller(msgspec.Struct):
     # The TZ variable, and its offset now in seconds, for spellings that name no zone.
     zone: str | None = None
     utc_offset: Annotated[int, msgspec.Meta(gt=-86400, lt=86400)] = 0
+    # What a caller on another machine calls this one.
+    remote: str = ""
 
 
 class Query(msgspec.Struct):

@@ -23,11 +23,20 @@ def show_note(call: Call, store: "Store", note_id: int, as_json: bool) -> None:
 
 def print_note(call: Call, note: "Note") -> None:
     display = Display(call.caller)
-    state = f"{note.state} by n:{note.superseded_by}" if note.superseded_by else note.state
-    facts = [f"n:{note.id}", note.kind, state, display.time(note.created_at), display.path(note.cwd)]
+    state = f"{note.state} by n:{display.ref(note.superseded_by)}" if note.superseded_by else note.state
+    facts = [
+        f"n:{display.ref(note.id)}",
+        note.kind,
+        state,
+        display.time(note.created_at),
+        display.path(note.cwd),
+    ]
     facts += [note.author_kind == "agent" and f"by {harmless(note.author_name or 'an agent')}"]
     facts += [note.expires_at and f"until {display.time(note.expires_at)}"]
-    facts += [note.run_id and f"c:{note.run_id}", note.session_id and f"s:{note.session_id}"]
+    facts += [
+        note.run_id and f"c:{display.ref(note.run_id)}",
+        note.session_id and f"s:{display.ref(note.session_id)}",
+    ]
     call.print(display.paint(" · ".join(str(fact) for fact in facts if fact), "dim"))
     call.print(indented(note.text))
     # Whoever reviews an asset must see what an agent will be given.

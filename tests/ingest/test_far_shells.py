@@ -1,18 +1,16 @@
 """Work inside ssh and its like, against a real sshd of the test's own."""
 
-import getpass
 import os
 import shutil
 import socket
-import subprocess
 
 import pexpect
 import pytest
 from memorywhale.ingest.commandlines import destination
 from memorywhale.ingest.farshell import Ended, FarShell, FarState, Started
 from sandbox import START_UP_FILES, eventually
+from sshd import SSHD, running_sshd
 
-SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 FAR_PROMPTS = {
     ".bashrc": r"PS1='\[\e]0;title\a\e[32m\]ann@boat\[\e[0m\]:\w\$ '; HISTCONTROL=ignoreboth" + "\n",
     ".zshrc": "PS1='ann@boat %~ %# '\n",
@@ -25,38 +23,14 @@ FAR_PROMPTS = {
 def far(box, need):
     """`ssh far` leads to a HOME of its own on loopback. Returns that directory."""
     need("ssh", SSHD or "sshd")
-    home, keys = box.home.parent / "far", box.write(".ssh/known_hosts", "").parent
+    home = box.home.parent / "far"
     for name, text in (START_UP_FILES | FAR_PROMPTS).items():
         box.write(home / name, text)
     box.write(home / ".bash_profile", ". ~/.bashrc\n")
-    box.text("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", f"{keys}/key")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    # The account's own shell and HOME are never used: the forced command replaces both.
-    enter = f'cd {home}; [ -z "$SSH_ORIGINAL_COMMAND" ] && exec $(cat shell) -l'
-    enter += '; exec bash -c "$SSH_ORIGINAL_COMMAND"'
     box.write(home / "shell", "bash")
-    server = [f"ListenAddress 127.0.0.1:{port}", f"HostKey {keys}/key", f"AuthorizedKeysFile {keys}/key.pub"]
-    server += ["StrictModes no", "PidFile none", "PrintMotd no", "PrintLastLog no", "PermitUserRC no"]
-    server += [f"SetEnv HOME={home} LANG=C.UTF-8", f"ForceCommand /bin/sh {box.write('enter', enter)}"]
-    server += ["Subsystem sftp /usr/lib/openssh/sftp-server"]
-    client = ["HostName 127.0.0.1", f"Port {port}", f"User {getpass.getuser()}", f"IdentityFile {keys}/key"]
-    client += [
-        f"UserKnownHostsFile {keys}/known_hosts",
-        "StrictHostKeyChecking no",
-        "LogLevel error",
-        "BatchMode yes",
-    ]
-    config = box.write(".ssh/config", "\n".join(client))
-    # ssh finds its config through the account, not through HOME.
-    box.write("bin/ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} -F {config} "$@"').chmod(0o755)
-    box.env["PATH"] = f"{box.home}/bin:{box.env['PATH']}"
-    if os.geteuid() == 0:
-        os.makedirs("/run/sshd", exist_ok=True)
-    with subprocess.Popen([SSHD, "-D", "-f", box.write("sshd_config", "\n".join(server))]) as sshd:
-        eventually(lambda: box.call("ssh", "far", "true").returncode == 0)
+    enter = f'cd {home}; [ -z "$SSH_ORIGINAL_COMMAND" ] && exec $(cat shell) -l'
+    with running_sshd(box, home, enter + '; exec bash -c "$SSH_ORIGINAL_COMMAND"'):
         yield home
-        sshd.terminate()
     shutil.rmtree(home / ".local/share/MemoryWhale/run", ignore_errors=True)
 
 

@@ -94,7 +94,6 @@ def test_each_filter_finds_an_old_run_under_many_newer_ones(box, store, settle):
         ("--project", "wiki"): {"n:1"},
         ("--cwd", "app"): {"placed"},
         ("--cwd", "~/app/src/"): {"placed"},
-        ("--machine", "jetson"): {"far"},
         ("agent:Codex", "agent:rho"): {"far"},
         ("tag:infra",): {"tagged", "n:2"},
         ("tag:infra", "tag:note"): {"n:2"},

@@ -1,0 +1,1 @@
+"""Commands that reach other machines over ssh, and what answers them there."""
