@@ -64,13 +64,23 @@ class ChatRemoval:
                 # For the copy in a fork that is still to be read.
                 deletion.bury(store, uid_of(engine, str(at), str(digest)))
         turns = list({*self._turns, *conversations.turns_of(store, self._conversations)})
-        documents = [DOCUMENTS.first_id + row for row in self._documents]
-        passages.erase(store, [TURNS.first_id + row for row in turns] + documents)
-        deletion.detach(store, documents)
-        conversations.delete_turn_rows(store, turns)
-        for table, ids in (("conversations", self._conversations), ("documents", self._documents)):
-            for (uid,) in store.rows(f"DELETE FROM {table} WHERE id {_LISTED} RETURNING uid", str(ids)):
-                deletion.bury(store, uid)
+        for uid in erase_chats(store, self._conversations, turns, self._documents):
+            deletion.bury(store, uid)
 
     def _ids(self, sql: str, given: Collection[int]) -> list[int]:
         return [row for (row,) in self._store.rows(sql, str(list(given)))] if given else []
+
+
+def erase_chats(
+    store: Store, conversation_ids: list[int], turn_ids: list[int], document_ids: list[int]
+) -> list[str]:
+    """Leaves no tombstones. Returns the uids of the conversations and documents."""
+    documents = [DOCUMENTS.first_id + row for row in document_ids]
+    passages.erase(store, [TURNS.first_id + row for row in turn_ids] + documents)
+    deletion.detach(store, documents)
+    conversations.delete_turn_rows(store, turn_ids)
+    return [
+        uid
+        for table, ids in (("conversations", conversation_ids), ("documents", document_ids))
+        for (uid,) in store.rows(f"DELETE FROM {table} WHERE id {_LISTED} RETURNING uid", str(ids))
+    ]

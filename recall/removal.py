@@ -10,7 +10,7 @@ from ..core.paths import open_private
 from ..core.uids import is_uid
 from ..ipc.journal import SEGMENT_DONE, journal_of
 from ..store import deletion, passages
-from ..store.database import Store
+from ..store.database import LISTED, Store, listed
 from . import history
 from .chat_removal import ChatRemoval
 
@@ -50,11 +50,16 @@ def with_earlier_versions(store: Store, note_ids: Collection[int]) -> set[int]:
 
 def delete_notes(store: Store, note_ids: Collection[int]) -> None:
     """Call this inside a write transaction, and `wipe` after it."""
+    for uid in erase_notes(store, note_ids):
+        deletion.bury(store, uid)
+
+
+def erase_notes(store: Store, note_ids: Collection[int]) -> list[str]:
+    """Leaves no tombstones. Returns the uids."""
     memory_ids = [Ref("note", row).memory_id for row in note_ids]
     passages.erase(store, memory_ids)
     deletion.detach(store, memory_ids)
-    for note_id in note_ids:
-        deletion.bury(store, store.value("DELETE FROM notes WHERE id = ? RETURNING uid", note_id))
+    return [store.value("DELETE FROM notes WHERE id = ? RETURNING uid", note_id) for note_id in note_ids]
 
 
 def discard(store: Store, session_uid: str) -> None:
@@ -100,24 +105,40 @@ def _runs_within(store: Store, run_ids: set[int], session_ids: set[int]) -> list
 
 
 def _delete(store: Store, run_ids: list[int], session_ids: set[int]) -> dict[str, bool]:
-    """Returns the journals that may still hold some of it, each with whether all of it is to go."""
+    # Another machine may know an agent's call only from the transcript.
+    calls = "SELECT coalesce(call_uid, lower(substr(hex(call_key), 1, 24))) FROM runs WHERE id = ?"
+    call_uids = [uid for run_id in run_ids if (uid := store.value(calls, run_id))]
+    # A hub keeps a failure's edits inside its retry.
+    retries = f"SELECT DISTINCT retry_id FROM edits WHERE run_id {LISTED}"
+    for (retry_id,) in store.rows(retries, listed(run_ids)):
+        store.update("runs", retry_id)
+    journals, uids = erase_runs(store, run_ids, session_ids)
+    for uid in call_uids + uids:
+        deletion.bury(store, uid)
+    return journals
+
+
+def erase_runs(
+    store: Store, run_ids: list[int], session_ids: Collection[int]
+) -> tuple[dict[str, bool], list[str]]:
+    """Leaves no tombstones.
+
+    Returns the journals that may still hold some of it, each with whether all of it is to go, and the uids.
+    """
     journals: dict[str, bool] = {}
+    uids = []
     sessions = [Ref("session", row).memory_id for row in session_ids]
     passages.erase(store, [Ref("command", row).memory_id for row in run_ids] + sessions)
     deletion.detach(store, sessions)
-    # Another machine may know an agent's call only from the transcript.
-    calls = "SELECT coalesce(call_uid, lower(substr(hex(call_key), 1, 24))) FROM runs WHERE id = ?"
-    for uid in filter(None, (store.value(calls, run_id) for run_id in run_ids)):
-        deletion.bury(store, uid)
     for uid, status, session_id in deletion.delete_run_rows(store, run_ids):
         if status == "running":
             journals[store.value("SELECT uid FROM sessions WHERE id = ?", session_id) or uid] = not session_id
-        deletion.bury(store, uid)
+        uids.append(uid)
     for session_id in session_ids:
         uid = store.value("DELETE FROM sessions WHERE id = ? RETURNING uid", session_id)
         journals[uid] = True
-        deletion.bury(store, uid)
-    return journals
+        uids.append(uid)
+    return journals, uids
 
 
 def wipe(store: Store, journals: dict[str, bool]) -> None:

@@ -18,7 +18,7 @@ from ..store.sources import source_of
 
 # Our own words, which the code relies on. Every other text column is searched, those of later tables too.
 _OWN_COLUMNS = ("uid", "status", "agent", "stage_exit_codes", "kind", "author_kind", "review", "outcome")
-_OWN_COLUMNS += ("call_uid", "role", "engine")
+_OWN_COLUMNS += ("call_uid", "role", "engine", "owner")
 _OWN_TABLES = ("passages", "migrated_by", "index_files")
 # Columns that hold one of our words, or else one of the user's.
 _OWN_WORDS = {
@@ -27,6 +27,8 @@ _OWN_WORDS = {
 }
 # Only the strings among their values are the user's.
 _JSON_COLUMNS = ("argv", "details")
+# These travel to other machines inside a run.
+_PARTS_OF_RUNS = {"edits": "retry_id", "failures": "run_id"}
 
 
 class Scrubber:
@@ -83,8 +85,12 @@ class Scrubber:
             if (title := self._text(passage.title)) != passage.title or new_text != text:
                 changes.append((passage, title, new_text))
         passages.rewrite(store, changes)
-        if changes and ref.source in ("command", "conversation", "document"):
+        if changes:
             store.update(source_of(memory_id).table, ref.row)
+        if changes and ref.source == "command":
+            store.execute(
+                "UPDATE runs SET output_version = NULL WHERE id = ? AND output_version >= 0", ref.row
+            )
 
     def scrub_states(self) -> None:
         """What recordings in progress keep between saves."""
@@ -141,6 +147,12 @@ class Scrubber:
     def _write(self, table: str, row: int, column: str, value: str) -> None:
         if self._store.row("SELECT 1 FROM pragma_table_info(?) WHERE name = 'change'", table):
             self._store.update(table, row)
+        elif table in _PARTS_OF_RUNS:
+            run_id = self._store.value(f"SELECT {_PARTS_OF_RUNS[table]} FROM {table} WHERE rowid = ?", row)
+            self._store.update("runs", run_id)
+        elif table == "repositories":
+            for (run_id,) in self._store.rows("SELECT id FROM runs WHERE repository_id = ?", row):
+                self._store.update("runs", run_id)
         sql = f"UPDATE {table} SET {column} = ? WHERE rowid = ?"
         try:
             return self._store.execute(sql, value, row)

@@ -94,10 +94,13 @@ class Store:
         return self._connection.last_insert_rowid()
 
     def update(self, table: str, row: int, **values: Any) -> None:
-        """Change a row that can travel, giving it a new change number."""
+        """Change a row that can travel, giving it a new change number and a later version."""
         values["change"] = self.next_change()
         settings = ", ".join(f"{column} = ?" for column in values)
-        self.execute(f"UPDATE {table} SET {settings} WHERE id = ?", *values.values(), row)
+        # Later than the last whatever the clock says, and unlike one that another machine makes meanwhile.
+        version = "max(version + 1000, ?) + abs(random() % 1000)"
+        sql = f"UPDATE {table} SET {settings}, version = {version} WHERE id = ?"
+        self.execute(sql, *values.values(), time.time_ns() // 1000, row)
 
     def next_change(self) -> int:
         return self.value("UPDATE change_counter SET value = value + 1 RETURNING value")

@@ -35,6 +35,7 @@ def note_agent_edits(store: Store, run_ids: list[int]) -> None:
                 row = {"run_id": failed_id, "retry_id": retry_id, "turn_id": turn_id, "changed_at": at}
                 row |= {"path": os.path.relpath(path, failed.root), "diff": diff}
                 store.insert("edits", row | {"is_named": os.path.basename(path) in said})
+                store.update("runs", retry_id)  # edits travel inside their retry
 
 
 def _edits_between(store: Store, failed: Attempt, retry: Attempt) -> list[tuple[int, str, int]]:

@@ -128,6 +128,8 @@ class _Look:
         if self._earlier and not self._saw_all:
             # An edit between the retry and itself marks that one may have been missed.
             store.insert("edits", _Edit(run.id, "", False, run.ended_at, "")._asdict() | {"retry_id": run.id})
+        if self._earlier:
+            store.update("runs", run.id)  # edits travel inside their retry
         store.execute("DELETE FROM snapshots WHERE run_id = ?", run.id)
         store.execute("UPDATE snapshots SET run_id = ? WHERE run_id = ?", run.id, self._inherited)
         if self._new:

@@ -10,7 +10,7 @@ import time
 from ...core import styled
 from ...core.ids import Ref
 from ...store import passages
-from ...store.database import Store
+from ...store.database import LISTED, Store, listed
 from ..errors import MOST_ERRORS, FoundError, find_errors
 from .attempt import Attempt, attempt, attempts_where
 from .retries import Retry, retry_of
@@ -64,6 +64,26 @@ def examine_past(store: Store, found: dict[int, list[FoundError] | None]) -> Non
     for run in runs:
         if run.id in failed:
             _find_retry(store, run)
+
+
+def examine_merged(
+    store: Store, found: dict[int, list[FoundError] | None], pairs: set[tuple[int, int]]
+) -> None:
+    """For runs from another store, whose files are not here. `pairs` are failures and their retries there."""
+    runs = attempts_where(store, f"WHERE runs.id {LISTED} ORDER BY started_at", listed(found))
+    ties = store.rows(f"DELETE FROM failures WHERE run_id {LISTED} RETURNING run_id, retry_id", listed(found))
+    runs, failed = [run for run in runs if not _WRAPPED.match(run.command)], {}
+    for run in runs:
+        if (errors := found[run.id]) is None:
+            errors = run.errors_in(_text(store, run.id))
+        _insert(store, run, errors, 0)
+        failed |= {run.id: run} if errors else {}
+    for failed_id, retry_id in sorted(pairs.union(tie for tie in ties if tie[1])):
+        if failed_id in failed and (retry := attempt(store, retry_id)).task == failed[failed_id].task:
+            _tie(store, failed[failed_id], retry)
+    for run in runs:
+        if run.status != "running":
+            _settle_earlier(store, run)
 
 
 def respell(store: Store, run_id: int) -> None:

@@ -15,7 +15,7 @@ from .records import LEAST_CONFIDENCE, Details
 
 _MOST_FLAGS = 20
 _NEVER = 1 << 62
-_COLUMNS = f"id, status, valid_from, coalesce(valid_to, {_NEVER}), created_at, details"
+_COLUMNS = f"id, status, valid_from, coalesce(valid_to, {_NEVER}), created_at, machine, details"
 
 
 class _Row(NamedTuple):
@@ -24,6 +24,7 @@ class _Row(NamedTuple):
     start: int
     end: int
     recorded_at: int
+    machine: str
     details: Details
 
 
@@ -31,14 +32,17 @@ def topic_key(world: str, user: str | None, topic: str) -> int:
     return key_of(world.casefold(), (user or "").casefold(), topic)
 
 
-def reconcile(store: Store, writer: Writer, note_id: int) -> None:
-    """Call this when a fact is approved. Until then it displaces nothing, and nor does a doubtful one."""
+def reconcile(store: Store, writer: Writer, note_id: int, *, is_merged: bool = False) -> None:
+    """Call this when a fact is approved. Until then it displaces nothing, and nor does a doubtful one.
+
+    One that `is_merged` has met those of its own machine already, and need not be the latest news.
+    """
     (new,) = _rows(store, "WHERE id = ?", note_id)
     claim = new.details.claim
     if not claim or new.status != "active" or new.details.confidence < LEAST_CONFIDENCE:
         return
     rivals = []
-    for other, its_claim in _neighbours(store, new, new.details.topic):
+    for other, its_claim in _neighbours(store, new, new.details.topic, is_merged):
         if claims.conflict(claim, its_claim):
             rivals.append(other)
         elif claims.agree(claim, its_claim) and new.details.external != other.details.external:
@@ -46,7 +50,14 @@ def reconcile(store: Store, writer: Writer, note_id: int) -> None:
             links.add_link(store, writer, Ref("note", evidence.id), Ref("note", belief.id), links.GROUNDS)
     for name in claims.passed_over(claim):
         topic = topic_key(new.details.world, new.details.user, name)
-        rivals += (other for other, its in _neighbours(store, new, topic) if claims.outranks(claim, its))
+        others = _neighbours(store, new, topic, is_merged)
+        rivals += (other for other, its in others if claims.outranks(claim, its))
+    if is_merged:
+        # As if they had been told in the order of their times, so that every store decides alike.
+        for newer in (each for each in rivals if each.recorded_at > new.recorded_at):
+            if newer.details.replaces is not None:
+                _settle(store, writer.now, newer, [new])
+        rivals = [each for each in rivals if each.recorded_at <= new.recorded_at]
     if new.details.replaces is not None:
         _settle(store, writer.now, new, rivals)
 
@@ -69,7 +80,9 @@ def _settle(store: Store, now: int, new: _Row, rivals: list[_Row]) -> None:
         contradictions.flag_values(store, Ref("note", old.id), Ref("note", new.id))
 
 
-def _neighbours(store: Store, new: _Row, topic: int | None) -> Iterator[tuple[_Row, claims.Claim]]:
+def _neighbours(
+    store: Store, new: _Row, topic: int | None, is_merged: bool
+) -> Iterator[tuple[_Row, claims.Claim]]:
     """The approved facts of a topic whose periods overlap that of the new one, oldest first."""
     for row in _rows(
         store,
@@ -77,6 +90,8 @@ def _neighbours(store: Store, new: _Row, topic: int | None) -> Iterator[tuple[_R
         f" AND review = 'approved' AND max(valid_from, ?) < min(coalesce(valid_to, {_NEVER}), ?) ORDER BY id",
         *(topic, new.id, new.start, new.end),
     ):
+        if is_merged and row.machine == new.machine:
+            continue
         if row.details.claim and row.details.confidence >= LEAST_CONFIDENCE:
             yield row, row.details.claim
 

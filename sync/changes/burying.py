@@ -1,0 +1,89 @@
+"""Removals that were made elsewhere."""
+
+from collections.abc import Collection
+
+from ...recall import removal
+from ...recall.chat_removal import erase_chats
+from ...store import conversations, deletion
+from ...store.database import LISTED, Store, listed
+from .tables import NAMED
+
+
+class Graves:
+    """For one transaction. `removal.wipe` takes its `journals` afterwards."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.journals: dict[str, bool] = {}
+        self.has_deleted = False
+
+    def among(self, uids: Collection[str]) -> set[tuple[str, str | None]]:
+        """Each uid that has a tombstone, with the teammate whose tombstone it is."""
+        return set(
+            self._store.rows(
+                f"SELECT uid, NULL FROM tombstones WHERE uid {LISTED}"
+                f" UNION ALL SELECT uid, owner FROM teammates_tombstones WHERE uid {LISTED}",
+                *[listed(uids)] * 2,
+            )
+        )
+
+    def mark(self, uids: Collection[str], owner: str | None) -> None:
+        table, whose = ("teammates_tombstones", (owner,)) if owner else ("tombstones", ())
+        changes = enumerate(uids, self._store.next_changes(len(uids)))
+        self._store.execute_many(
+            f"INSERT OR IGNORE INTO {table} VALUES (?, {'?, ' * len(whose)}?)",
+            [(uid, *whose, change) for change, uid in changes],
+        )
+
+    def delete(self, uids: list[str], owner: str | None) -> tuple[list[tuple[str, str]], int]:
+        """With all that goes along. Returns the table and uid of each row, and how many were another's."""
+        store, deleted, spared = self._store, [], 0
+        while uids:
+            rows: dict[str, dict[int, str]] = {}
+            for name in NAMED:
+                found = store.rows(f"SELECT id, uid, owner FROM {name} WHERE uid {LISTED}", listed(uids))
+                rows[name] = {row_id: uid for row_id, uid, whose in found if owner in (None, whose)}
+                spared += len(found) - len(rows[name])
+            self._add_dependants(rows, uids, owner)
+            going = [(name, uid) for name, found in rows.items() for uid in found.values()]
+            self._delete_rows({name: list(found) for name, found in rows.items()})
+            store.execute(
+                f"DELETE FROM parked WHERE uid {LISTED} AND (? IS NULL OR details ->> 'owner' = ?2)",
+                *(listed(uids), owner),
+            )
+            deleted += going
+            uids = list({uid for _, uid in going}.difference(uids))
+            self.mark(uids, owner)
+        return deleted, spared
+
+    def _add_dependants(self, rows: dict[str, dict[int, str]], uids: list[str], owner: str | None) -> None:
+        store, gone = self._store, listed(uids)
+        awaiting = f"SELECT row_id FROM awaited_targets WHERE target {LISTED} AND holder ="
+        own = "AND (?2 IS NULL OR owner = ?2)"
+        for name in ("runs", "turns"):
+            rows[name] |= store.rows(
+                f"SELECT id, uid FROM {name} WHERE id IN ({awaiting} '{name}') {own}", gone, owner
+            )
+        in_sessions = store.rows(f"SELECT id FROM runs WHERE session_id {LISTED}", listed(rows["sessions"]))
+        family = deletion.with_children(store, [*rows["runs"], *(run_id for (run_id,) in in_sessions)])
+        rows["runs"] = dict(store.rows(f"SELECT id, uid FROM runs WHERE id {LISTED}", listed(family)))
+        store.execute(
+            f"DELETE FROM edits WHERE id IN ({awaiting} 'edits')"
+            f" AND EXISTS (SELECT 1 FROM runs WHERE runs.id = retry_id {own})",
+            *(gone, owner),
+        )
+        store.execute(
+            f"DELETE FROM awaited_targets WHERE target {LISTED} AND holder = 'notes'"
+            f" AND EXISTS (SELECT 1 FROM notes WHERE id = row_id {own})",
+            *(gone, owner),
+        )
+
+    def _delete_rows(self, ids: dict[str, list[int]]) -> None:
+        store = self._store
+        self.has_deleted |= any(ids.values())
+        for name in ("links", "feedback", "usage"):
+            store.execute(f"DELETE FROM {name} WHERE id {LISTED}", listed(ids[name]))
+        removal.erase_notes(store, ids["notes"])
+        turns = [*ids["turns"], *conversations.turns_of(store, ids["conversations"])]
+        erase_chats(store, ids["conversations"], turns, ids["documents"])
+        self.journals |= removal.erase_runs(store, ids["runs"], ids["sessions"])[0]

@@ -1,0 +1,116 @@
+"""The one merge."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import apsw
+import msgspec
+from msgspec.structs import replace
+
+from ...core.errors import MwError
+from ...core.filesystems import require_room
+from ...recall import removal
+from ...store import passages
+from ...store.database import Store
+from . import cursors, report
+from .applying import Application
+from .cleaning import Cleaner
+from .joining import combined
+from .records import Batch, Note, Record, Tombstone
+from .report import Report
+
+# One transaction's work, which bounds how long a capture waits for the store.
+_STEP_RECORDS, _STEP_BYTES = 1000, 2 << 20
+_INDEX_STEP_BYTES = 1 << 20
+
+
+class _RehearsedError(Exception):
+    """Rolls a transaction back."""
+
+
+def merge(store: Store, batch: Batch, *, teammate: str | None = None, dry_run: bool = False) -> Report:
+    """Merging it again changes nothing. `teammate` names the sender, unless that is the user."""
+    outcome, records = Report(), batch.records
+    if teammate:
+        records = [_from_teammate(record, teammate) for record in records if record.owner is None]
+        outcome.count("skipped", report.NOT_THEIRS, len(batch.records) - len(records))
+    if not dry_run and not store.row("SELECT 1 FROM change_marks"):
+        cursors.current_mark(store)  # from now on, the store remembers what it drops
+    for step in _steps(records):
+        outcome.add(_merge_step(store, step, batch.mark, dry_run))
+        if not dry_run:
+            # On a full disk it can wait, and search reads what is not indexed.
+            with suppress(OSError):
+                while passages.index_waiting(store, _INDEX_STEP_BYTES):
+                    time.sleep(0.002)
+    if batch.source and not dry_run:
+        with store.writing():
+            cursors.note_cursor(store, batch)
+    return outcome
+
+
+def _from_teammate(record: Record, name: str) -> Record:
+    if isinstance(record, Tombstone):
+        return replace(record, owner=name)
+    # Two people's laptops may well have one name.
+    record = replace(record, owner=name, machine=f"{name}@{record.machine}")
+    return replace(record, review="pending") if isinstance(record, Note) else record
+
+
+def _steps(records: list[Record]) -> Iterator[list[Record]]:
+    distinct: dict[tuple[type, str, str | None], Any] = {}
+    for record in records:
+        key = type(record), record.uid, record.owner
+        distinct[key] = combined(distinct[key], record) if key in distinct else record
+    step, uids, size = [], set(), 0
+    # Tombstones first, so that nothing is written only to be erased.
+    for record in sorted(distinct.values(), key=lambda each: not isinstance(each, Tombstone)):
+        if len(step) >= _STEP_RECORDS or size >= _STEP_BYTES or record.uid in uids:
+            yield step
+            step, uids, size = [], set(), 0
+        step.append(record)
+        uids.add(record.uid)
+        size += sum(len(each.text) for each in getattr(record, "passages", ()))
+    if step:
+        yield step
+
+
+def _merge_step(store: Store, records: list[Record], mark: str, dry_run: bool) -> Report:
+    try:
+        return _apply(store, records, mark, dry_run)
+    except (apsw.ConstraintError, apsw.MismatchError, msgspec.MsgspecError, RecursionError):
+        # Halving finds the record that the schema refuses, and lets the others in.
+        if len(records) == 1:
+            return Report(skipped={report.MALFORMED: 1})
+        outcome = _merge_step(store, records[: len(records) // 2], mark, dry_run)
+        outcome.add(_merge_step(store, records[len(records) // 2 :], mark, dry_run))
+        return outcome
+
+
+def _apply(store: Store, records: list[Record], mark: str, dry_run: bool) -> Report:
+    require_room(store.data.local, urgent=False)
+    for _ in range(5):
+        cleaner, by_shape, ours = Cleaner(store.data), defaultdict(list), set()
+        for record in records:
+            clean, is_ours = cleaner.clean(record)
+            by_shape[type(record)].append(clean)
+            if is_ours:
+                ours.add(record.uid)
+        work = Application(store, mark, ours)
+        with suppress(_RehearsedError), store.writing():
+            # Asked inside, so that a text that is being forgotten cannot slip in.
+            if not cleaner.is_current():
+                continue
+            work.apply(by_shape)
+            if dry_run:
+                raise _RehearsedError
+        if work.has_erased and not dry_run:
+            # Wiping the log waits for readers. What is merged stays merged if one of them holds on.
+            with suppress(MwError):
+                removal.wipe(store, work.graves.journals)
+        time.sleep(0.002)  # lets the daemon have the store
+        return work.report
+    raise MwError(f"{store.data.config} keeps changing; try again")

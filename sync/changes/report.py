@@ -1,0 +1,31 @@
+"""What a merge did."""
+
+from collections import Counter
+
+import msgspec
+
+REMOVED = "removed here"
+DROPPED = "dropped here by retention or prune"
+NOT_THEIRS = "not the sender's to change"
+REWORDED = "reworded after it was approved here"
+MALFORMED = "malformed"
+
+
+class Report(msgspec.Struct):
+    """Counts by kind of record, but `skipped` by reason. Links and feedback are `waiting` for an end."""
+
+    added: dict[str, int] = {}
+    updated: dict[str, int] = {}
+    known: dict[str, int] = {}
+    removed: dict[str, int] = {}
+    waiting: dict[str, int] = {}
+    skipped: dict[str, int] = {}
+
+    def count(self, outcome: str, key: str, number: int = 1) -> None:
+        if number:
+            counts = getattr(self, outcome)
+            counts[key] = counts.get(key, 0) + number
+
+    def add(self, other: "Report") -> None:
+        for name in self.__struct_fields__:
+            setattr(self, name, dict(Counter(getattr(self, name)) + Counter(getattr(other, name))))
