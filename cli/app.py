@@ -12,6 +12,7 @@ import msgspec
 
 from ..core.errors import MwError, UsageError, describe
 from ..core.paths import DataDir
+from ..core.queries import FORWARDED
 from ..core.version import VERSION
 from ..ipc import fields
 from ..ipc.client import LOCAL, OK
@@ -81,12 +82,13 @@ class Answerer:
         from ..recall.fixes import outcomes  # noqa: F401
 
         assert isinstance(mw, Commands)
-        mw.load_all()
+        for name in FORWARDED:
+            mw.get_command(None, name.partition(" ")[0])
         self._data = data
         threading.Thread(target=self._rehearse, daemon=True).start()
 
     def _rehearse(self) -> None:
-        """Compiling the patterns, or loading the emulator for colours, takes longer than a prompt may wait."""
+        """Compiling the patterns or loading the emulator takes longer than a prompt may wait."""
         for pause, output in _REHEARSALS:
             time.sleep(pause)
             with suppress(MwError, OSError):
