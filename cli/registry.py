@@ -25,6 +25,7 @@ _MODULES = {
     "integrate": "integrate",
     "inventory": "retention audit",
     "mempalace": "sync-mempalace",
+    "machines.transfer": "push pull",
     "notes.cases": "case",
     "notes.contradictions": "contradictions",
     "notes.feedback": "feedback",

@@ -71,6 +71,11 @@ def _answer(call: _PeerCall, wire: Wire, kind: str, body: msgspec.Raw, run: _Dis
         status = run(call, arguments)
         call.flush()
         wire.send("status", status)
+    elif kind in ("push", "pull"):
+        from ...sync.ssh import exchange
+
+        part = exchange.answer_push if kind == "push" else exchange.answer_pull
+        part(call.current_store(), wire, decoded(body, exchange.Opening))
     elif kind == "resume":
         from ...sync.ssh import resuming
 

@@ -4,3 +4,14 @@ CREATE TABLE ssh_hosts (
     machine TEXT NOT NULL, -- the name that it gives its own rows
     synced_at INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- What the user has agreed to push to each. How far a host has got is kept there, by the merge.
+CREATE TABLE ssh_consents (
+    host TEXT NOT NULL,
+    machine TEXT NOT NULL, -- an alias that comes to lead elsewhere needs a new consent
+    project TEXT NOT NULL COLLATE NOCASE, -- empty for everything
+    PRIMARY KEY (host, machine, project)
+) STRICT, WITHOUT ROWID;
+
+-- The selections that were ever pushed or pulled, since one may overlap the next.
+CREATE TABLE ssh_selections (selection TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 
 import msgspec
 
@@ -71,6 +72,13 @@ def plan(store: Store, names: list[str]) -> Plan:
     by_destination = {each.destination: each for each in [_machine(config, name) for name in remote][::-1]}
     planned.remote = list(by_destination.values())[::-1]
     return planned
+
+
+def note_host(store: Store, machine: Machine, label: str) -> None:
+    """From now on it is one of `all`."""
+    with store.writing():
+        values = machine.destination, label, time.time_ns() // 1_000_000
+        store.execute("INSERT OR REPLACE INTO ssh_hosts VALUES (?, ?, ?)", *values)
 
 
 def label_of(store: Store, machine: Machine) -> str | None:

@@ -49,7 +49,8 @@ SERVE = _for_any_shell(f"""
     echo "{MARK} missing $other"
 """)
 
-# A database comes with its write-ahead log. The sums show whether it was written to meanwhile.
+# A database comes with its write-ahead log, and MemoryWhale's with its session logs too.
+# The sums show whether it was written to meanwhile.
 FETCH = _for_any_shell(f"""
     {_READ_PATH}
     echo;
@@ -59,11 +60,12 @@ FETCH = _for_any_shell(f"""
     path=${{path%/}}; cd "${{path%/*}}/" || exit;
     set -- "./${{path##*/}}";
     [ -f "$1-wal" ] && set -- "$1" "$1-wal";
+    [ "$1" = ./memorywhale.sqlite3 ] && [ -d sessions ] && set -- "$@" ./sessions;
     sums() {{
         find -H "$@" -type f "(" -path "$1" -o -name "*.sqlite3" -o -name "*-wal" ")" -exec cksum {{}} +;
     }};
     before=$(sums "$@");
-    echo "{MARK} archive";
+    echo "{MARK} archive $(uname -n)";
     COPYFILE_DISABLE=1 tar -chf - "$@" || exit;
     [ "$before" = "$(sums "$@")" ] || exit 75
 """)
