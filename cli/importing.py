@@ -68,6 +68,10 @@ def _print_report(call: Call, report: "Report") -> None:
     added = f"{verb} {_amounts(report.added)}" if +report.added else "nothing new"
     call.print(f"{Display(call.caller).path(report.path)} ({report.format}): {added}")
     lines = [(report.known.total(), "already here"), (report.redacted, "with secrets masked")]
+    lines += [
+        (report.updated.total(), "with a later state"),
+        (report.removed.total(), "removed, as they were there"),
+    ]
     lines += [(number, f"skipped: {reason}") for reason, number in report.skipped.most_common()]
     for number, words in lines:
         if number:

@@ -1,7 +1,6 @@
-"""mw play and mw export."""
+"""mw play, and what `mw export --cast` shares with it."""
 
 import math
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -32,7 +31,7 @@ class _Number(click.FloatRange):
         return number
 
 
-def _playback_options(command: Callable[..., None]) -> Callable[..., None]:
+def playback_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--match", metavar="TEXT", help="Start at the first line that has these words."),
         click.option("--from", "start", metavar="c:N", help="Start at this command."),
@@ -52,18 +51,18 @@ def _playback_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command(epilog="Examples: mw play 3 --speed 2, mw play c:12, mw play 3 --match 'linker error'")
 @click.argument("words", nargs=-1, required=True, metavar="ID")
-@_playback_options
+@playback_options
 @json_option
 @click.pass_obj
 def play(call: Call, words: tuple[str, ...], as_json: bool, **playback: Any) -> None:
     """Replay a session or a command, with its colours and timing."""
-    moments = _timeline(call, words, **playback)
+    moments = timeline_of(call, words, **playback)
     if as_json:
-        scenes = _scenes(moments, Display(Caller()))
+        scenes = scenes_of(moments, Display(Caller()))
         return call.print_json([{"seconds": scene.seconds, "text": scene.text} for scene in scenes])
     began = time.monotonic()
     try:
-        for scene in _scenes(moments, Display(call.caller)):
+        for scene in scenes_of(moments, Display(call.caller)):
             time.sleep(max(0, began + scene.seconds - time.monotonic()))
             _show(call, scene.text)
     except KeyboardInterrupt:
@@ -73,48 +72,7 @@ def play(call: Call, words: tuple[str, ...], as_json: bool, **playback: Any) -> 
     return None
 
 
-@click.command(epilog="Example: mw export --cast 3 --output build.cast")
-@click.argument("words", nargs=-1, metavar="ID")
-@click.option("--cast", "as_cast", is_flag=True, help="Write a session or a command as asciicast.")
-@click.option("--output", "-o", metavar="FILE", default="-", help="Write here, not to standard output.")
-@click.option("--force", is_flag=True, help="Overwrite FILE.")
-@click.option("--size", default="100x30", show_default=True, metavar="COLSxROWS", help="The player's screen.")
-@_playback_options
-@json_option
-@click.pass_obj
-def export(
-    call: Call,
-    words: tuple[str, ...],
-    as_cast: bool,
-    output: str,
-    force: bool,
-    size: str,
-    as_json: bool,
-    **playback: Any,
-) -> None:
-    """Write a recording to a file that other programs can read."""
-    from ..recall import cast
-
-    if not as_cast or not words:
-        raise UsageError("say what to export, as in `mw export --cast 3`")
-    if not output or (as_json and output == "-"):
-        raise UsageError("--output needs a file name" if not output else "--json needs --output FILE")
-    if not (screen := re.fullmatch(r"([1-9][0-9]{0,3})x([1-9][0-9]{0,3})", size)):
-        raise UsageError(f"{size!r} is not a size; sizes look like 100x30")
-    scenes = _scenes(_timeline(call, words, **playback), Display(Caller(colour=True)))
-    lines = cast.encode(scenes, int(screen[1]), int(screen[2]))
-    if output == "-":
-        for line in lines:
-            call.write(line)
-        return
-    cast.save(lines, output, overwrite=force)
-    if as_json:
-        call.print_json({"path": output, "format": "asciicast"})
-    else:
-        call.print(f"wrote {harmless(output)}")
-
-
-def _timeline(
+def timeline_of(
     call: Call, words: tuple[str, ...], speed: float, idle_limit: float, start: str | None, match: str | None
 ) -> "Iterator[Moment]":
     from ..recall.replay import Playback, timeline
@@ -130,7 +88,7 @@ def _timeline(
     return timeline(call.current_store(), ref, Playback(speed, idle_limit, first and first.row, match))
 
 
-def _scenes(moments: "Iterable[Moment]", display: Display) -> "Iterator[Scene]":
+def scenes_of(moments: "Iterable[Moment]", display: Display) -> "Iterator[Scene]":
     from ..recall.cast import Scene
 
     line_is_open = False

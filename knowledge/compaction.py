@@ -91,6 +91,10 @@ def _steps(store: Store, cuts: list[Cut], made: list[Cut]) -> Steps:
                 # Something may have come to rely on it since the plan.
                 if store.row(f"SELECT 1 FROM runs WHERE id = ? AND {_UNPROTECTED}", cut.run_id):
                     _cut_run(store, Ref("command", cut.run_id).memory_id, cut.kept_bytes)
+                    # So that other machines keep theirs whole.
+                    store.execute(
+                        "UPDATE runs SET output_version = ? WHERE id = ?", passages.COMPACTED, cut.run_id
+                    )
                     made.append(cut)
         yield
     yield from deletion.reclaim(store)

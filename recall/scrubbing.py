@@ -89,7 +89,7 @@ class Scrubber:
             store.update(source_of(memory_id).table, ref.row)
         if changes and ref.source == "command":
             store.execute(
-                "UPDATE runs SET output_version = NULL WHERE id = ? AND output_version >= 0", ref.row
+                "UPDATE runs SET output_version = NULL WHERE id = ? AND output_version != -1", ref.row
             )
 
     def scrub_states(self) -> None:

@@ -32,6 +32,8 @@ class Passage(NamedTuple):
 _COLUMNS = ", ".join(Passage._fields)
 # The words of what is dropped from these stay until they are rewritten.
 LARGE_INDEXES = (RUNS.text_index, TURNS.text_index, stretches.INDEX)
+# As `runs.output_version`: the output was cut down here.
+COMPACTED = -2
 # Erasing tokens one by one is slow. Past this size, rewriting the index is usually quicker.
 _MOST_BYTES_ERASED_IN_PLACE = 1 << 20
 _BRIEF_SECONDS, _BRIEF_STEP_BYTES = 2.0, 1 << 20

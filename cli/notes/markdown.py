@@ -21,7 +21,7 @@ def case_markdown(case: "CaseFile") -> str:
     for run in case.commands:
         facts = [f"{run.started_at:%Y-%m-%d %H:%M} UTC", run.cwd and f"in {_prose(harmless(run.cwd))}"]
         blocks.append(f"### c:{run.id}, {Display(Caller()).outcome(run.status, run.exit_code)}")
-        blocks += [" ".join(filter(None, facts)), _fenced(f"$ {run.command}\n{run.output}")]
+        blocks += [" ".join(filter(None, facts)), fenced(f"$ {run.command}\n{run.output}")]
     return "\n\n".join(blocks)
 
 
@@ -29,6 +29,6 @@ def _prose(text: str) -> str:
     return "\n".join(_MARKUP.sub(r"\\\g<0>", harmless(line).strip()) for line in text.split("\n"))
 
 
-def _fenced(text: str) -> str:
+def fenced(text: str) -> str:
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     return "\n".join((f"{fence}text", harmless(text.rstrip("\n"), newline="\n"), fence))

@@ -58,8 +58,8 @@ class Admission:
             record = self._without_the_gone(record)
             kept = self._joined(row_id, rows[row_id], record) if row_id else record
             if kept is not None:
-                is_as_sent = record.uid not in ours and _content(kept) == _content(record) if row_id else True
-                (self.taken if is_as_sent and record.uid not in ours else self.altered).append((row_id, kept))
+                is_as_sent = record.uid not in ours and (kept is record or _content(kept) == _content(record))
+                (self.taken if is_as_sent else self.altered).append((row_id, kept))
 
     def _refusal(self, record: Any, local: Any) -> str | None:
         if record.uid in self._taken or (local and record.owner not in (None, local.owner)):
@@ -118,10 +118,10 @@ class Admission:
             return self._report.count("known", kind_of(record))
         local = read(store, self._table, [row_id])[row_id]
         kept: Any = combined(local, record)
-        if isinstance(kept, Run) and has_expired(local.passages):
+        if isinstance(kept, Run) and local.output_version == NO_OUTPUT:
             own = store.value("SELECT output_version FROM runs WHERE id = ?", row_id)
-            if own != NO_OUTPUT:
-                # Retention dropped it here, and it stays dropped.
+            # What was dropped here stays so. What is left of a compacted one may have been masked since.
+            if own != NO_OUTPUT and (has_expired(local.passages) or output_version(record) <= local.version):
                 local = replace(local, output_version=own)
                 kept = replace(with_output_of(kept, local), output_version=own)
         if (

@@ -7,11 +7,13 @@ import msgspec
 
 from ...ingest.attempts import failures
 from ...ingest.errors import FoundError
+from ...knowledge.writing import Writer
 from ...store.database import LISTED, Store, listed
 from . import cursors, placing
 from .admitting import Admission
 from .burying import Graves
 from .placing import Placed
+from .reading import has_expired
 from .records import NO_OUTPUT, Conversation, Feedback, Link, Note, Run, Tombstone, Turn, Usage, kind_of
 from .report import NOT_THEIRS, Report
 from .tables import ENDS, NAMED, TABLES, Table
@@ -24,6 +26,7 @@ class Application:
     def __init__(self, store: Store, mark: str, ours: set[str]) -> None:
         self._store, self._mark, self._ours = store, mark, ours
         self.report, self.graves = Report(), Graves(store)
+        self.written: set[str] = set()
         self._has_replaced = False
 
     @property
@@ -77,6 +80,7 @@ class Application:
             if as_sent:
                 self._note_received(before)
             known = [row_id for row_id, _ in entries if row_id]
+            self.written.update(record.uid for _, record in entries)
             outcome.count("added", kind_of(entries[0][1]), len(entries) - len(known))
             outcome.count("updated", kind_of(entries[0][1]), len(known))
             self._has_replaced |= bool(known)
@@ -153,13 +157,14 @@ class Application:
             listed(arrived),
         )
         for (details,) in woken:
-            record, outcome = msgspec.json.decode(details, type=Link | Feedback), Report()
-            self._merge(TABLES[type(record)], [record], outcome)
-            self.report.add(Report(added=outcome.added))
+            record = msgspec.json.decode(details, type=Link | Feedback)
+            self._merge(TABLES[type(record)], [record], Report())  # it was counted when it came
 
     def _learn(self, runs: dict[int, Run], notes: dict[int, Note]) -> None:
         store = self._store
         if runs:
+            for name in {run.machine for run in runs.values()} - {Writer(store).policy.machine}:
+                store.execute("INSERT OR IGNORE INTO other_machines VALUES (?)", name)
             errors = {run_id: _errors_to_keep(run) for run_id, run in runs.items()}
             told = [
                 (run_id, each.retry)
@@ -172,7 +177,6 @@ class Application:
             failures.examine_merged(store, errors, pairs)
         if facts := [note_id for note_id, note in notes.items() if note.kind == "fact"]:
             from ...knowledge.facts import conflicts
-            from ...knowledge.writing import Writer
 
             writer = Writer(store)
             sql = f"SELECT id FROM notes WHERE id {LISTED} AND review = 'approved' ORDER BY valid_from, id"
@@ -182,6 +186,8 @@ class Application:
 
 def _errors_to_keep(run: Run) -> list[FoundError] | None:
     """None to look for them here, since fingerprints have to follow this installation's rules."""
-    if run.errors is None or (run.errors and run.output_version != NO_OUTPUT):
+    if run.errors is None or (
+        run.errors and run.output_version != NO_OUTPUT and not has_expired(run.passages)
+    ):
         return None
     return [FoundError(each.gist, each.line, each.specific) for each in run.errors]

@@ -14,6 +14,7 @@ from ...core.paths import DataDir
 from ...ingest.policy import configured
 from ...ingest.redaction import Redactor, seal
 from ...ingest.redaction.forgotten import Forgotten
+from ...ingest.redaction.shapes import REDACTED
 from .reading import title_of
 from .records import NO_OUTPUT, Error, Passage, Run
 
@@ -72,6 +73,10 @@ class _Masker:
             changes["errors"] = errors
         if "command" in changes and record.argv == changes.get("argv", record.argv):
             changes["argv"] = None  # the secret shows only in the line as a whole
+        if "text" in changes and record.kind == "fact":
+            changes["details"] = _without_pieces(
+                changes.get("details", record.details), record.text, changes["text"]
+            )
         return replace(record, **changes) if changes else record
 
     def _changes(self, record: Any) -> dict[str, Any]:
@@ -122,6 +127,18 @@ class _Masker:
                 is_same = text == passage.text and title == passage.title
                 found.append(passage if is_same else replace(passage, text=text, title=title))
         return found
+
+
+def _without_pieces(details: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    """A fact's claim or a name in it may hold part of a secret. See also the trigger `fact_changed`."""
+    entities = [
+        each
+        for each in details["entities"]
+        if REDACTED.decode() not in each["name"] and (each["name"] in new or each["name"] not in old)
+    ]
+    return {key: each for key, each in details.items() if key not in ("claim", "topic")} | {
+        "entities": entities
+    }
 
 
 @cache

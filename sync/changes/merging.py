@@ -91,12 +91,16 @@ def _merge_step(store: Store, records: list[Record], mark: str, dry_run: bool) -
 
 
 def _apply(store: Store, records: list[Record], mark: str, dry_run: bool) -> Report:
-    require_room(store.data.local, urgent=False)
+    require_room(store.data.local)
+    for note in (each for each in records if isinstance(each, Note)):
+        _check_details(note)
     for _ in range(5):
-        cleaner, by_shape, ours = Cleaner(store.data), defaultdict(list), set()
+        cleaner, by_shape, ours, masked = Cleaner(store.data), defaultdict(list), set(), set()
         for record in records:
             clean, is_ours = cleaner.clean(record)
             by_shape[type(record)].append(clean)
+            if clean is not record:
+                masked.add(record.uid)
             if is_ours:
                 ours.add(record.uid)
         work = Application(store, mark, ours)
@@ -112,5 +116,21 @@ def _apply(store: Store, records: list[Record], mark: str, dry_run: bool) -> Rep
             with suppress(MwError):
                 removal.wipe(store, work.graves.journals)
         time.sleep(0.002)  # lets the daemon have the store
+        work.report.redacted = len(masked & work.written)
         return work.report
     raise MwError(f"{store.data.config} keeps changing; try again")
+
+
+def _check_details(note: Note) -> None:
+    """One note that its kind's code cannot read would break every list of that kind."""
+    if note.kind == "fact":
+        from ...knowledge.facts.records import Details
+
+        msgspec.convert(note.valid_from, int)
+    elif note.kind == "decision":
+        from ...knowledge.decisions.records import Details
+    elif note.kind in ("asset", "skill"):
+        from ...knowledge.assets.records import Fields as Details
+    else:
+        return
+    msgspec.convert(note.details, Details)

@@ -144,7 +144,8 @@ def _satisfy(store: Store, name: str, arrived: list[Any]) -> None:
                 f"UPDATE {holder} SET {each.column} = found.target_id"
                 f" FROM (SELECT row_id, {name}.id AS target_id, owner AS whose"
                 f" FROM json_each(?) CROSS JOIN awaited_targets INDEXED BY awaited_by_target"
-                f" ON target = value CROSS JOIN {name} ON uid = target WHERE holder = ? AND field = ?) AS found"
+                f" ON target = value"
+                f" CROSS JOIN {name} ON uid = target WHERE holder = ? AND field = ?) AS found"
                 f" WHERE {holder}.id = row_id AND (whose IS {owner} OR NOT ?) RETURNING id",
                 *(uids, holder, each.column, each.cascades),
             )

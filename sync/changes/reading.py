@@ -8,6 +8,7 @@ import msgspec
 
 from ...store import texts
 from ...store.database import LISTED, Store, listed
+from ...store.passages import COMPACTED
 from ...store.sources import source_of
 from .records import NO_OUTPUT, Edit, Error, Passage, Run, Turn, Usage
 from .tables import ENDS, JSON_FIELDS, TABLES, Reference, Table
@@ -96,7 +97,7 @@ def _complete_runs(store: Store, runs: dict[int, Any]) -> None:
         run.repository, run.errors = repositories.get(run.repository), []
         if sum(len(each.text) for each in run.passages) > _LARGEST_OUTPUT:
             run.passages = without_output(run, [])
-        if has_expired(run.passages):
+        if run.output_version == COMPACTED or has_expired(run.passages):
             run.output_version = NO_OUTPUT
     for run_id, gist, line, specific, retry in store.rows(
         "SELECT run_id, gist, line, specific, (SELECT uid FROM runs WHERE id = retry_id) FROM failures"

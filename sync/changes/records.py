@@ -13,7 +13,7 @@ Time = Annotated[int, Meta(ge=-62_000_000_000_000, le=253_402_300_799_999)]
 Count = Annotated[int, Meta(ge=0, le=1 << 47)]
 Number = Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)]
 Version = Annotated[int, Meta(ge=-1, le=1 << 62)]
-# As `Run.output_version`.
+# As `Run.output_version`: it has none, or only what compaction left.
 NO_OUTPUT = -1
 
 

@@ -20,6 +20,8 @@ class Report(msgspec.Struct):
     removed: dict[str, int] = {}
     waiting: dict[str, int] = {}
     skipped: dict[str, int] = {}
+    # Records that were written with something masked.
+    redacted: int = 0
 
     def count(self, outcome: str, key: str, number: int = 1) -> None:
         if number:
@@ -27,5 +29,6 @@ class Report(msgspec.Struct):
             counts[key] = counts.get(key, 0) + number
 
     def add(self, other: "Report") -> None:
-        for name in self.__struct_fields__:
+        self.redacted += other.redacted
+        for name in ("added", "updated", "known", "removed", "waiting", "skipped"):
             setattr(self, name, dict(Counter(getattr(self, name)) + Counter(getattr(other, name))))

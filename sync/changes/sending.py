@@ -58,13 +58,13 @@ def outgoing(store: Store, since: Since, selection: Selection) -> Iterator[Batch
         yield Batch(gathered, f"{mark.uid}:{mark.through}", source, mark.uid)
 
 
-def snapshot(store: Store, selection: Selection) -> Iterator[list[Record]]:
-    """All that is selected, as it was at one moment."""
+def snapshot(store: Store, selection: Selection) -> Iterator[tuple[list[Record], int]]:
+    """All that is selected, as it was at one moment. With each part comes the change number reached."""
     with store.reading():
         after, through = 0, cursors.last_change(store)
         while after < through:
             records, _, after, _ = _next(store, selection, after, through)
-            yield records
+            yield records, after
 
 
 def summary(store: Store, since: Since, selection: Selection) -> Summary:

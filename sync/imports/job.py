@@ -31,6 +31,9 @@ class Report(msgspec.Struct):
     # By a plural noun, such as "commands" or "notes".
     added: Counter[str] = msgspec.field(default_factory=Counter)
     known: Counter[str] = msgspec.field(default_factory=Counter)
+    # A merge also brings later states of what is here, and removals.
+    updated: Counter[str] = msgspec.field(default_factory=Counter)
+    removed: Counter[str] = msgspec.field(default_factory=Counter)
     # By reason.
     skipped: Counter[str] = msgspec.field(default_factory=Counter)
     # Added records in which something was masked.
