@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..store.database import Store
 
 _LONGEST_COMMAND, _LONGEST_LESSON, _LONGEST_ERROR = 120, 160, 60
+_LONGEST_MACHINE = 60
 _MOST_COMMANDS, _MOST_DIFF_LINES = 6, 30
 
 
@@ -114,7 +115,12 @@ def contract_line(advice: Advice) -> str:
 
 
 def how_often(fix: Fix) -> str:
-    return "once" if fix.tried == 1 else f"{fix.worked} of {fix.tried} times"
+    return ("once" if fix.tried == 1 else f"{fix.worked} of {fix.tried} times") + on_machine(fix)
+
+
+def on_machine(fix: Fix) -> str:
+    # A colon could read as the marker before a command.
+    return f" on {_cut(fix.machine, _LONGEST_MACHINE).replace(':', ' ')}" if fix.machine else ""
 
 
 def _writes_files(command: str) -> bool:

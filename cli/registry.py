@@ -22,6 +22,7 @@ _MODULES = {
     "facts": "fact",
     "fixes": "fix hint",
     "importing": "import",
+    "hub": "hub",
     "index": "index",
     "integrate": "integrate",
     "inventory": "retention audit",

@@ -31,6 +31,9 @@ class DataDir:
         self.index_roots = f"{self.local}/index-roots"
         self.indexing, self.watching = f"{self.run}/indexing", f"{self.run}/watching"
         self.palace_sync = f"{self.run}/mempalace"
+        # While this exists, the machine is a member of a hub.
+        self.hub = f"{self.local}/hub.json"
+        self.syncing, self.last_sync = f"{self.run}/syncing", f"{self.run}/last-sync"
         self.log = f"{self.local}/daemon.log"
 
     @classmethod

@@ -84,6 +84,8 @@ class Fix(msgspec.Struct, kw_only=True):
     elsewhere: bool
     # Nothing in it names what the error is about.
     is_guess: bool
+    # Where it last worked, if that was not this machine.
+    machine: str | None = None
 
 
 class Lesson(msgspec.Struct, frozen=True):

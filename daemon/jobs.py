@@ -13,7 +13,7 @@ from .log import log
 EVERYTHING = "*"
 # No turn of the worker takes a tenth of this.
 _STUCK_AFTER = 20.0
-_RESTART_PAUSE, _INDEXER_RESTART_PAUSE = 1.0, 5.0
+_RESTART_PAUSE, _SWITCHED_RESTART_PAUSE = 1.0, 5.0
 
 
 class Job(msgspec.Struct):
@@ -108,27 +108,27 @@ class WorkerHandle:
                 process.wait()
 
 
-class IndexerHandle:
-    """The process that indexes agents' history exists only while that is turned on."""
+class SwitchedHandle:
+    """A process that exists only while a file does: the indexer of agents' history, or the hub's syncer."""
 
-    def __init__(self, data: DataDir) -> None:
-        self._data = data
+    def __init__(self, data: DataDir, module: str, switch: str) -> None:
+        self._data, self._module, self._switch = data, module, switch
         self._next_start = 0.0
         self._process: subprocess.Popen[bytes] | None = None
 
     def keep_running(self) -> None:
-        if not os.path.exists(self._data.index_roots):
+        if not os.path.exists(self._switch):
             self.stop()
             self._next_start = 0.0
         elif (
             self._process is None or self._process.poll() is not None
         ) and time.monotonic() >= self._next_start:
             self.stop()
-            self._next_start = time.monotonic() + _INDEXER_RESTART_PAUSE
-            self._process = _start(self._data, "daemon.indexer", subprocess.DEVNULL)
+            self._next_start = time.monotonic() + _SWITCHED_RESTART_PAUSE
+            self._process = _start(self._data, self._module, subprocess.DEVNULL)
 
     def stop(self) -> None:
-        """Killing it loses nothing: what is not committed is still in the agents' files."""
+        """Killing it loses nothing: what is not committed is still where it came from."""
         process, self._process = self._process, None
         if process:
             process.kill()

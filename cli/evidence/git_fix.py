@@ -5,6 +5,7 @@ import click
 from ...core.ids import Ref
 from ..call import Call, json_option
 from ..consent import counted, some_of
+from ..hints import on_machine
 from ..display import Display, harmless
 from ..notes.arguments import row
 
@@ -48,7 +49,7 @@ def git_fix(call: Call, run_id: str | None, as_json: bool) -> None:
     elif found.recognized or found.error:
         call.print("Not seen before.")
     for fix in found.fixes[:3]:
-        call.print(f"Worked {fix.worked} of {fix.tried} times: {harmless(fix.summary)}")
+        call.print(f"Worked {fix.worked} of {fix.tried} times{on_machine(fix)}: {harmless(fix.summary)}")
     for lesson in found.lessons:
         call.print(f"Lesson {Ref('note', lesson.id)}: {harmless(lesson.text)}")
     return None

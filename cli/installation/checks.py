@@ -28,7 +28,7 @@ from ...ipc import client
 from ...recorder.shell import users_shell
 from ..call import Call
 from ..daemon import waiting_journals
-from . import agent_checks, decisions, store_file
+from . import agent_checks, decisions, hub, store_file
 from .findings import Finding, failed, fine, named, warning
 
 _LITTLE_SPACE = 500_000_000
@@ -67,7 +67,7 @@ def _usable_directory(path: str) -> Finding:
 
 def _permissions(call: Call) -> Iterator[Finding]:
     data, found = call.data, {}
-    for path in (*store_file.with_side_files(data.store), data.journal, data.run, data.log):
+    for path in (*store_file.with_side_files(data.store), data.journal, data.run, data.log, data.hub):
         with suppress(FileNotFoundError, NotADirectoryError):
             found[path] = os.stat(path)
     if paths := [path for path in found if found[path].st_uid != os.geteuid()]:
@@ -235,4 +235,5 @@ CHECKS: dict[str, Callable[[Call], Iterator[Finding]]] = {
     "shell": _shell,
     "wiring": _wiring,
     "service": _service,
+    "hub": hub.check,
 }

@@ -47,6 +47,7 @@ def _purge(data: DataDir) -> list[str]:
         data.indexing,
         data.watching,
         data.palace_sync,
+        data.syncing,
         data.run,
         data.journal,
         data.shell,
@@ -94,7 +95,7 @@ def _own_files(data: DataDir) -> list[str]:
     if _is_used(data):
         # Other programs use these names too, so they count only where we have been at work.
         paths += [data.log, f"{data.log}.1", data.pause_flag, data.pauses, data.forgotten, data.index_roots]
-        paths += [log_path(data), f"{log_path(data)}.1"]
+        paths += [log_path(data), f"{log_path(data)}.1", data.hub, data.last_sync]
         paths += [path for old in store_file.set_aside(data) for path in store_file.with_side_files(old)]
     if _config_is_ours_alone(data):
         paths.append(data.config)

@@ -68,6 +68,7 @@ def _add_advice(draft: Draft, section: Section, advice: Advice, rank: float, *, 
     for order, fix in enumerate(offered_fixes(advice)[:_MOST_FIXES]):
         fix_rank = rank + 0.5 + 4 * order
         label = f"fix, worked {fix.worked} of {fix.tried} times{' in other projects' * fix.elsewhere}"
+        label += " on another machine" * bool(fix.machine)
         draft.quote(section, label, fix.summary, fix_rank, command=True)
         for command in fix.commands if with_diffs else ():
             if command not in fix.summary:

@@ -1,0 +1,43 @@
+"""Records as the hub holds them."""
+
+from msgspec.structs import replace
+
+from ...core.errors import MwError
+from ..changes import Record, decode, encode
+from ..changes.records import Feedback, Link, Note, Run, Session, Tombstone
+from .tables import Tables
+
+_SHAPES = Session | Run | Note | Link | Feedback | Tombstone
+
+
+def record_in(uid: str, body: bytes) -> Record | None:
+    """None if it is broken, or is not the record that its row's author has a claim to."""
+    try:
+        record = decode(body, _SHAPES)
+    except MwError:
+        return None
+    return record if record.uid == uid and record.owner is None else None
+
+
+def needs_of(record: Record) -> list[str]:
+    match record:
+        case Link():
+            return [record.start, record.end]
+        case Feedback():
+            return [record.memory]
+        case Run():
+            return sorted({uid for edit in record.edits for uid in (edit.run, edit.turn) if uid})
+    return []
+
+
+def erase(tables: Tables, uids: list[str]) -> None:
+    """With what a store deletes along with them, and leaves no tombstone for: links, feedback and diffs."""
+    tables.erase(uids)
+    copies, gone = tables.needing(uids), set(uids)
+    tables.rewrite(copies, [_without(record_in(each.uid, each.body), gone) for each in copies])
+
+
+def _without(record: Record | None, gone: set[str]) -> bytes | None:
+    if not isinstance(record, Run):
+        return None
+    return encode(replace(record, edits=[each for each in record.edits if not gone & {each.run, each.turn}]))

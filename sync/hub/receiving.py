@@ -1,0 +1,72 @@
+"""Reading the feeds, each from where this store left off."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from ...core.errors import MwError
+from ...store.database import Store
+from ..changes import Batch, Record, Report, Tombstone, merge
+from ..changes.report import MALFORMED
+from . import bodies
+from .progress import Progress, place_name
+from .reports import Synced
+from .tables import Feed, Tables
+
+# A page is small only while it is compressed.
+_MOST_UNPACKED = 8 << 20
+
+
+def receive(store: Store, tables: Tables, progress: Progress, feeds: list[Feed], outcome: Synced) -> None:
+    places = progress.places()
+    for feed in feeds:
+        name, teammate = place_name(feed.author, feed.id), feed.author if feed.author != tables.role else None
+        place = places.get(name, 0)
+        while place < feed.position:
+            rows, place = tables.page(feed, place)
+            report, live, buried = Report(), [], []
+            for records in _unpacked(rows, report):
+                report.add(_merged(store, records, progress.mark, teammate))
+                for record in () if teammate else records:
+                    (buried if isinstance(record, Tombstone) else live).append(record.uid)
+            if buried and tables.may_write:
+                # This store may have sent one of them after the other had erased it.
+                bodies.erase(tables, buried)
+            outcome.received += sum(sum(each.values()) for each in (report.added, report.updated, report.removed))
+            outcome.skipped += (broken := report.skipped.get(MALFORMED, 0))
+            progress.skipped += broken
+            with store.writing():
+                progress.note_rows(live)
+                progress.note_deletions(buried)
+                progress.reach(name, place)
+                progress.save()
+
+
+def _unpacked(rows: list[tuple[str, bytes]], report: Report) -> Iterator[list[Record]]:
+    records, size = [], 0
+    for uid, body in rows:
+        if (record := bodies.record_in(uid, body)) is None:
+            report.count("skipped", MALFORMED)
+            continue
+        records.append(record)
+        size += len(msgspec.msgpack.encode(record))
+        if size > _MOST_UNPACKED:
+            yield records
+            records, size = [], 0
+    if records:
+        yield records
+
+
+def _merged(store: Store, records: list[Record], mark: str, teammate: str | None) -> Report:
+    try:
+        return merge(store, Batch(records, mark=mark), teammate=teammate)
+    except (MwError, OSError, MemoryError):
+        raise  # the trouble is this machine's, so the records have to come again
+    except Exception:
+        # Whatever a member has put into a record, it must not stop every machine at this place for good.
+        if len(records) == 1:
+            return Report(skipped={MALFORMED: 1})
+    report = Report()
+    for record in records:
+        report.add(_merged(store, [record], mark, teammate))
+    return report

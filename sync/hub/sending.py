@@ -1,0 +1,101 @@
+"""Bringing this store's feed into line with what the user shares."""
+
+from collections.abc import Iterator, Sequence
+
+from ...ingest.events import Settings
+from ...ingest.policy import Policy
+from ...store.database import Store
+from ..changes import Record, Tombstone, combined, encode, outgoing
+from . import bodies
+from .membership import membership
+from .progress import Progress, place_name, selection_of
+from .reports import Synced
+from .tables import LARGEST_BODY, PAGE_BYTES, PAGE_RECORDS, Copy, Entry, Tables
+
+_Packed = tuple[Record, bytes]
+
+
+class Sender:
+    def __init__(self, store: Store, tables: Tables, progress: Progress, outcome: Synced) -> None:
+        self._store, self._tables, self._progress, self._outcome = store, tables, progress, outcome
+        self._machine = Policy(store.data, Settings()).machine
+        self.has_written = False
+
+    def withdraw(self, wanted: dict[str, bool], *, again: bool) -> None:
+        """`again` is for a hub that may have been restored to a time before an earlier withdrawal."""
+        for project, before in self._progress.shares().items():
+            now = wanted.get(project)
+            if not now and (again or (before is not None and before != now)):
+                feed, only_output = self._progress.feed, now is not None
+                self._outcome.withdrawn += self._tables.withdraw(feed, project, only_output=only_output)
+                self.has_written = True
+                with self._store.writing():
+                    self._progress.note_share(project, now, "")
+
+    def send_deletions(self) -> None:
+        while uids := self._progress.owed_deletions(PAGE_RECORDS):
+            self._put([(each, encode(each)) for each in (Tombstone(uid=uid) for uid in uids)], None, False)
+            bodies.erase(self._tables, uids)
+            with self._store.writing():
+                self._progress.note_deletions(uids)
+
+    def send_project(self, project: str, with_output: bool) -> None:
+        store, progress = self._store, self._progress
+        since = progress.since(project, with_output)
+        for batch in outgoing(store, since, selection_of(project, with_output)):
+            records = {each.uid: each for each in batch.records if not isinstance(each, Tombstone)}
+            if records:
+                # First, so that deleting or unsharing reaches them even if the answer to our commit is lost.
+                with store.writing():
+                    progress.note_share(project, with_output, since.cursor)
+                    progress.note_rows(records)
+            for page in self._pages(list(records.values())):
+                # A first sync can be long, and the user may think better of it.
+                if not (joined := membership(store.data)) or joined.projects.get(project) != with_output:
+                    return
+                self._put(page, project, with_output)
+            since.cursor = batch.cursor
+            with store.writing():
+                progress.note_share(project, with_output, batch.cursor)
+
+    def _pages(self, records: list[Record]) -> Iterator[list[_Packed]]:
+        page, size = [], 0
+        for record in records:
+            if len(body := encode(record)) > LARGEST_BODY:
+                self._outcome.too_large += 1
+                continue
+            page.append((record, body))
+            size += len(body)
+            if len(page) >= PAGE_RECORDS or size >= PAGE_BYTES:
+                yield page
+                page, size = [], 0
+        if page:
+            yield page
+
+    def _put(self, page: Sequence[_Packed], project: str | None, with_output: bool) -> None:
+        tables, progress = self._tables, self._progress
+        present, outdated = self._compare(page)
+        entries = [
+            Entry(each.uid, bodies.needs_of(each), None if each.uid in present else body) for each, body in page
+        ]
+        with tables.advancing(progress.feed, self._machine, progress.position, len(page)) as (old, first):
+            self._outcome.sent += tables.put(progress.feed, first, entries, project, with_output)
+        # They may hold a text that has been forgotten since.
+        tables.rewrite(outdated, [None] * len(outdated))
+        self.has_written, progress.position = True, first + len(page) - 1
+        with self._store.writing():
+            progress.save()
+            # Otherwise a copy of this store has written in between, and that is still to be read.
+            if progress.places().get(name := place_name(tables.role, progress.feed), 0) >= old:
+                progress.reach(name, progress.position)
+
+    def _compare(self, page: Sequence[_Packed]) -> tuple[set[str], list[Copy]]:
+        """The uids that the user's other stores have sent just so, and their copies that ours replace."""
+        ours, present, outdated = {record.uid: record for record, _ in page}, set(), []
+        for copy in self._tables.copies(list(ours), besides=self._progress.feed):
+            record, theirs = ours[copy.uid], bodies.record_in(copy.uid, copy.body)
+            if theirs == record:
+                present.add(copy.uid)
+            elif theirs and combined(theirs, record) == record:
+                outdated.append(copy)
+        return present, outdated
