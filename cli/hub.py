@@ -64,7 +64,9 @@ def join(
         _share(call, previews, yes, as_json)
     synced = syncing.sync(store)
     if as_json:
-        return call.print_json({"hub": joined.address.label, "role": joined.role, "shared": previews} | _of(synced))
+        return call.print_json(
+            {"hub": joined.address.label, "role": joined.role, "shared": previews} | _of(synced)
+        )
     _print_synced(call, synced)
     if not previews and not joined.projects and not synced.read_only:
         call.print("nothing leaves this machine until you name a project: `mw hub share NAME`")
@@ -91,7 +93,9 @@ def init(call: Call, words: tuple[str, ...], as_json: bool) -> None:
 @yes_option
 @json_option
 @click.pass_obj
-def share(call: Call, names: tuple[str, ...], with_output: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
+def share(
+    call: Call, names: tuple[str, ...], with_output: bool, dry_run: bool, yes: bool, as_json: bool
+) -> None:
     """Send these projects' approved notes and fixes, past and future."""
     require_extra()
     from ..sync.hub import joining
@@ -117,7 +121,7 @@ def unshare(call: Call, names: tuple[str, ...], as_json: bool) -> None:
 
     dropped = joining.unshare(call.data, names)
     if not as_json:
-        call.print(f"no longer sharing {harmless(', '.join(dropped))}; other machines keep what they have received")
+        call.print(f"no longer sharing {harmless(', '.join(dropped))}; other machines keep what they have")
     _sync_if_possible(call, {"unshared": dropped}, as_json)
 
 
@@ -203,7 +207,9 @@ def _share(call: Call, previews: "list[Preview]", yes: bool, as_json: bool) -> N
     widened = "; ".join(f"{each.project} ({_amounts(each)})" for each in previews if each.is_more)
     if widened and not yes:
         sending = f"send {harmless(widened)} to {label}"
-        if not agrees(f"This will {sending}, and go on sending. All its members can read that. Go on?", sending):
+        if not agrees(
+            f"This will {sending}, and go on sending. All its members can read that. Go on?", sending
+        ):
             raise MwError("nothing was shared")
     joining.share(call.data, previews)
 

@@ -75,7 +75,12 @@ class Server:
     def _spawn(self, name, *arguments):
         with open(f"{self.directory}/log", "ab") as log:
             return subprocess.Popen(
-                [program(name), *arguments], stdout=log, stderr=log, cwd=self.directory, env={}, **self._account
+                [program(name), *arguments],
+                stdout=log,
+                stderr=log,
+                cwd=self.directory,
+                env={},
+                **self._account,
             )
 
     def _is_up(self):

@@ -5,8 +5,8 @@ import click
 from ...core.ids import Ref
 from ..call import Call, json_option
 from ..consent import counted, some_of
-from ..hints import on_machine
 from ..display import Display, harmless
+from ..hints import on_machine
 from ..notes.arguments import row
 
 

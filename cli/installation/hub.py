@@ -17,4 +17,6 @@ def check(call: Call) -> Iterator[Finding]:
     elif problem := last_sync(call.data).problem:
         yield warning(f"the last sync failed: {problem}", "put that right, then run `mw hub sync`")
     else:
-        yield fine(f"{joined.address.label} as {joined.role}, sharing {counted(len(joined.projects), 'project')}")
+        yield fine(
+            f"{joined.address.label} as {joined.role}, sharing {counted(len(joined.projects), 'project')}"
+        )

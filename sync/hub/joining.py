@@ -56,7 +56,10 @@ def preview(store: Store, names: Sequence[str], with_output: bool) -> list[Previ
 
 def share(data: DataDir, previews: Sequence[Preview]) -> None:
     joined = required_membership(data)
-    save(data, replace(joined, projects=joined.projects | {each.project: each.with_output for each in previews}))
+    save(
+        data,
+        replace(joined, projects=joined.projects | {each.project: each.with_output for each in previews}),
+    )
 
 
 def unshare(data: DataDir, names: Sequence[str]) -> list[str]:
@@ -71,7 +74,7 @@ def unshare(data: DataDir, names: Sequence[str]) -> list[str]:
 
 
 def leave(store: Store, *, withdraw: bool) -> tuple[str, int, str]:
-    """Returns the hub, how many records were withdrawn, and why some that should have gone are still there."""
+    """Returns the hub, how many records were withdrawn, and why some that should have gone have not."""
     data, withdrawn, problem = store.data, 0, ""
     joined = required_membership(data)
     if withdraw:
@@ -94,7 +97,9 @@ def leave(store: Store, *, withdraw: bool) -> tuple[str, int, str]:
 
 def _owes_removals(store: Store, joined: Membership) -> bool:
     progress = Progress(store, joined)
-    sent = {project: with_output for project, with_output in progress.shares().items() if with_output is not None}
+    sent = {
+        project: with_output for project, with_output in progress.shares().items() if with_output is not None
+    }
     return bool(progress.owed_deletions(1)) or any(
         project not in joined.projects or with_output > joined.projects[project]
         for project, with_output in sent.items()

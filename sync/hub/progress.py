@@ -30,7 +30,7 @@ class Progress:
         self._store.execute(sql, self.mark, self.position, self.size, self.skipped)
 
     def start_over(self) -> None:
-        """Everything is to be sent again, also what came from the user's other machines, which may be gone."""
+        """All is to be sent again, also what came from the user's other machines, which may be gone."""
         self.mark = new_uid()
         self.save()
         self._store.execute(
@@ -53,7 +53,9 @@ class Progress:
         return Since(self._store.value(sql, project, with_output) or "", [self.mark])
 
     def note_share(self, project: str, with_output: bool | None, cursor: str) -> None:
-        self._store.execute("INSERT OR REPLACE INTO hub_shares VALUES (?, ?, ?)", project, with_output, cursor)
+        self._store.execute(
+            "INSERT OR REPLACE INTO hub_shares VALUES (?, ?, ?)", project, with_output, cursor
+        )
 
     def note_rows(self, uids: Iterable[str]) -> None:
         """The hub has their text, or is about to."""
@@ -64,10 +66,15 @@ class Progress:
         )
 
     def note_deletions(self, uids: Iterable[str]) -> None:
-        self._store.execute("INSERT OR REPLACE INTO hub_rows SELECT value, 'sent' FROM json_each(?)", listed(uids))
+        self._store.execute(
+            "INSERT OR REPLACE INTO hub_rows SELECT value, 'sent' FROM json_each(?)", listed(uids)
+        )
 
     def owed_deletions(self, most: int = -1) -> list[str]:
-        return [uid for (uid,) in self._store.rows("SELECT uid FROM hub_rows WHERE deletion = 'owed' LIMIT ?", most)]
+        return [
+            uid
+            for (uid,) in self._store.rows("SELECT uid FROM hub_rows WHERE deletion = 'owed' LIMIT ?", most)
+        ]
 
 
 def selection_of(project: str, with_output: bool) -> Selection:

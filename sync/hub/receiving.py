@@ -32,7 +32,9 @@ def receive(store: Store, tables: Tables, progress: Progress, feeds: list[Feed],
             if buried and tables.may_write:
                 # This store may have sent one of them after the other had erased it.
                 bodies.erase(tables, buried)
-            outcome.received += sum(sum(each.values()) for each in (report.added, report.updated, report.removed))
+            outcome.received += sum(
+                sum(each.values()) for each in (report.added, report.updated, report.removed)
+            )
             outcome.skipped += (broken := report.skipped.get(MALFORMED, 0))
             progress.skipped += broken
             with store.writing():

@@ -76,9 +76,11 @@ class Sender:
         tables, progress = self._tables, self._progress
         present, outdated = self._compare(page)
         entries = [
-            Entry(each.uid, bodies.needs_of(each), None if each.uid in present else body) for each, body in page
+            Entry(each.uid, bodies.needs_of(each), None if each.uid in present else body)
+            for each, body in page
         ]
-        with tables.advancing(progress.feed, self._machine, progress.position, len(page)) as (old, first):
+        place = progress.places().get(name := place_name(tables.role, progress.feed), 0)
+        with tables.advancing(progress.feed, self._machine, place, len(page)) as (old, first):
             self._outcome.sent += tables.put(progress.feed, first, entries, project, with_output)
         # They may hold a text that has been forgotten since.
         tables.rewrite(outdated, [None] * len(outdated))
@@ -86,7 +88,7 @@ class Sender:
         with self._store.writing():
             progress.save()
             # Otherwise a copy of this store has written in between, and that is still to be read.
-            if progress.places().get(name := place_name(tables.role, progress.feed), 0) >= old:
+            if place >= old:
                 progress.reach(name, progress.position)
 
     def _compare(self, page: Sequence[_Packed]) -> tuple[set[str], list[Copy]]:
@@ -98,4 +100,6 @@ class Sender:
                 present.add(copy.uid)
             elif theirs and combined(theirs, record) == record:
                 outdated.append(copy)
+        # Two stores that each left a record to the other would lose it.
+        present -= self._tables.held(self._progress.feed, list(present)) if present else set()
         return present, outdated

@@ -68,7 +68,9 @@ def _send(store: Store, joined: Membership, tables: Tables, progress: Progress, 
 
 
 def _position_of(tables: Tables, progress: Progress, feeds: list[Feed]) -> int:
-    return next((each.position for each in feeds if (each.id, each.author) == (progress.feed, tables.role)), 0)
+    return next(
+        (each.position for each in feeds if (each.id, each.author) == (progress.feed, tables.role)), 0
+    )
 
 
 def _has_lost_some(tables: Tables, progress: Progress, feeds: list[Feed]) -> bool:

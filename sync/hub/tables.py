@@ -88,7 +88,9 @@ class Tables:
         )
         if last is None:
             return [], feed.position
-        return self._link.rows(f"SELECT uid, body {following}", feed.id, feed.author, after, last, size=size), last
+        return self._link.rows(
+            f"SELECT uid, body {following}", feed.id, feed.author, after, last, size=size
+        ), last
 
     @contextmanager
     def advancing(self, feed: str, machine: str, known: int, count: int) -> Iterator[tuple[int, int]]:
@@ -113,6 +115,12 @@ class Tables:
         """The versions that the role's other stores have sent."""
         return self._copies("uid = ANY(%s) AND feed != %s", uids, besides)
 
+    def held(self, feed: str, uids: list[str]) -> set[str]:
+        sql = (
+            f"SELECT uid FROM memorywhale.records WHERE {_OF_OWN_FEED} AND uid = ANY(%s) AND body IS NOT NULL"
+        )
+        return {uid for (uid,) in self._link.rows(sql, feed, uids)}
+
     def needing(self, uids: list[str]) -> list[Copy]:
         return self._copies("needs && %s::text[]", uids)
 
@@ -121,18 +129,22 @@ class Tables:
         rows = self._link.rows(f"{sql} AND body IS NOT NULL AND {condition}", *values, size=PAGE_BYTES)
         return list(map(Copy._make, rows))
 
-    def put(self, feed: str, first: int, entries: Sequence[Entry], project: str | None, with_output: bool) -> int:
+    def put(
+        self, feed: str, first: int, entries: Sequence[Entry], project: str | None, with_output: bool
+    ) -> int:
         """Call this while `advancing`. Returns how many had a body and were not another role's."""
         uids, needs, bodies = map(list, zip(*entries, strict=True))
         # In one order, so that two writers cannot wait for each other.
         self._link.rows(
-            "INSERT INTO memorywhale.claims (uid) SELECT unnest(%s::text[]) ORDER BY 1 ON CONFLICT DO NOTHING",
+            "INSERT INTO memorywhale.claims (uid) SELECT unnest(%s::text[]) ORDER BY 1"
+            " ON CONFLICT DO NOTHING",
             uids,
         )
         taken = self._link.rows(
             "INSERT INTO memorywhale.records (feed, position, uid, project, with_output, needs, body)"
             " SELECT %s, %s + number - 1, uid, %s, %s, string_to_array(needs, ' '), body"
-            " FROM unnest(%s::text[], %s::text[], %b::bytea[]) WITH ORDINALITY AS new (uid, needs, body, number)"
+            " FROM unnest(%s::text[], %s::text[], %b::bytea[])"
+            " WITH ORDINALITY AS new (uid, needs, body, number)"
             " JOIN memorywhale.claims USING (uid) WHERE author = current_user"
             " ON CONFLICT (uid, feed) DO UPDATE SET (position, project, with_output, needs, body) ="
             " (excluded.position, excluded.project, excluded.with_output, excluded.needs, excluded.body)"
