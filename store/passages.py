@@ -140,7 +140,12 @@ def erase(store: Store, memory_ids: list[int]) -> None:
     was_cut = any(
         stream[-1].position > sum(each.size for each in stream[:-1]) for stream in streams if stream
     )
-    if was_cut or sum(passage.size for passage in passages) > _MOST_BYTES_ERASED_IN_PLACE:
+    erase_passages(store, passages, has_lost_some=was_cut)
+
+
+def erase_passages(store: Store, passages: list[Passage], *, has_lost_some: bool = False) -> None:
+    """`has_lost_some` if the index may have words of others that were dropped from their memories."""
+    if has_lost_some or sum(passage.size for passage in passages) > _MOST_BYTES_ERASED_IN_PLACE:
         holding = _large_indexes_of(store, passages)
         drop(store, passages)
         rewrite_index(store, holding)

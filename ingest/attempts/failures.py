@@ -84,6 +84,15 @@ def examine_merged(
     for run in runs:
         if run.status != "running":
             _settle_earlier(store, run)
+    # An old copy of a failure may come after its retry, and not know of it.
+    is_overtaken = (
+        "SELECT 1 FROM (SELECT id, machine FROM runs WHERE started_at > ?2 ORDER BY started_at LIMIT ?4)"
+        " WHERE id < ?1 AND machine = ?3"
+        " AND NOT EXISTS (SELECT 1 FROM failures WHERE run_id = ?1 AND retry_id IS NOT NULL) LIMIT 1"
+    )
+    for run in failed.values():
+        if store.row(is_overtaken, run.id, run.started_at, run.machine, _MOST_LATER_RUNS):
+            _find_retry(store, run, is_here=False)
 
 
 def respell(store: Store, run_id: int) -> None:
@@ -144,7 +153,7 @@ def _settle_earlier(store: Store, run: Attempt) -> bool:
     return sum(_tie(store, attempt(store, failed_id), run) for (failed_id,) in unsettled) > 0
 
 
-def _find_retry(store: Store, failed: Attempt) -> None:
+def _find_retry(store: Store, failed: Attempt, *, is_here: bool = True) -> None:
     """Another terminal's later run may have been saved first."""
     later = attempts_where(
         store,
@@ -156,8 +165,8 @@ def _find_retry(store: Store, failed: Attempt) -> None:
     for run in later:
         if run.task == failed.task and not _WRAPPED.match(run.command) and _tie(store, failed, run):
             store.execute(
-                "INSERT OR IGNORE INTO awaited_looks SELECT ?, '' WHERE ? < ?",
-                *(run.id, time.time() * 1000 - run.ended_at, _LOOK_WITHIN_MS),
+                "INSERT OR IGNORE INTO awaited_looks SELECT ?, '' WHERE ? AND ? < ?",
+                *(run.id, is_here, time.time() * 1000 - run.ended_at, _LOOK_WITHIN_MS),
             )
             return
 

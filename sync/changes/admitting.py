@@ -41,8 +41,6 @@ class Admission:
         # What is to be written as it came, and what differs from the sender's, and so has to go back.
         self.taken: list[Placed] = []
         self.altered: list[Placed] = []
-        # The ids of the rows whose text stays as it is.
-        self.same_text: set[int] = set()
         # Parts of what has been removed, by owner. Their own parts may still come.
         self.orphans: list[tuple[str, str | None]] = []
 
@@ -123,7 +121,9 @@ class Admission:
             # What was dropped here stays so. What is left of a compacted one may have been masked since.
             if own != NO_OUTPUT and (has_expired(local.passages) or output_version(record) <= local.version):
                 local = replace(local, output_version=own)
-                kept = replace(with_output_of(kept, local), output_version=own)
+                kept = replace(
+                    with_output_of(kept, local), output_version=own, errors=kept.errors or local.errors
+                )
         if (
             isinstance(kept, Note)
             and record.owner
@@ -133,8 +133,6 @@ class Admission:
             return self._report.count("skipped", report.REWORDED)
         if _content(kept) == _content(local):
             return self._report.count("known", kind_of(record))
-        if getattr(kept, "passages", None) == getattr(local, "passages", None):
-            self.same_text.add(row_id)
         return kept
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from ...ingest.attempts import failures
 from ...ingest.errors import FoundError
+from ...ingest.redaction.shapes import REDACTED
 from ...knowledge.writing import Writer
 from ...store.database import LISTED, Store, listed
 from . import cursors, placing
@@ -27,11 +28,11 @@ class Application:
         self._store, self._mark, self._ours = store, mark, ours
         self.report, self.graves = Report(), Graves(store)
         self.written: set[str] = set()
-        self._has_replaced = False
+        self._has_masked = False
 
     @property
     def has_erased(self) -> bool:
-        return self._has_replaced or self.graves.has_deleted
+        return self._has_masked or self.graves.has_deleted
 
     def apply(self, by_shape: dict[type, list[Any]]) -> None:
         self._bury([(each.uid, each.owner) for each in by_shape.get(Tombstone, ())], as_sent=True)
@@ -83,10 +84,11 @@ class Application:
             self.written.update(record.uid for _, record in entries)
             outcome.count("added", kind_of(entries[0][1]), len(entries) - len(known))
             outcome.count("updated", kind_of(entries[0][1]), len(known))
-            self._has_replaced |= bool(known)
+            self._has_masked |= any(
+                row_id and REDACTED in msgspec.msgpack.encode(it) for row_id, it in entries
+            )
             if table.first_id:
-                fresh = {row_id: each for row_id, each in rows.items() if row_id not in admission.same_text}
-                placing.place_passages(store, table, fresh, [row_id for row_id in known if row_id in fresh])
+                placing.place_passages(store, table, rows, known)
             if table.shape is Run:
                 placing.place_edits(store, rows)
                 self._drop_unused_repositories(known)

@@ -50,10 +50,18 @@ def with_output_of(run: Run, other: Run) -> Run:
 
 def _run(later: Run, earlier: Run) -> Run:
     """What one store has dropped, or never got, is not taken from the other."""
-    if later.output_version == NO_OUTPUT != earlier.output_version and rank(later) == rank(earlier):
-        later, earlier = earlier, later  # the whole record, where the other is only part of a fix
-    elif later.output_version is not None and output_version(earlier) > output_version(later):
-        later = with_output_of(later, earlier)
+    if output_version(earlier) > output_version(later):
+        if rank(later) == rank(earlier):
+            later, earlier = earlier, later
+        else:
+            if later.output_version == NO_OUTPUT:
+                # As a part of a fix it has left these behind, and may have been given the fix's project.
+                left = {
+                    name: getattr(later, name) or getattr(earlier, name)
+                    for name in ("notes", "agent_session")
+                }
+                later = replace(later, project=earlier.project and later.project, **left)
+            later = later if later.output_version is None else with_output_of(later, earlier)
     known = {edit.run for edit in later.edits}
     if more := [edit for edit in earlier.edits if edit.run not in known]:
         return replace(later, edits=sorted(later.edits + more, key=lambda edit: edit.run))

@@ -14,6 +14,7 @@ from .reading import EDIT_REFERENCES
 from .records import Run
 from .tables import ENDS, JSON_FIELDS, MEMORIES, NAMED, Reference, Table
 
+_PLACE = "memory_id, stream, position, size, first_line, title"
 # A record with the id of its row, if it has one yet.
 Placed = tuple[int | None, Any]
 
@@ -71,27 +72,34 @@ def place(store: Store, table: Table, entries: list[Placed]) -> dict[int, Any]:
     return dict(zip(ids, records, strict=True))
 
 
-def place_passages(store: Store, table: Table, records: dict[int, Any], replaced: list[int]) -> None:
-    """The old text may hold what has been forgotten since, so no word of it stays."""
-    if replaced:
-        passages.erase(store, [table.first_id + row_id for row_id in replaced])
-    digests, rows = {}, []
+def place_passages(store: Store, table: Table, records: dict[int, Any], updated: Collection[int]) -> None:
+    """They wait to be indexed. Of an updated row, those that are the same stay, and no word of the others."""
+    old = {
+        tuple(place): passage_id
+        for passage_id, *place in store.rows(
+            f"SELECT passages.id, {_PLACE}, digest, times, indexing > 0 FROM passages"
+            f" JOIN texts ON texts.id = text_id WHERE memory_id {LISTED}",
+            listed(table.first_id + row_id for row_id in updated),
+        )
+    }
+    digests, rows, same = {}, [], set()
     for row_id, record in records.items():
         for each in record.passages:
-            digest = digests.get(each.text) or digests.setdefault(
-                each.text, texts.digest_of(each.text.encode())
-            )
+            if not (digest := digests.get(each.text)):
+                digest = digests[each.text] = texts.digest_of(each.text.encode())
             where = table.first_id + row_id, each.stream, each.position, each.size, each.first_line
-            indexing = int(Indexing.WAITING if each.is_searchable else Indexing.NEVER)
-            rows.append((*where, each.title, digest, each.times, indexing))
+            row = *where, each.title, digest, each.times, each.is_searchable
+            same.add(old[row]) if row in old else rows.append(row)
+    if old:
+        stored = passages.of_memories(store, [table.first_id + row_id for row_id in updated])
+        passages.erase_passages(store, [each for each in stored if each.id not in same])
     store.execute_many(
         "INSERT OR IGNORE INTO texts (digest, body) VALUES (?, ?)",
         [(digest, texts.pack(text.encode())) for text, digest in digests.items()],
     )
     store.execute_many(
-        "INSERT INTO passages"
-        " (memory_id, stream, position, size, first_line, title, text_id, times, indexing)"
-        " VALUES (?, ?, ?, ?, ?, ?, (SELECT id FROM texts WHERE digest = ?), ?, ?)",
+        f"INSERT INTO passages ({_PLACE}, text_id, times, indexing) VALUES (?, ?, ?, ?, ?, ?,"
+        f" (SELECT id FROM texts WHERE digest = ?), ?, iif(?, {Indexing.WAITING}, {Indexing.NEVER}))",
         rows,
     )
 

@@ -70,6 +70,16 @@ def test_runs_are_found_and_their_fix_is_known_through_a_relay(a, b, c):
     assert a.push(c) == Report(known={"session": 1, "run": 4})
 
 
+def test_an_old_copy_of_a_failure_finds_the_retry_that_came_first(a, b):
+    desk = a.desk()
+    desk.type("python app.py", NO_YAML)
+    early = a.records()
+    desk.type("pip install pyyaml"), desk.type("python app.py")
+    b.take(*a.records()[2:]), b.take(*early)
+    assert [fix.summary for fix in fixes_at(b)] == ["pip install pyyaml"]
+    assert b.column("SELECT run_id FROM awaited_looks") == []
+
+
 def test_nothing_is_sent_twice_or_echoed_and_a_cut_resumes(a, b, monkeypatch):
     monkeypatch.setattr(sending, "_BATCH_RECORDS", 2)
     for number in range(5):
