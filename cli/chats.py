@@ -48,8 +48,9 @@ def chats(
 
     place = _directory(call, cwd) if cwd else ""
     if far := elsewhere(call, "", machine)[1]:
-        home = call.caller.home.rstrip("/")
-        place = f"~{place.removeprefix(home)}" if home and f"{place}/".startswith(f"{home}/") else place
+        from ..sync.ssh.machines import from_home
+
+        place = from_home(place, call.caller.home)
         options = [f"--source={source}", f"--limit={limit}", *["--all"] * everything]
         return read_there(call, far, ["chats", *options, *(["--cwd", place] if place else [])], as_json)
     store, display = call.current_store(), Display(call.caller)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 machine_option = click.option("--machine", metavar="NAME", help="On this machine, over ssh.")
 # All that stored output may hold beside plain text.
 _ALLOWED = r"(\x1b\[[0-9:;]*m|[\n\t])"
-_REF_FIELDS = {"session_id": "s:", "parent_id": "c:", "run_id": "c:", "superseded_by": "n:", "run": ""}
+_REF_FIELDS = {"session_id": "s:", "parent_id": "c:", "run_id": "c:", "superseded_by": "n:"}
+_REF_FIELDS |= {"run": "", "memory_id": ""}
 
 
 def elsewhere(call: Call, name: str, machine: str | None) -> "tuple[str, Machine | None]":

@@ -72,12 +72,19 @@ def push(
 @click.argument("host")
 @click.argument("words", nargs=-1, metavar="[project:NAME... | PATH]")
 @_project_option
+@click.option("--format", "format_name", metavar="NAME", help="What PATH is, when its content does not tell.")
 @click.option("--yes", is_flag=True, expose_value=False, help="Accepted and not needed: nothing leaves.")
 @dry_run_option
 @json_option
 @click.pass_obj
 def pull(
-    call: Call, host: str, words: tuple[str, ...], projects: tuple[str, ...], dry_run: bool, as_json: bool
+    call: Call,
+    host: str,
+    words: tuple[str, ...],
+    projects: tuple[str, ...],
+    format_name: str | None,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Merge in what another machine has, over ssh. A PATH there is anything that `mw import` reads."""
     from ...sync.ssh import transfer
@@ -87,7 +94,9 @@ def pull(
     if paths := [word for word in words if not word.lower().startswith(_PREFIX)]:
         if len(words) > 1 or projects or not paths[0]:
             raise UsageError("pull takes project:NAME, or one PATH")
-        return _pull_file(call, machine, paths[0], dry_run, as_json)
+        return _pull_file(call, machine, paths[0], format_name, dry_run, as_json)
+    if format_name:
+        raise UsageError("--format needs a PATH")
     selection = _selection(words, projects)
     try:
         outcome = transfer.pull(
@@ -96,11 +105,13 @@ def pull(
     except NotInstalledError as error:
         if not error.database or selection.projects:
             raise
-        return _pull_file(call, machine, error.database, dry_run, as_json)
+        return _pull_file(call, machine, error.database, None, dry_run, as_json)
     return _print(call, outcome, "would take from" if dry_run else "took from", as_json)
 
 
-def _pull_file(call: Call, machine: "Machine", path: str, dry_run: bool, as_json: bool) -> None:
+def _pull_file(
+    call: Call, machine: "Machine", path: str, format_name: str | None, dry_run: bool, as_json: bool
+) -> None:
     from ...ingest.saving import index_all
     from ...sync.imports import import_path
     from ...sync.ssh.fetching import fetched
@@ -113,7 +124,7 @@ def _pull_file(call: Call, machine: "Machine", path: str, dry_run: bool, as_json
         os.environ["MW_MACHINE"] = label_of(store, machine) or host_name
         try:
             with progress_bar("importing") as progress:
-                report = import_path(store, copy, dry_run=dry_run, progress=progress)
+                report = import_path(store, copy, format_name=format_name, dry_run=dry_run, progress=progress)
                 index_all(store)
         except MwError as error:
             raise MwError(str(error).replace(copy, named)) from error

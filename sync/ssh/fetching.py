@@ -14,9 +14,13 @@ from ...core.filesystems import require_room
 from ...core.locks import locked
 from ...core.paths import DataDir, open_private, private_directory
 from .connection import Connection, Warn
-from .machines import Machine
+from .machines import Machine, from_home
 from .scripts import CHANGED_MEANWHILE, FETCH
 from .wire import CutError, GarbledError, RefusedError, Wire, tame
+
+
+class _AbsentError(RefusedError):
+    pass
 
 
 @contextmanager
@@ -32,14 +36,23 @@ def fetched(
         # Its input ends when this process does, even by kill -9.
         sweeper = ["/bin/sh", "-c", 'read -r _; command -p rm -rf "$0"', place]
         with subprocess.Popen(sweeper, stdin=subprocess.PIPE, start_new_session=True):
-            yield _copy(Connection(machine, FETCH, warn, may_ask=may_ask), path, place)
+            try:
+                copy = _copy(Connection(machine, FETCH, warn, may_ask=may_ask), path, place)
+            except _AbsentError:
+                # The shell here has expanded a ~ that was meant for there.
+                if (at_home := from_home(path, os.path.expanduser("~"))) == path:
+                    raise
+                copy = _copy(Connection(machine, FETCH, warn, may_ask=may_ask), at_home, place)
+            yield copy
 
 
 def _copy(connection: Connection, path: str, place: str) -> tuple[str, str]:
     with connection.in_use() as wire:
         word, host_name = next(connection.start(path))
+        if word == "everything":
+            raise RefusedError(f"{tame(path)} is all of a home directory or a disk; name a file in it")
         if word != "archive":
-            raise RefusedError(f"{tame(path)} is not there, or cannot be read")
+            raise _AbsentError(f"{tame(path)} is not there, or cannot be read")
         connection.lift_deadline()
         try:
             first = _unpack(wire, place)

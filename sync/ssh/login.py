@@ -1,33 +1,46 @@
 """The asked machine's environment as its user has it. A command run by sshd gets far less."""
 
+import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
-import msgspec
-
+from ...core.errors import MwError
 from ...core.paths import DATA_DIR_VARIABLE, DataDir
 from .scripts import MARK
+from .wire import Wire
 
+_LARGEST_ENVIRONMENT = 16 << 20
 _PRINT = f"import json, os; print('\\n{MARK}', json.dumps(dict(os.environ)))"
 
 
 def login_environment(seconds: float) -> dict[str, str]:
     """Ours, if the shell will not tell in time."""
     given = {"MW_ASK_PYTHON": sys.executable, "MW_ASK_CODE": _PRINT}
-    with suppress(OSError, ValueError, subprocess.TimeoutExpired):
-        told = subprocess.run(
-            [os.environ.get("SHELL") or "sh", "-l", "-i", "-c", '"$MW_ASK_PYTHON" -I -S -c "$MW_ASK_CODE"'],
+    asking = [os.environ.get("SHELL") or "sh", "-l", "-i", "-c", '"$MW_ASK_PYTHON" -I -S -c "$MW_ASK_CODE"']
+    with (
+        suppress(OSError, ValueError, MwError),
+        subprocess.Popen(
+            asking,
             env=os.environ | given,
-            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
             start_new_session=True,
-            timeout=seconds,
-        ).stdout
-        line = told.partition(f"\n{MARK} ".encode())[2].partition(b"\n")[0]
-        found = msgspec.json.decode(line, type=dict[str, str])
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as shell,
+    ):
+        assert shell.stdout
+        # Line by line, since a program that the start-up files leave running keeps the pipe open.
+        told, line = Wire(shell.stdout.fileno(), shell.stdout.fileno()), b""
+        told.deadline = time.monotonic() + seconds
+        try:
+            while not line.startswith(MARK.encode()):
+                line = told.line(_LARGEST_ENVIRONMENT)
+        finally:
+            shell.kill()
+        found = json.loads(line[len(MARK) :])
         return {name: value for name, value in found.items() if name not in given}
     return dict(os.environ)
 

@@ -74,6 +74,12 @@ def plan(store: Store, names: list[str]) -> Plan:
     return planned
 
 
+def from_home(path: str, home: str) -> str:
+    """With a ~ for the home directory, which lies elsewhere on another machine."""
+    home = home.rstrip("/")
+    return f"~{path.removeprefix(home)}" if home and f"{path}/".startswith(f"{home}/") else path
+
+
 def note_host(store: Store, machine: Machine, label: str) -> None:
     """From now on it is one of `all`."""
     with store.writing():

@@ -34,7 +34,7 @@ SERVE = _for_any_shell(f"""
         other=${{other:-$1}};
     }};
     ask() {{
-        "${{SHELL:-sh}}" "$@" -c "echo; command -v mw" </dev/null 2>/dev/null | grep "^/.*/mw$" | tail -n 1;
+        "${{SHELL:-sh}}" "$@" -c "echo; command -v mw" </dev/null 2>/dev/null | grep -m 1 "^/.*/mw$";
     }};
     other=;
     if [ -n "$path" ]; then try "$path"; else
@@ -56,6 +56,7 @@ FETCH = _for_any_shell(f"""
     echo;
     case $path in /*) ;; *) path=$PWD/$path;; esac;
     [ -r "$path" ] || {{ echo "{MARK} missing"; exit; }};
+    if [ "$path" -ef "$HOME" ] || [ "$path" -ef / ]; then echo "{MARK} everything"; exit; fi;
     [ -f "$path" ] && [ -L "$path" ] && path=$(readlink -f "$path");
     path=${{path%/}}; cd "${{path%/*}}/" || exit;
     set -- "./${{path##*/}}";

@@ -18,7 +18,7 @@ from ...recall.search.records import Matching, Method, Ranking
 from ...store.database import Store
 from ...store.sources import SOURCES, source_of
 from .connection import Connection, Warn
-from .machines import Machine, Plan, label_of, own_machine
+from .machines import Machine, Plan, from_home, label_of, own_machine
 from .scripts import SERVE
 from .wire import GarbledError
 
@@ -114,10 +114,8 @@ def answer(store: Store, question: Question, zone: tzinfo | None) -> Answer:
     """The asked machine's part."""
     own, asked = own_machine(store.data), question.search
     labels = {None} if question.asked_as is None else {own.lower(), question.asked_as.lower()}
-    places, home = {asked.scope.cwd}, question.home.rstrip("/")
-    if home and f"{asked.scope.cwd}/".startswith(f"{home}/"):
-        # ~/src is meant on each machine, wherever its homes are.
-        places.add(os.path.expanduser(f"~{str(asked.scope.cwd).removeprefix(home)}"))
+    cwd = asked.scope.cwd
+    places = {cwd, cwd and os.path.expanduser(from_home(cwd, question.home))}
     searches = [replace(asked, scope=replace(asked.scope, cwd=place)) for place in places]
     return Answer(own, [found for each in searches for found in _stored(store, each, labels, zone)])
 

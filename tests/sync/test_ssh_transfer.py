@@ -174,19 +174,18 @@ def test_a_store_is_not_synced_with_itself(net, boat):
         assert "this very store" in net.mw(verb, "boat", "--yes").errors
 
 
-def test_a_file_is_pulled_from_a_machine_with_no_mw(net, monkeypatch):
+def test_a_path_is_pulled_from_a_machine_with_no_mw(net, monkeypatch):
     monkeypatch.setenv("MW_MACHINE", "")
-    boat, name = net.machine("boat", "dash", place=None), "-it's $(touch pwned).cast"
-    events = [
-        {"version": 2, "width": 80, "height": 24, "timestamp": 1780000000},
-        [0.1, "o", f"linker {TOKEN}\r\n"],
-    ]
-    boat.write(name, "\n".join(map(json.dumps, events)))
-    assert net.json("pull", "boat", f"~/{name}")["added"]
-    assert "nothing new" in net.mw("pull", "boat", f"./{name}").output
-    assert "linker [REDACTED]" in net.mw("search", "linker").output
-    assert net.here.files_holding(TOKEN) == [] and not (boat.home / "pwned").exists()
+    monkeypatch.setenv("HOME", str(net.here.home))
+    boat, name = net.machine("boat", "dash", place=None), "-it's $(touch pwned)"
+    boat.env["MEMORYWHALE_DATA_DIR"] = f"{boat.home}/{name}"
+    # While it is open, its rows are only in the write-ahead log.
+    with closing(record(boat, ("make", 0, "done\n"))):
+        assert net.json("pull", "boat", f"{net.here.home}/{name}/store.db")["added"]["commands"] == 1
+    assert "nothing new" in net.mw("pull", "boat", "--", f"{name}/store.db").output
+    assert commands(net.here) == ["make"] and not list(boat.home.rglob("pwned"))
     assert net.mw("pull", "boat", "absent").errors == "boat: absent is not there, or cannot be read\n"
+    assert "name a file in it" in net.mw("pull", "boat", "~").errors
 
 
 def test_an_archive_stays_inside_its_place(tmp_path):
