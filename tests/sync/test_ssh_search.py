@@ -7,13 +7,13 @@ import shlex
 import subprocess
 
 import pytest
-from machines import gate, net
 from memorywhale.chats import indexing
 from memorywhale.cli.machines.reading import _harmless_output
 from memorywhale.core.version import PEER_MARK
 from memorywhale.store.database import Store
 from memorywhale.sync.ssh import machines, scripts
 from memorywhale.sync.ssh.wire import GarbledError, RefusedError, Wire
+from network import gate, net
 from recorded import record
 from sandbox import BIN
 

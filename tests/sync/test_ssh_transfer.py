@@ -12,13 +12,13 @@ from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
-from machines import gate, net
 from memorywhale.cli.machines import transfer as command
 from memorywhale.core.errors import MwError
 from memorywhale.store.database import Store
 from memorywhale.sync.changes import sending
 from memorywhale.sync.ssh import exchange, fetching, transfer
 from memorywhale.sync.ssh.wire import CutError, GarbledError, Wire
+from network import gate, net
 from recorded import record
 
 TOKEN = "ghp_" + "a1B2" * 9
