@@ -42,6 +42,8 @@ class Display:
         return text if self._caller.colour else styled.plain(text)
 
     def time(self, moment: datetime) -> str:
+        if moment.year == 1970:
+            return "time unknown".ljust(16)
         return f"{moment.astimezone(zone_named(self._caller.zone, self._caller.utc_offset)):%Y-%m-%d %H:%M}"
 
     def path(self, path: str | None) -> str:
@@ -66,6 +68,7 @@ class Display:
         facts = [stages, duration(run.duration_ms), run.full_screen and "full-screen program"]
         facts += [run.host and f"on {harmless(run.host)}", run.capture_kind == "inferred" and "inferred"]
         facts.append(run.capture_kind == "commands-only" and "output not kept")
+        facts.append(run.capture_kind == "history" and "imported, without output")
         rest = "".join(f" · {fact}" for fact in facts if fact)
         return (
             f"{self.paint(f'c:{self.ref(run.id)} ·', 'dim')} {self.outcome(run.status, run.exit_code)}"

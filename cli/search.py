@@ -303,5 +303,7 @@ def _explanation(hit: "Hit") -> list[str]:
 
 
 def _age(hit: "Hit") -> str:
+    if hit.created_at.year == 1970:
+        return "time unknown"
     seconds = int(time.time() - hit.created_at.timestamp())
     return next((f"{seconds // size}{unit} ago" for unit, size in _AGES if seconds >= size), "just now")

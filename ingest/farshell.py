@@ -110,7 +110,7 @@ class FarShell:
             # bash switches its editor on before the prompt, zsh after it.
             for candidate in (editor, start):
                 if self._is_shown(candidate) and _prompt_in(
-                    _visible(data[candidate : candidate + _LONGEST_PROMPT])
+                    visible(data[candidate : candidate + _LONGEST_PROMPT])
                 ):
                     return candidate
         start = _line_start(data, len(data))
@@ -119,7 +119,7 @@ class FarShell:
             and len(data) - start <= _LONGEST_PROMPT
             and self._is_shown(start)
         ):
-            line = _visible(data[start:])
+            line = visible(data[start:])
             if (prompt := _prompt_in(line)) and prompt.end() == len(line):
                 return start
         return None
@@ -137,7 +137,7 @@ class FarShell:
         else:
             start, enter = None, _EDITOR_OFF if _EDITOR_ON in data[:_LONGEST_PROMPT] else b"\n"
             end = data.find(enter) + len(enter) if enter in data else -1
-            if enter == _EDITOR_OFF and end >= 0 and _visible(data[data.rfind(b"\n", 0, end) + 1 : end]):
+            if enter == _EDITOR_OFF and end >= 0 and visible(data[data.rfind(b"\n", 0, end) + 1 : end]):
                 # zsh moves to the next line after switching off, bash and fish before.
                 end = data.find(b"\n", end) + 1 or -1
         if end < 0:
@@ -180,7 +180,7 @@ def _line_start(data: bytes, at: int) -> int:
     return max(data.rfind(b"\n", 0, at), data.rfind(b"\r", 0, at)) + 1
 
 
-def _visible(line: bytes) -> str:
+def visible(line: bytes) -> str:
     return _SEQUENCE.sub(b"", line.partition(b"\n")[0]).decode(errors="replace")
 
 

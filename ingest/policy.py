@@ -42,6 +42,16 @@ class Policy:
             cleaned = cleaned if redacted == uncoloured else redacted
         return styled.capped(cleaned, self.settings.field_cap).decode()
 
+    def suspects(self, commands: list[str]) -> set[int]:
+        """The places of the commands that `field` may change. Much quicker than asking it about each."""
+        longest, texts = self.settings.field_cap, [command.encode() for command in commands]
+        odd = {
+            at
+            for at, text in enumerate(texts)
+            if len(text) > longest or 27 in text or text.find(b"forget") >= 0
+        }
+        return odd | (self.redactor or Redactor()).suspects(texts)
+
     def argv(self, arguments: list[str]) -> tuple[str, list[str] | None]:
         """The command line, and its arguments if they can still be told apart."""
         line = shlex.join(arguments)

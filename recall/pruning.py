@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ..store import deletion, retention
+from ..store import deletion, history_marks, retention
 from ..store.database import Store
 from ..store.deletion import RUN_MEMORY_ID, SPARED_SESSIONS
 from ..store.retention import Selection
@@ -64,5 +64,6 @@ def extent(store: Store, selection: Selection) -> Extent:
 
 
 def prune(store: Store, selection: Selection) -> None:
+    deletion.finish(history_marks.keep_all_out(store, selection.run_ids, selection.session_ids))
     deletion.finish(retention.delete(store, selection))
     store.wipe_log()

@@ -9,7 +9,7 @@ from ..core.ids import Ref
 from ..core.paths import open_private
 from ..core.uids import is_uid
 from ..ipc.journal import SEGMENT_DONE, journal_of
-from ..store import deletion, passages
+from ..store import deletion, history_marks, passages
 from ..store.database import LISTED, Store, listed
 from . import history
 from .chat_removal import ChatRemoval
@@ -130,6 +130,7 @@ def erase_runs(
     sessions = [Ref("session", row).memory_id for row in session_ids]
     passages.erase(store, [Ref("command", row).memory_id for row in run_ids] + sessions)
     deletion.detach(store, sessions)
+    history_marks.keep_out(store, run_ids)
     for uid, status, session_id in deletion.delete_run_rows(store, run_ids):
         if status == "running":
             journals[store.value("SELECT uid FROM sessions WHERE id = ?", session_id) or uid] = not session_id

@@ -23,7 +23,7 @@ _OWN_TABLES = ("passages", "migrated_by", "index_files")
 # Columns that hold one of our words, or else one of the user's.
 _OWN_WORDS = {
     "relation": ("related", "fixed-by", "grounds"),
-    "capture_kind": ("full", "hook", "transcript", "inferred", "commands-only"),
+    "capture_kind": ("full", "hook", "transcript", "inferred", "commands-only", "history"),
 }
 # Only the strings among their values are the user's.
 _JSON_COLUMNS = ("argv", "details")

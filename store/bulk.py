@@ -9,6 +9,7 @@ from ..core import styled
 from . import index, texts
 from .database import Store
 from .index import Indexing
+from .passages import LAST_ID
 
 _PASSAGE_BYTES = 32 << 10
 
@@ -57,7 +58,7 @@ def add(store: Store, memories: list[NewMemory]) -> list[tuple[int, int, bytes]]
         [(each.digest, each.body) for each in every],
     )
     rows, added = [], []
-    passage_id = store.value("SELECT coalesce(max(id), 0) FROM passages")
+    passage_id = store.value(LAST_ID)
     for memory in memories:
         indexing = int(Indexing.WAITING if memory.is_searchable else Indexing.NEVER)
         for number, stream in enumerate(memory.streams):

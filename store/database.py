@@ -131,6 +131,21 @@ class Store:
         with nullcontext() if self._connection.in_transaction else self._transaction("DEFERRED"):
             yield
 
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """For work that can be done again after a power cut. Inside, `stage` may be used."""
+        self.execute("ATTACH ':memory:' AS staged; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768")
+        connection = self._connection
+        try:
+            yield
+        finally:
+            if connection is self._connection:
+                self.execute("DETACH staged; PRAGMA synchronous = FULL; PRAGMA cache_size = -2000")
+
+    def stage(self, database: bytes) -> None:
+        """Makes a serialised database the schema `staged`."""
+        self._connection.deserialize("staged", database)
+
     def wipe_log(self) -> None:
         """Empty the write-ahead log, which still holds pages as they were before a deletion."""
         try:

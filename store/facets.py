@@ -39,6 +39,11 @@ def of_directory(cwd: str) -> bytes:
     return b"".join(facet("cwd", "/".join(parts[:depth])) for depth in range(2, len(parts) + 1))
 
 
+def of_place(cwd: str, machine: str, agent: str, project: str | None) -> bytes:
+    named = facet("machine", machine) + facet("agent", agent)
+    return of_directory(cwd) + named + (facet("project", project) if project else b"")
+
+
 def of_time(epoch_ms: int) -> bytes:
     return b"".join(facet(f"{days}d", epoch_ms // _DAY_MS // days) for days in _PERIODS)
 

@@ -119,8 +119,7 @@ def _documents(store: Store, memory_id: int, waiting: list[int]) -> list[tuple[l
 
 def _facets(source: Source, *row: Any) -> bytes:
     status, _, has_failed, main_error, created_at, cwd, project, machine, agent, is_annotated, chat_id = row
-    found = [facets.of_time(created_at), facets.of_directory(cwd or ""), facet("machine", machine)]
-    found += [facet("agent", agent), facet("project", project) if project else b""]
+    found = [facets.of_time(created_at), facets.of_place(cwd or "", machine, agent, project)]
     if source is not RUNS:
         found.append(facet("source", source.name))
     if chat_id:

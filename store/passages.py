@@ -29,6 +29,8 @@ class Passage(NamedTuple):
         return self.position + self.size
 
 
+# Negative ids are for imported command history.
+LAST_ID = "SELECT max(coalesce(max(id), 0), 0) FROM passages"
 _COLUMNS = ", ".join(Passage._fields)
 # The words of what is dropped from these stay until they are rewritten.
 LARGE_INDEXES = (RUNS.text_index, TURNS.text_index, stretches.INDEX)
@@ -55,7 +57,7 @@ def add(
     size = len(styled.plain(text))
     place = {"memory_id": memory_id, "stream": stream, "position": position, "first_line": first_line}
     content = {"size": size, "title": title, "text_id": texts.keep(store, text), "times": times}
-    store.insert("passages", place | content | {"indexing": int(indexing)})
+    store.insert("passages", place | content | {"id": store.value(LAST_ID) + 1, "indexing": int(indexing)})
     return size
 
 

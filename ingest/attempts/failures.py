@@ -11,6 +11,7 @@ from ...core import styled
 from ...core.ids import Ref
 from ...store import passages
 from ...store.database import LISTED, Store, listed
+from ...store.history_marks import HISTORY
 from ..errors import MOST_ERRORS, FoundError, find_errors
 from .attempt import Attempt, attempt, attempts_where
 from .retries import Retry, retry_of
@@ -173,7 +174,7 @@ def _find_retry(store: Store, failed: Attempt, *, is_here: bool = True) -> None:
 
 def _tie(store: Store, failed: Attempt, later: Attempt) -> bool:
     here, there = sorted((f"{failed.directory}/", f"{later.directory}/"), key=len)
-    if not (failed.step and later.step and there.startswith(here)):
+    if not (failed.step and later.step and there.startswith(here)) or later.capture_kind == HISTORY:
         return False
     # A run that was under way already has not seen what was done about the failure.
     known_at = failed.ended_at if failed.agent == "terminal" else failed.started_at

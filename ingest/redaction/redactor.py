@@ -65,6 +65,18 @@ class Redactor:
             masked.append(_restyled(piece, text, _masked(text, at, spans[first:last])))
         return masked
 
+    def suspects(self, texts: list[bytes]) -> set[int]:
+        """The places of the plain texts in which any rule may find something, from one pass over them all."""
+        joined, starts = b"\n".join(texts), [0, *accumulate(len(text) + 1 for text in texts)]
+        found, at = {bisect_right(starts, start) - 1 for start, _ in self._forgotten.spans(joined)}, 0
+        while at < len(joined) and (match := _scanner()[0].search(joined, at)):
+            found.add(number := bisect_right(starts, match.start()) - 1)
+            at = starts[number + 1]
+        # These may be anchored to a text's ends.
+        for pattern in self._user_patterns:
+            found.update(number for number, text in enumerate(texts) if pattern.search(text))
+        return found
+
     def _find(self, text: bytes, command: bool) -> tuple[list[Span], list[_Opener]]:
         spans, openers = self._find_built_in(text, command) if self._built_in else ([], [])
         for pattern in self._user_patterns:

@@ -12,6 +12,7 @@ from ...ingest.attempts.roles import Role, role_of, subcommand
 from ...ingest.attempts.steps import Step, steps_of
 from ...ingest.errors import find_errors
 from ...store.database import Store
+from ...store.history_marks import HISTORY
 from .caution import is_reckless, reaches_out, swaps_the_code
 
 _MOST_RUNS_BETWEEN = 1000
@@ -129,6 +130,7 @@ class Episode:
             " ORDER BY started_at DESC LIMIT ?3) AND machine = ?4 AND coalesce(host, '') = ?5"
             " AND (worktree_root = ?6 OR instr(cwd || '/', ?6 || '/') = 1 OR session_id IN (?7, ?8)"
             " OR instr(command, 'install') OR instr(command, 'cd ')) AND NOT reads_memory AND runs.id != ?9"
+            f" AND capture_kind != '{HISTORY}'"
             " AND NOT EXISTS (SELECT 1 FROM failures WHERE run_id = runs.id) ORDER BY started_at, runs.id",
             *(failed.started_at, retry.started_at, _MOST_RUNS_BETWEEN, failed.machine, failed.host),
             *(failed.root, failed.session_id, retry.session_id, retry.id),

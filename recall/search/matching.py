@@ -13,6 +13,8 @@ from .terms import FILLERS, TOKEN, Place, Term, Text
 
 # What a term is worth where it stands. An error line, and what a person wrote, are worth 1.
 _IN_COMMAND, _IN_FAILED_OUTPUT, _IN_OUTPUT = 0.8, 0.6, 0.45
+# Imported history has only commands, and very many. They come after runs that show what happened.
+_IN_BARE_COMMAND = 0.25
 _LATER_ERROR = 0.92
 # The shares of similarity: where the terms are, how many are on one line, whether they are in a row,
 # and how little else the text says.
@@ -95,7 +97,8 @@ class Matcher:
 
         is_written = source_of(memory.row.memory_id) is not RUNS
         output = _IN_FAILED_OUTPUT if memory.row.has_failed else _IN_OUTPUT
-        fields = [(in_title, 1 if is_written else _IN_COMMAND), (in_body, 1 if is_written else output)]
+        command = _IN_BARE_COMMAND if memory.is_bare else _IN_COMMAND
+        fields = [(in_title, 1 if is_written else command), (in_body, 1 if is_written else output)]
         fields += [(found.places, _LATER_ERROR if found.error.rank else 1) for found in in_errors]
         placed = sum(
             term.weight * max(places[term].quality * worth for places, worth in fields if term in places)

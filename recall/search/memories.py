@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from ...core import styled
 from ...store import facets, texts
 from ...store.database import Store
+from ...store.history_marks import HISTORY
 from ...store.index import Indexing
 from ...store.sources import RUNS, Source
 from .scoping import Part
@@ -48,6 +49,8 @@ class Memory(NamedTuple):
     # The same for runs with the same command, output and ending.
     likeness: bytes
     is_indexed: bool
+    # A line of imported shell history.
+    is_bare: bool = False
 
     @property
     def texts(self) -> tuple[Text, ...]:
@@ -93,7 +96,9 @@ def read(store: Store, row: Row, passage_ids: set[int]) -> Memory:
     title = max(titles, default="")
     errors = [] if row.main_error is None else _errors(store, row.memory_id - RUNS.first_id)
     likeness = facets.likeness(title, text_ids, row.exit_code)
-    return Memory(row, Text(title), Text(body), errors, likeness, Indexing.DONE in states)
+    kind = f"SELECT 1 FROM runs WHERE id = ? AND capture_kind = '{HISTORY}'"
+    is_bare = bool(row.command and not body and store.row(kind, row.memory_id - RUNS.first_id))
+    return Memory(row, Text(title), Text(body), errors, likeness, Indexing.DONE in states, is_bare)
 
 
 def read_opening(store: Store, row: Row) -> Memory:

@@ -27,6 +27,7 @@ __all__ = ["Format", "Job", "Probe", "Report", "formats", "import_path", "recogn
 # Asked in this order. Shell history has the least to tell it by, so it comes last.
 _MODULES = (
     "bundles",
+    "recordings",
     "terminals",
 )  # fmt: skip
 
@@ -62,7 +63,9 @@ def import_path(
     except (MwError, OSError, apsw.CorruptError, apsw.NotADBError, apsw.BusyError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else describe(error)
         raise MwError(cause if cause.startswith(path) else f"{path}: {cause}") from error
-    return job.report
+    report = job.report
+    report.added, report.known, report.skipped = +report.added, +report.known, +report.skipped
+    return report
 
 
 def _named(name: str) -> Format:

@@ -18,9 +18,13 @@ from .probe import Probe
 # How much is done, and of how much.
 Progress = Callable[[int, int], None]
 
+# How long one transaction may take, and the pause after it in which the daemon gets the store.
+TURN_SECONDS, PAUSE_SECONDS = 0.1, 0.003
+
 # Reasons to skip a record. Each follows a number.
 DAMAGED = "damaged"
 EXCLUDED = "excluded by the capture rules"
+HIDDEN = "typed with a leading space"
 REMOVED = "removed here earlier"
 
 

@@ -1,31 +1,28 @@
 """Storing a raw terminal log as a session, by the path that a live recording takes.
 
-Where the log shows a shell's marks or prompts, each command is a run. What no command owns is one run more.
+Where the log shows a shell's marks or prompts, each command is a run. What no command owns is a run too.
 """
 
 import time
 from collections.abc import Iterable, Iterator
-from itertools import count
-from typing import NamedTuple
+from contextlib import closing
+from tempfile import TemporaryDirectory
 
+from ...core.paths import DataDir
 from ...core.uids import uid_of
 from ...ingest.events import End, Resize, Start
-from ...ingest.farshell import Ended, FarShell, FarState, Started
+from ...ingest.farshell import Ended, FarShell, FarState, Started, visible
+from ...ingest.run import LiveRun
 from ...ingest.runstack import Moment, RunStack, StackState
-from .job import EXCLUDED, Job
+from ...ingest.screen import Carry
+from ...sources.terminals.recordings import Shown
+from ...store.database import Store
+from .job import EXCLUDED, HIDDEN, PAUSE_SECONDS, TURN_SECONDS, Job
 from .runs import ForeignSession, add_session, count_added
 
-_TURN_SECONDS = 0.1
-_PAUSE_SECONDS = 0.003
-_PIECE_BYTES = 64 << 10
+__all__ = ["Shown", "add_log"]
 
-
-class Shown(NamedTuple):
-    """Raw output, or a new size of the terminal, so long after the start."""
-
-    elapsed_ms: int
-    data: bytes = b""
-    size: tuple[int, int] | None = None
+_PIECE_BYTES = 16 << 10
 
 
 def add_log(
@@ -37,45 +34,90 @@ def add_log(
     command: str = "",
     exit_code: int | None = None,
 ) -> None:
-    """Call this outside a transaction. `command` and `exit_code` are the recorded program's."""
+    """Call this outside a transaction. `command` and `exit_code` are the recorded program's.
+
+    Of a log that has grown since it was imported, the rest is added.
+    """
     with job.writing():
-        session_id = add_session(job, session)
-    if session_id is None or job.dry_run:
+        writer = _LogWriter(job, session, Resize(*size).size, command, exit_code)
+        is_new = add_session(job, session) is not None
+        if not (is_new or writer.can_go_on()):
+            return
+        writer.note_progress()
+    if not job.dry_run:
+        writer.write(job.store, events)
         return
-    writer = _LogWriter(job, session, session_id, Resize(*size).size, command)
-    waiting = _in_pieces(events)
-    event = next(waiting, None)
-    while True:
-        with job.writing():
-            deadline = time.monotonic() + _TURN_SECONDS
-            while event and time.monotonic() < deadline:
-                writer.show(event)
-                event = next(waiting, None)
-            if event is None:
-                writer.close(exit_code)
-                return
-        time.sleep(_PAUSE_SECONDS)
-
-
-def _in_pieces(events: Iterable[Shown]) -> Iterator[Shown]:
-    for event in events:
-        for start in range(0, len(event.data) or 1, _PIECE_BYTES):
-            yield event._replace(data=event.data[start : start + _PIECE_BYTES])
+    # Only rendering it tells what a log holds.
+    with TemporaryDirectory() as scratch, closing(Store(DataDir(scratch))) as store:
+        writer.write(store, events)
 
 
 class _LogWriter:
     def __init__(
-        self, job: Job, session: ForeignSession, session_id: int, size: tuple[int, int], command: str
+        self, job: Job, session: ForeignSession, size: tuple[int, int], command: str, exit_code: int | None
     ) -> None:
-        self._job, self._session, self._command = job, session, command
-        self._state, numbers = StackState(size=size, session_id=session_id), count()
-        policy = job.policy_for(terminal=True)
-        self._runs = RunStack(
-            job.store, policy, self._state, {}, lambda _: uid_of(session.uid, str(next(numbers)))
-        )
-        self._shell, self._is_open = FarShell(FarState(), b"", size), False
+        self._exit_code = exit_code
+        self._job, self._store, self._session, self._command = job, job.store, session, command
+        self._policy, self._state = job.policy_for(terminal=True), StackState(size=size)
+        self._shell, self._runs = FarShell(FarState(), b"", size), self._stack({})
+        self._mark = uid_of(session.uid, "bytes read")
+        self._read: int = self._store.value("SELECT through FROM dropped WHERE uid = ?", self._mark) or 0
+        self._started, self._is_open, self._is_hidden = 0, False, False
 
-    def show(self, event: Shown) -> None:
+    def can_go_on(self) -> bool:
+        sql = "SELECT 1 FROM sessions, dropped WHERE sessions.uid = ? AND dropped.uid = ?"
+        return bool(self._store.row(sql, self._session.uid, self._mark))
+
+    def note_progress(self) -> None:
+        self._store.execute("INSERT OR REPLACE INTO dropped VALUES (?, ?)", self._mark, self._read)
+
+    def write(self, store: Store, events: Iterable[Shown]) -> None:
+        self._store, waiting, carries = store, self._unread(events), {}
+        self._state.session_id = store.value("SELECT id FROM sessions WHERE uid = ?", self._session.uid)
+        try:
+            event = next(waiting, None)
+            while event:
+                with store.writing():
+                    self._runs, deadline = self._stack(carries), time.monotonic() + TURN_SECONDS
+                    while event and time.monotonic() < deadline:
+                        self._show(event)
+                        event = next(waiting, None)
+                    if not event:
+                        self._close()
+                    carries = self._runs.save()
+                    self.note_progress()
+                time.sleep(PAUSE_SECONDS)
+        finally:
+            self._end_cut_runs()
+
+    def _stack(self, carries: dict[int, Carry]) -> RunStack:
+        return RunStack(self._store, self._policy, self._state, carries, self._new_uid)
+
+    def _new_uid(self, _: Start) -> str:
+        self._started += 1
+        return uid_of(self._session.uid, str(self._read), str(self._started))
+
+    def _unread(self, events: Iterable[Shown]) -> Iterator[Shown]:
+        known = self._read
+        for event in events:
+            skipped, known = min(known, len(event.data)), max(0, known - len(event.data))
+            for start in range(0, skipped, _PIECE_BYTES):
+                self._pass_over(event.data[start : min(skipped, start + _PIECE_BYTES)])
+            for start in range(skipped, len(event.data), _PIECE_BYTES):
+                yield event._replace(data=event.data[start : start + _PIECE_BYTES])
+            if event.size and not known:
+                yield event
+            if event.exit_code is not None:
+                self._exit_code = event.exit_code
+
+    def _pass_over(self, data: bytes) -> None:
+        """The rest of a command that was under way is stored under the same rules as its start."""
+        for step in self._shell.feed(data):
+            if isinstance(step, Started | Ended):
+                self._command = step.command if isinstance(step, Started) else ""
+
+    def _show(self, event: Shown) -> None:
+        self._read += len(event.data)
         self._runs.now = Moment(self._session.started_at + event.elapsed_ms, event.elapsed_ms)
         if event.size:
             self._shell.size = Resize(*event.size).size
@@ -88,25 +130,35 @@ class _LogWriter:
             else:
                 self._write(step)
 
-    def close(self, exit_code: int | None) -> None:
+    def _close(self) -> None:
         self._write(self._shell.flush())
-        self._end(exit_code)
+        self._end(self._exit_code)
+        if self._state.session_id:
+            ended_at = max(self._session.ended_at or 0, self._runs.now.wall_ms)
+            self._store.update("sessions", self._state.session_id, ended_at=ended_at)
 
     def _write(self, data: bytes) -> None:
-        if data.strip() and not self._is_open:
+        if not self._is_open and any(visible(line).strip() for line in data.split(b"\n")):
             self._start(Start(self._command, cwd=self._session.cwd, capture_kind="transcript"))
         self._runs.write(0, data)
 
     def _start(self, start: Start) -> None:
         self._end(None)
-        self._runs.start(start, hidden=start.command.startswith(" "))
-        self._is_open = True
+        self._is_open, self._is_hidden = True, start.command.startswith(" ")
+        self._runs.start(start, hidden=self._is_hidden)
 
     def _end(self, status: int | None) -> None:
         if self._is_open:
             self._runs.end(End(status))
             if self._state.last_ended_id:
-                count_added(self._job, self._state.last_ended_id)
+                count_added(self._job.report, self._store, self._state.last_ended_id)
             else:
-                self._job.report.skipped[EXCLUDED] += 1
+                self._job.report.skipped[HIDDEN if self._is_hidden else EXCLUDED] += 1
         self._is_open = False
+
+    def _end_cut_runs(self) -> None:
+        """Of this import or of an earlier one, when it was stopped."""
+        store, sql = self._store, "SELECT id FROM runs WHERE session_id = ? AND status = 'running'"
+        for (run_id,) in store.rows(sql, self._state.session_id):
+            with store.writing():
+                LiveRun(store, self._policy, run_id, self._state.size, {}).finish(status="interrupted")

@@ -10,10 +10,8 @@ from ...ingest.policy import Policy, project_in, reads_memory
 from ...ingest.redaction.shapes import REDACTED
 from ...ingest.run import LiveRun, project_of
 from ...store import passages
-from .job import EXCLUDED, REMOVED, Job
-
-_TURN_SECONDS = 0.1
-_PAUSE_SECONDS = 0.003
+from ...store.database import Store
+from .job import EXCLUDED, PAUSE_SECONDS, REMOVED, TURN_SECONDS, Job, Report
 
 
 class ForeignRun(msgspec.Struct, kw_only=True):
@@ -58,11 +56,11 @@ def add_runs(job: Job, runs: Iterable[ForeignRun]) -> None:
     run = next(waiting, None)
     while run:
         with job.writing():
-            deadline = time.monotonic() + _TURN_SECONDS
+            deadline = time.monotonic() + TURN_SECONDS
             while run and time.monotonic() < deadline:
                 _add_run(job, run)
                 run = next(waiting, None)
-        time.sleep(_PAUSE_SECONDS)  # lets the daemon have the store
+        time.sleep(PAUSE_SECONDS)
 
 
 def add_session(job: Job, session: ForeignSession) -> int | None:
@@ -86,12 +84,11 @@ def add_session(job: Job, session: ForeignSession) -> int | None:
     return session_id
 
 
-def count_added(job: Job, run_id: int) -> None:
+def count_added(report: Report, store: Store, run_id: int) -> None:
     """For a run that has just been stored."""
-    store, memory_id = job.store, Ref("command", run_id).memory_id
-    stored = passages.of_memories(store, [memory_id])
-    job.report.added["commands"] += 1
-    job.report.redacted += any(
+    stored = passages.of_memories(store, [Ref("command", run_id).memory_id])
+    report.added["commands"] += 1
+    report.redacted += any(
         REDACTED in each.title.encode() + passages.text(store, each.text_id) for each in stored
     )
     # The files have moved on since, so they say nothing about its errors.
@@ -132,7 +129,7 @@ def _add_run(job: Job, run: ForeignRun) -> None:
             live.write(number, text, 0)
     outcome = {"status": run.status, "exit_code": run.exit_code, "duration_ms": run.duration_ms}
     live.finish(machine=policy.field(run.machine) or None, **outcome)
-    count_added(job, live.id)
+    count_added(job.report, store, live.id)
 
 
 def _command(policy: Policy, run: ForeignRun) -> tuple[str, list[str] | None]:
