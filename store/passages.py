@@ -29,7 +29,9 @@ class Passage(NamedTuple):
         return self.position + self.size
 
 
-# Negative ids are for imported command history.
+# Imported command history has the ids from here up to 0. Search takes the highest ids first, so a million
+# bare commands cannot crowd out the runs that have output.
+HISTORY_BASE = -1 << 31
 LAST_ID = "SELECT max(coalesce(max(id), 0), 0) FROM passages"
 _COLUMNS = ", ".join(Passage._fields)
 # The words of what is dropped from these stay until they are rewritten.
@@ -59,6 +61,11 @@ def add(
     content = {"size": size, "title": title, "text_id": texts.keep(store, text), "times": times}
     store.insert("passages", place | content | {"id": store.value(LAST_ID) + 1, "indexing": int(indexing)})
     return size
+
+
+def history_count(store: Store) -> int:
+    """How many ids imported command history has taken."""
+    return store.value("SELECT id - ? FROM passages WHERE id < 0 ORDER BY id DESC LIMIT 1", HISTORY_BASE) or 0
 
 
 def of_memories(store: Store, memory_ids: list[int]) -> list[Passage]:

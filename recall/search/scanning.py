@@ -1,13 +1,14 @@
 """Searches that no index can answer. They read the store from the newest text back."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import re2
 
 from ...core import styled
 from ...core.errors import UsageError
 from ...core.patterns import compile_pattern
-from ...store import texts
+from ...store import passages, texts
 from ...store.database import Store
 from ...store.index import Indexing
 from . import memories
@@ -48,11 +49,15 @@ class Pattern(Term):
 def scan(store: Store, findings: Findings, part: Part, matcher: Matcher, room: int) -> bool:
     """Returns whether it stopped early."""
     source, enough = part.source, len(findings.groups) + room
-    rows = store.stream(
-        "SELECT passages.id, title, body, memory_id FROM passages"
-        f" {memories.joined(part)} CROSS JOIN texts ON texts.id = text_id"
-        f" WHERE memory_id BETWEEN ? AND ? AND indexing != {Indexing.NEVER} ORDER BY memory_id DESC",
-        *(*part.values, source.first_id, source.last_id),
+    # Imported command history comes last.
+    rows = chain.from_iterable(
+        store.stream(
+            "SELECT passages.id, title, body, memory_id FROM passages"
+            f" {memories.joined(part)} CROSS JOIN texts ON texts.id = text_id WHERE +passages.id {side} 0"
+            f" AND memory_id BETWEEN ? AND ? AND indexing != {Indexing.NEVER} ORDER BY memory_id DESC",
+            *(*part.values, source.first_id, source.last_id),
+        )
+        for side in ("><" if passages.history_count(store) else ">")
     )
     holding: list[int] = []
     last_memory_id = 0

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Collection
 from string import ascii_lowercase
 
+from ...store import passages
 from ...store.database import Store
 from ...store.sources import SOURCES
 from .terms import TOKEN, Form, Term
@@ -27,7 +28,8 @@ _COMMIT = re.compile("[0-9a-f]{7,}")
 
 def weigh(store: Store, terms: list[Term]) -> None:
     """Rare words count for more, as in BM25."""
-    newest = store.value("SELECT max(id) FROM passages") or 0
+    imported = passages.history_count(store)
+    total = imported + store.value(passages.LAST_ID)
     for term in terms:
         term.frequency = 0
         for index in _INDEXES if term.is_indexed else ():
@@ -36,9 +38,12 @@ def weigh(store: Store, terms: list[Term]) -> None:
                 f" (SELECT rowid AS id FROM {index}(?) ORDER BY rowid DESC LIMIT {_SAMPLE})",
                 term.expression,
             )
-            term.frequency += count if count < _SAMPLE else _SAMPLE * newest / (newest - oldest + 1)
+            if count == _SAMPLE:
+                older = oldest + imported if oldest > 0 else oldest - passages.HISTORY_BASE
+                count *= total / (total - older + 1)
+            term.frequency += count
         # Bounded, since among a million runs a rare word is not ten times as telling as a usual one.
-        term.weight = 1 + min(math.log(1 + newest / (term.frequency + 1)), 6)
+        term.weight = 1 + min(math.log(1 + total / (term.frequency + 1)), 6)
     for term in terms:
         term.weight *= _FILLER_WEIGHT if term.is_filler else 1
 

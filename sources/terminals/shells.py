@@ -7,7 +7,7 @@ from .entries import LONGEST_LINE, NOWHERE, Block, Entry, blocks_of_lines
 from .syntax import BASH_STAMP, MAY_GO_ON, MOST_LINES, lines_of_command
 
 _ZSH_LINE = re.compile(r"(?:: *(\d{1,11}):(-?\d{1,11});)?(.*)\n")
-_ZSH_TORN = re.compile(r": *\d{9,}(?::\d*)?")
+_ZSH_TORN = re.compile(r": *\d{5,}(?::\d*)?")
 # zsh writes some bytes as this one, and the byte with one bit turned.
 _METAFIED = re.compile(rb"\x83(.)", re.DOTALL)
 _FISH_ITEM = re.compile(r"- cmd: ?(.*)\n(?: +when: *(\d{1,11}).*\n)?(?: .*\n)*|(.+)\n")
@@ -63,8 +63,8 @@ def read_fish(path: str) -> Iterator[Block]:
     unfinished = b""
     for block, done, total in blocks_of_lines(path):
         block = unfinished + block
-        end = block.rfind(b"\n- cmd:") + 1 if done < total else 0
-        block, unfinished = (block[:end], block[end:]) if end else (block, b"")
+        end = block.rfind(b"\n- cmd:") + 1 if done < total and len(block) < LONGEST_LINE else len(block)
+        block, unfinished = block[:end], block[end:]
         items = _FISH_ITEM.findall(block.decode(errors="replace"))
         entries: list[Entry] = [
             (_unescaped(command), int(start or 0) * 1000, None, None, NOWHERE)

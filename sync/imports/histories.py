@@ -7,7 +7,7 @@ from contextlib import closing
 from ...chats.beside import beside
 from ...core.filesystems import require_room
 from ...sources.terminals.entries import Block
-from ...store import texts
+from ...store import passages, texts
 from ...store.database import Store
 from ...store.history_marks import HISTORY
 from ...store.index import Indexing
@@ -18,8 +18,6 @@ from .staging import Batch, Stager
 
 # Below this size, a second process costs more than it saves.
 _LARGEST_READ_ALONE = 256 << 10
-# Search takes the highest ids first. Down here, bare commands cannot crowd out the runs that have output.
-_FIRST_PASSAGE = -1 << 31
 _PLACED = "entries CROSS JOIN places ON places.id = place"
 _SESSION = "iif(session IS NULL, NULL, (SELECT id FROM sessions WHERE uid = session))"
 _REPOSITORY = """iif(root IS NULL, NULL, (
@@ -114,8 +112,7 @@ def _add_runs(store: Store) -> None:
     if not first:
         return
     run = (store.value("SELECT seq FROM sqlite_sequence WHERE name = 'runs'") or 0) + 1 - first
-    highest = store.value("SELECT id FROM passages WHERE id < 0 ORDER BY id DESC LIMIT 1")
-    passage = (highest or _FIRST_PASSAGE) + 1 - first
+    passage = passages.HISTORY_BASE + passages.history_count(store) + 1 - first
     # OR ROLLBACK spares SQLite a journal for undoing the one statement.
     store.execute(
         "INSERT OR ROLLBACK INTO runs (id, change, uid, machine, agent, capture_kind, command, cwd, notes,"
