@@ -139,7 +139,7 @@ class Admission:
 def _content(record: Any) -> Any:
     """Without what each store works out for itself."""
     if isinstance(record, Run):
-        return replace(record, errors=None)
+        return replace(record, errors=None, is_retry=False)
     return replace(record, project=None) if type(record) in (*ENDS, Usage) else record
 
 

@@ -14,8 +14,7 @@ from . import cursors, placing
 from .admitting import Admission
 from .burying import Graves
 from .placing import Placed
-from .reading import has_expired
-from .records import NO_OUTPUT, Conversation, Feedback, Link, Note, Run, Tombstone, Turn, Usage, kind_of
+from .records import Conversation, Feedback, Link, Note, Run, Tombstone, Turn, Usage, kind_of
 from .report import NOT_THEIRS, Report
 from .tables import ENDS, NAMED, TABLES, Table
 
@@ -43,6 +42,8 @@ class Application:
         }
         self._wake([record.uid for records in by_shape.values() for record in records])
         self._learn(placed.get(Run, {}), placed.get(Note, {}))
+        # Last, since a run is indexed with its errors.
+        placing.index_small(self._store, placed.get(Run, {}))
 
     def _bury(self, graves: list[tuple[str, str | None]], *, as_sent: bool) -> None:
         by_owner, known = defaultdict(list), self.graves.among([uid for uid, _ in graves])
@@ -167,7 +168,9 @@ class Application:
         if runs:
             for name in {run.machine for run in runs.values()} - {Writer(store).policy.machine}:
                 store.execute("INSERT OR IGNORE INTO other_machines VALUES (?)", name)
-            errors = {run_id: _errors_to_keep(run) for run_id, run in runs.items()}
+            errors = {
+                run_id: _errors_of(run) for run_id, run in runs.items() if run.errors != [] or run.is_retry
+            }
             told = [
                 (run_id, each.retry)
                 for run_id, run in runs.items()
@@ -176,6 +179,8 @@ class Application:
             ]
             retries = placing.ids_of(store, "runs", {uid for _, uid in told})
             pairs = {(run_id, retries[uid][0]) for run_id, uid in told if uid in retries}
+            # A later state may have no errors, where an earlier had some.
+            store.execute(f"DELETE FROM failures WHERE run_id {LISTED}", listed(runs.keys() - errors))
             failures.examine_merged(store, errors, pairs)
         if facts := [note_id for note_id, note in notes.items() if note.kind == "fact"]:
             from ...knowledge.facts import conflicts
@@ -186,10 +191,7 @@ class Application:
                 conflicts.reconcile(store, writer, note_id, is_merged=True)
 
 
-def _errors_to_keep(run: Run) -> list[FoundError] | None:
-    """None to look for them here, since fingerprints have to follow this installation's rules."""
-    if run.errors is None or (
-        run.errors and run.output_version != NO_OUTPUT and not has_expired(run.passages)
-    ):
+def _errors_of(run: Run) -> list[FoundError] | None:
+    if run.errors is None:
         return None
     return [FoundError(each.gist, each.line, each.specific) for each in run.errors]

@@ -25,6 +25,7 @@ _NOT_TEXT |= {"turn", "passages", "errors", "stage_exit_codes", "call_key"}
 _OWN_RELATIONS = ("related", "fixed-by", "grounds")
 # Stored text has no controls but newline, tab and colours.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f]|\x1b(?!\[[0-9:;]*m)")
+_NEVER_CONTROLS = bytes({*b"\t\n", *range(0x20, 0x100)} - {0x7F, 0xC2})
 
 
 class Cleaner:
@@ -71,6 +72,8 @@ class _Masker:
             and (errors := [*map(self._error, record.errors)]) != record.errors
         ):
             changes["errors"] = errors
+        if isinstance(record, Run) and "passages" in changes and record.output_version != NO_OUTPUT:
+            changes["errors"] = None  # to be read again from the masked output
         if "command" in changes and record.argv == changes.get("argv", record.argv):
             changes["argv"] = None  # the secret shows only in the line as a whole
         if "text" in changes and record.kind == "fact":
@@ -116,7 +119,7 @@ class _Masker:
         found = []
         for _, group in groupby(record.passages, lambda each: each.stream):
             stream = list(group)
-            pieces = [_CONTROLS.sub("", each.text).encode() for each in stream]
+            pieces = [_without_controls(each.text) for each in stream]
             masked = self._redactor.pieces(pieces) if any(pieces) else pieces
             for passage, piece in zip(stream, masked, strict=True):
                 text, title = seal(piece).decode(errors="replace"), passage.title
@@ -127,6 +130,11 @@ class _Masker:
                 is_same = text == passage.text and title == passage.title
                 found.append(passage if is_same else replace(passage, text=text, title=title))
         return found
+
+
+def _without_controls(text: str) -> bytes:
+    encoded = text.encode()
+    return _CONTROLS.sub("", text).encode() if encoded.translate(None, _NEVER_CONTROLS) else encoded
 
 
 def _without_pieces(details: dict[str, Any], old: str, new: str) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from .records import Batch, Note, Record, Tombstone
 from .report import Report
 
 # One transaction's work, which bounds how long a capture waits for the store.
-_STEP_RECORDS, _STEP_BYTES = 1000, 2 << 20
+_STEP_RECORDS, _STEP_BYTES = 1000, 1 << 20
 _INDEX_STEP_BYTES = 1 << 20
 
 

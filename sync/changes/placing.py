@@ -6,11 +6,12 @@ from typing import Any
 
 import msgspec
 
+from ...core import styled
 from ...ingest.run import repository_row
-from ...store import passages, texts
+from ...store import index, passages, texts
 from ...store.database import LISTED, Store, listed
 from ...store.index import Indexing
-from .reading import EDIT_REFERENCES
+from .reading import EDIT_REFERENCES, RUNS
 from .records import Run
 from .tables import ENDS, JSON_FIELDS, MEMORIES, NAMED, Reference, Table
 
@@ -102,6 +103,26 @@ def place_passages(store: Store, table: Table, records: dict[int, Any], updated:
         f" (SELECT id FROM texts WHERE digest = ?), ?, iif(?, {Indexing.WAITING}, {Indexing.NEVER}))",
         rows,
     )
+
+
+def index_small(store: Store, runs: dict[int, Run]) -> None:
+    """Those of one passage, while their text is at hand. The others wait their turn."""
+    small = [
+        run_id
+        for run_id, run in runs.items()
+        if len(run.passages) == 1 and len(run.passages[0].text) < 1 << 16
+    ]
+    documents = []
+    for passage_id, run_id in store.rows(
+        f"SELECT passages.id, value FROM json_each(?)"
+        f" CROSS JOIN passages ON memory_id = value + {RUNS.first_id}"
+        f" WHERE +indexing = {Indexing.WAITING} AND document_id IS NULL ORDER BY 1",
+        listed(small),
+    ):
+        (passage,) = runs[run_id].passages
+        words = index.words_of([passage.title.encode(), styled.plain(passage.text.encode())])
+        documents.append((passage_id, RUNS.first_id + run_id, words))
+    index.add_new(store, documents)
 
 
 def place_edits(store: Store, runs: dict[int, Run]) -> None:

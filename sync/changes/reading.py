@@ -105,6 +105,8 @@ def _complete_runs(store: Store, runs: dict[int, Any]) -> None:
         ids,
     ):
         runs[run_id].errors.append(Error(gist, line, bool(specific), retry))
+    for (run_id,) in store.rows(f"SELECT retry_id FROM failures WHERE retry_id {LISTED}", ids):
+        runs[run_id].is_retry = True
     for (run_id,) in store.rows(f"SELECT run_id FROM unexamined WHERE run_id {LISTED}", ids):
         runs[run_id].errors = None
     failed, turn = (_uid_of("edits", each) for each in EDIT_REFERENCES)

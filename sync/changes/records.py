@@ -103,8 +103,9 @@ class Run(Memory, kw_only=True):
     call_uid: Uid | None = None
     # None if the output is that of `version`.
     output_version: Version | None = None
-    # None if nobody has looked for them yet.
+    # What the sender has worked out, which spares the receiver most runs. None if it has not looked yet.
     errors: list[Error] | None = None
+    is_retry: bool = False
     edits: list[Edit] = []
 
 

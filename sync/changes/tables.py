@@ -51,7 +51,7 @@ _ALL = (
             Reference("session", "session_id", "sessions", True),
             Reference("parent", "parent_id", "runs", True),
         ),
-        elsewhere=("repository", "errors", "edits"),
+        elsewhere=("repository", "errors", "is_retry", "edits"),
     ),
     Table(Conversation, "conversations"),
     Table(

@@ -9,6 +9,7 @@ from ...core.errors import MwError
 from ...store import texts
 from .records import Batch
 
+# Errors travel as they were read, so a change to the rules of their gists needs a new format.
 FORMAT = 1
 # Packed or unpacked. A batch is a few megabytes, unless one run is larger.
 LARGEST_MESSAGE = 256 << 20

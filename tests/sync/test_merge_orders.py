@@ -84,7 +84,10 @@ def content(machine):
     records = (
         each for each in machine.records() if each.uid not in parked and not isinstance(each, Tombstone)
     )
-    return {each.uid: replace(each, errors=None) if isinstance(each, Run) else each for each in records}
+    return {
+        each.uid: replace(each, errors=None, is_retry=False) if isinstance(each, Run) else each
+        for each in records
+    }
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MW_MERGE_SEEDS", "4"))))
