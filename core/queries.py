@@ -38,7 +38,7 @@ _LOCAL = (
 # What these print, or are given, is a copy of other memories.
 READERS = (
     *FORWARDED,
-    *("asset", "fact", "skill"),
+    *("asset", "fact", "hub", "skill"),
     *(
         "agent",
         "ask",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -119,7 +120,8 @@ def _projects_named(names: Sequence[str], shared: dict[str, bool]) -> list[str]:
 
 def _examples(store: Store, found: Preview) -> list[str]:
     notes, commands = [], []
-    with closing(snapshot(store, selection_of(found.project, found.with_output))) as batches:
+    batches: Any = snapshot(store, selection_of(found.project, found.with_output))
+    with closing(batches):
         for records in batches if found.notes or found.commands else ():
             notes += (f"{each.kind}: {each.text}" for each in records if isinstance(each, Note))
             commands += (f"$ {each.command}" for each in records if isinstance(each, Run))

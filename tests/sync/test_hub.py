@@ -17,6 +17,7 @@ from desk import NO_YAML, Desk
 from memorywhale.cli.hints import agent_text, contract_line, prompt_line
 from memorywhale.cli.installation import hub as hub_check
 from memorywhale.daemon.syncer import Schedule
+from memorywhale.ingest.attempts import edits
 from memorywhale.recall.fixes.advice import offered_fix
 from memorywhale.recall.fixes.hints import Hint
 from memorywhale.store.database import Store
@@ -242,6 +243,23 @@ def test_deleted_and_forgotten_text_goes_from_the_hub_and_from_everyone(hub):
     laptop.sync()
     bob.sync()
     assert bob.notes() == {} and not hub.holds("door code")
+
+
+def test_a_diff_goes_from_the_hub_with_the_failure_that_it_mended(hub):
+    alice = hub.member("alice", "api")
+    desk = alice.desk()
+    source = Path(desk.cwd, "app.py")
+    source.write_text("import yaml\n")
+    failed = desk.type("python app.py", NO_YAML)
+    edits.look_at_waiting(alice.store)
+    source.write_text("import tomllib\n")
+    desk.type("python app.py")
+    edits.look_at_waiting(alice.store)
+    alice.sync()
+    assert "+import tomllib" in hub.member("bob")("fix", "c:1")
+    alice("rm", f"c:{failed}")
+    alice.sync()
+    assert hub.holds("python app.py") and not hub.holds("tomllib") and not hub.holds("yaml")
 
 
 def test_a_member_cannot_touch_anothers_rows(hub):
@@ -474,7 +492,7 @@ def test_the_password_is_in_one_private_file(hub, carol, monkeypatch):
     assert "wrong" not in member.refusal("hub", "join", f"{carol} password=wrong")
     url = f"postgresql://carol:{PASSWORD}@/memory?host={hub.server.directory}&port=5432"
     shown = member("hub", "join", *carol.split(), f"password={PASSWORD}") + member("hub", "join", url)
-    for typed in (url, f"'{carol} password={PASSWORD}'"):
+    for typed in (url, url.replace("@", "/2@"), f"'{carol} password={PASSWORD}'"):
         member.desk().type(f"mw hub join {typed}")
     assert PASSWORD not in shown + member("hub", "status") + member("hub", "status", "--json")
     assert member.box.files_holding(PASSWORD) == ["hub.json"]
