@@ -122,7 +122,7 @@ def _examples(store: Store, found: Preview) -> list[str]:
     notes, commands = [], []
     batches: Any = snapshot(store, selection_of(found.project, found.with_output))
     with closing(batches):
-        for records in batches if found.notes or found.commands else ():
+        for records, _ in batches if found.notes or found.commands else ():
             notes += (f"{each.kind}: {each.text}" for each in records if isinstance(each, Note))
             commands += (f"$ {each.command}" for each in records if isinstance(each, Run))
             if len(notes) + len(commands) >= min(2 * _EXAMPLES, found.notes + found.commands):

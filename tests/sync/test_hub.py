@@ -17,7 +17,6 @@ from desk import NO_YAML, Desk
 from memorywhale.cli.hints import agent_text, contract_line, prompt_line
 from memorywhale.cli.installation import hub as hub_check
 from memorywhale.daemon.syncer import Schedule
-from memorywhale.ingest.attempts import edits
 from memorywhale.recall.fixes.advice import offered_fix
 from memorywhale.recall.fixes.hints import Hint
 from memorywhale.store.database import Store
@@ -248,13 +247,9 @@ def test_deleted_and_forgotten_text_goes_from_the_hub_and_from_everyone(hub):
 def test_a_diff_goes_from_the_hub_with_the_failure_that_it_mended(hub):
     alice = hub.member("alice", "api")
     desk = alice.desk()
-    source = Path(desk.cwd, "app.py")
-    source.write_text("import yaml\n")
     failed = desk.type("python app.py", NO_YAML)
-    edits.look_at_waiting(alice.store)
-    source.write_text("import tomllib\n")
-    desk.type("python app.py")
-    edits.look_at_waiting(alice.store)
+    edit = {"run_id": failed, "retry_id": desk.type("python app.py"), "path": "app.py", "is_named": 1}
+    alice.store.insert("edits", edit | {"changed_at": 1, "diff": "-import yaml\n+import tomllib\n"})
     alice.sync()
     assert "+import tomllib" in hub.member("bob")("fix", "c:1")
     alice("rm", f"c:{failed}")
