@@ -90,6 +90,8 @@ def _print_fix(call: Call, fix: Fix) -> None:
     by = f" by {harmless(fix.agent)}" if fix.agent != "terminal" else ""
     when = f"last on {display.time(fix.last_worked_at)}{by} in {display.path(fix.cwd)}"
     call.print(f"\n{display.paint(title, 'bold')}: worked {how_often(fix)}, {when}")
+    if fix.similar_error:
+        call.print(f"  for a similar error: {harmless(fix.similar_error)}")
     for command in fix.commands:
         call.print("  $ " + harmless(command, newline="\n    "))
     for edit in fix.edits:

@@ -62,6 +62,8 @@ def agent_text(hint: "Hint") -> str:
         lines.append(
             f"{fix.standing} fix, worked {how_often(fix)}{place} (evidence: `mw fix c:{fix.failed_run_id}`):"
         )
+        if fix.similar_error:
+            lines.append(f"it was for a similar error: {_cut(fix.similar_error, 200)}")
         lines += (f"$ {_cut(command, 400)}" for command in fix.commands[-_MOST_COMMANDS:])
         changes = [line for edit in fix.edits for line in edit.diff.splitlines() or [f"edited {edit.path}"]]
         lines += (harmless(line[:200].expandtabs(4)) for line in changes[:_MOST_DIFF_LINES])
@@ -78,6 +80,8 @@ def prompt_line(hint: "Hint") -> str:
     if fix is None:
         assert lesson
         return f"lesson n:{lesson.id} on {about}: {_cut(lesson.text, _LONGEST_LESSON)}"
+    if fix.similar_error:
+        about = f"the similar “{_cut(fix.similar_error, _LONGEST_ERROR)}”"
     is_sure = fix.standing == "confirmed" or not fix.is_guess
     opening = (
         f"{about} was fixed {how_often(fix)} by" if is_sure else f"{about} went away {how_often(fix)} after"

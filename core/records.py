@@ -86,6 +86,8 @@ class Fix(msgspec.Struct, kw_only=True):
     is_guess: bool
     # Where it last worked, if that was not this machine.
     machine: str | None = None
+    # The error that it was learned from, if that was only a similar one.
+    similar_error: str | None = None
 
 
 class Lesson(msgspec.Struct, frozen=True):

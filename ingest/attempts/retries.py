@@ -16,10 +16,15 @@ _COSMETIC = re.compile(
 )
 # With these a command passes by doing less, or something else.
 _NARROWING = re.compile(
-    r"-(?:[CEShknt]|fsyntax-only|run)|--(?:collect-only|co|deselect|ignore|lf|last-failed|list|no-run|grep"
+    r"-(?:[Chnt]|fsyntax-only|run)|--(?:collect-only|co|deselect|ignore|lf|last-failed|list|no-run|grep"
     r"|filter|skip|only|exclude|check|abort|package|test|bin|simulate|ignore-glob|no-verify)(?:=.*)?"
 )
-_NARROWING_FOR = {"cc": "-c", "pytest": "-m"}
+_NARROWING_FOR = {
+    "cc": {"-c", "-E", "-S"},
+    "pytest": {"-k", "-m"},
+    "py.test": {"-k", "-m"},
+    "unittest": {"-k"},
+}
 
 
 class Retry(Enum):
@@ -42,11 +47,15 @@ def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
         removed = added = []
     # Leaving out a flag is no remedy unless the error is about that flag.
     if not added and not any(_is_operand(word) or _is_named(word, error_line) for word in removed):
-        return Retry.REPEATED if _telling(failed.launch) == _telling(later.launch) else Retry.RESTARTED
+        is_same = _telling(failed.launch) == _telling(later.launch)
+        is_requoted = before == after and _is_protected(later) != _is_protected(failed)
+        return Retry.REPEATED if is_same and not is_requoted else Retry.RESTARTED
     narrowing = [word for word in added if _NARROWING.fullmatch(word) and not _is_named(word, error_line)]
-    if narrowing or _NARROWING_FOR.get(failed.family) in added:
+    if narrowing or _NARROWING_FOR.get(failed.family, set()).intersection(added):
         return None
     lost, gained = ([word for word in words if _is_operand(word)] for words in (removed, added))
+    if len(removed) == len(added) == 1 and _has_other_value(failed, later, removed[0], added[0], error_line):
+        return Retry.AMENDED
     if lost:
         return Retry.AMENDED if _is_corrected(failed, lost, gained, error_line) else None
     if gained and (role_of(failed) in (Role.CHECKS, Role.LOOKS) or not failed.operands):
@@ -59,8 +68,14 @@ def _telling(words: tuple[str, ...]) -> Counter[str]:
     return Counter(word.removeprefix("./") for word in words if not _COSMETIC.fullmatch(word))
 
 
+def _is_protected(step: Step) -> bool:
+    """Whether quotes keep the shell from reading an argument, as in `pip install 'a[b]'`."""
+    special = [word for word in step.arguments if re.search(r"[*?\[{$]", word)]
+    return any(re.search(rf"['\"]{re.escape(word)}", step.text) for word in special)
+
+
 def _is_operand(word: str) -> bool:
-    return not word.startswith("-") and not re.match(r"\w+=", word)
+    return not word.startswith("-") and not re.match(r"\w+=(?!=)", word)
 
 
 def _is_named(flag: str, error_line: str) -> bool:
@@ -82,8 +97,23 @@ def _runs_more_tests(failed: Step, removed: list[str], added: list[str]) -> bool
     """`pytest` passing says that `pytest tests/a.py::one` would."""
     if not removed or failed.program in INTERPRETERS:
         return False
-    only_selections = all(_is_operand(word) or _NARROWING.fullmatch(word) for word in removed)
+    own = _NARROWING_FOR.get(failed.family, set())
+    only_selections = all(_is_operand(word) or _NARROWING.fullmatch(word) or word in own for word in removed)
     return only_selections and all(any(old.startswith(new) for old in removed) for new in added)
+
+
+def _has_other_value(failed: Step, later: Step, old: str, new: str, error_line: str) -> bool:
+    """An option has another value, and the error names the option or the old value."""
+    flag = _previous(failed.arguments, old)
+    if not flag.startswith("-") or flag != _previous(later.arguments, new) or _NARROWING.fullmatch(flag):
+        return False
+    if role_of(failed) not in (Role.RUNS, Role.CHANGES) or failed.program in INTERPRETERS:
+        return False
+    # After a switch such as `-c`, the word is what is worked on. So there must be a file besides.
+    has_target = any(word != old and re.search(r"[./]", word) for word in failed.operands)
+    is_plain = all(re.fullmatch(r"\w[\w+-]*(?:\.\d+)*", word) for word in (old, new))
+    is_named = old in re.findall(r"[\w.+-]*\w", error_line) or _is_named(flag, error_line)
+    return has_target and is_plain and is_named
 
 
 def _is_corrected(failed: Step, lost: list[str], gained: list[str], error_line: str) -> bool:

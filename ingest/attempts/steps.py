@@ -32,7 +32,9 @@ _NEUTRAL_WRAPPERS = {
     "timeout",
 }
 _WRAPPERS = {"bunx", "doas", "npx", "sudo", "uvx", "xargs", "xvfb-run"}
+_WRAPPERS |= {"dbus-run-session", "fakeroot", "proxychains", "proxychains4", "ssh-agent", "torsocks", "xcrun"}
 _RUNNERS = {"bundle exec", "hatch run", "pdm run", "pipenv run", "pnpm exec", "poetry run", "uv run"}
+_RUNNERS |= {"asdf exec", "doppler run", "dotenv run", "npm exec", "op run", "pyenv exec", "rbenv exec"}
 _OPTIONS_WITH_VALUE = {"--cwd", "--notes", "--with", "-u"}
 _OWN_MODULE = re.compile(r"(?!py\.test$)\w+(?:\.\w+)+")
 # Programs that do one job, so that one may be tried in place of another.

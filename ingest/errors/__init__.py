@@ -1,14 +1,24 @@
 """Finding the errors in a command's output, and telling when two are the same."""
 
+from .causes import fits_any_bug
 from .chains import fold_chains
 from .formats import ANY_EXCEPTION, LAST_WORDS, Rank
 from .gist import SEPARATOR, gist_of
-from .judge import FoundError, Sighting, format_of, judge
+from .judge import FoundError, Sighting, fingerprint_of, format_of, judge
 from .lines import Line
 from .scan import candidates, end_of_traceback
 from .tables import compiled
 
-__all__ = ["MOST_ERRORS", "SEPARATOR", "FoundError", "find_errors", "gist_of", "sure_errors"]
+__all__ = [
+    "MOST_ERRORS",
+    "SEPARATOR",
+    "FoundError",
+    "find_errors",
+    "fingerprint_of",
+    "fits_any_bug",
+    "gist_of",
+    "sure_errors",
+]
 
 MOST_ERRORS = 8
 _SHORT_OUTPUT_BYTES, _SHORT_OUTPUT_LINES = 2000, 12

@@ -22,6 +22,8 @@ _CAUSES = Table(
     ("load key", r"load key (?:\S*/)?(?P<core>(?P<subject>[^\s/:]+): bad permissions)"),
     (" format", r"(?P<core>not in (?P<subject>\w+) format)"),
     ("not compatible", r"(?P<core>not compatible with your version of (?P<subject>node))"),
+    ("or later|or newer|or higher", r"(?P<core>requires [a-z]+ ?v?\d[\d.]* or (?:later|newer|higher))"),
+    ("in @inc", r"(?P<core>cant locate (?P<subject>\S+) in @inc)"),
     ("not fully merged", r"branch \S+ (?P<core>is not fully merged)"),
     ("no matching distribution", r"(?P<core>no matching distribution found for (?P<subject>[\w.-]+)\S*)"),
     ("cannot find module|cannot find package", rf"(?P<core>cannot find (?:module|package) {_NAME})"),
@@ -67,7 +69,7 @@ _CAUSES = Table(
     ("not found in $path", rf"(?P<core>{_NAME}: executable file not found in \$path)"),
     ("docker daemon", r"(?P<core>(?:cannot|permission denied while trying to) connect to the (?P<subject>docker) daemon)"),
     ("directory: |denied: |exists: |system: ", rf"{_ERRNO}: {_NAME}"),
-    ("directory|denied|exists|read-only", rf"(?!message:){_NAME}: {_ERRNO}"),
+    ("directory|denied|exists|read-only", rf"(?!message:){_NAME}(?: failed|: cannot \w+)?: {_ERRNO}"),
     (" port ", r"(?:host|to) (?P<subject>[\w.-]+) port \d+"),
     ("checksum of ref|cache key", rf"(?:of ref \S+|cache key:) (?P<core>{_NAME}: not found)"),
     ("not found - get", r"(?P<core>not found - get \S+?/(?P<subject>[^/\s]+))(?!\S)"),
@@ -83,13 +85,17 @@ _VAGUE = (
     r"|unboundlocal|overflow|notimplemented|stopiteration|nullpointer|arrayindex|stringindex|classcast|arithmetic"
     r"|illegal|numberformat|stackoverflow|jsondecode|unicode\w+error|timeouterror|connection(?:refused|reset)error|brokenpipe)"
     r"|^expected|\bunexpected|syntax error|parse error|mismatched types|incompatible types|not assignable|cannot use|segmentation fault"
-    r"|out of (?:range|bounds)|nil pointer|nil map|deadlock|conver[st]|no match for|core dumped|missing separator|\bassertion|on a none value|on an err value"
+    r"|out of (?:range|bounds)|nil pointer|nil map|deadlock|import cycle|conver[st]|no match for|core dumped|missing separator|\bassertion|on a none value|on an err value"
     r"|^(?:[\w.-]+: )?(?:permission denied|no such file or directory|connection refused|timed out|killed|aborted)$"
     r"|something went wrong|unknown error|internal (?:server )?error|(?:exit|exited with) (?:status|code)|usage:"
 )
 _IDENTIFIER = r"""['"`\u2018][A-Za-z_]|\b[A-Za-z][a-z]+[A-Z_][a-z]|not used: """
 _FEWEST_TELLING_WORDS, _FEWEST_DISTINCT_WORDS = 3, 8
 _ANY_BUG = r"assert|expect|out of (?:range|bounds)|none|undefined|null|nil |invalid syntax|indent"
+_ANY_FAILURE = (
+    r"\*\*\* |^fail: |fail(?:ed|ures?)?(?:$| @ |, )|segmentation fault|core dumped|timed out|connection re"
+    r"|something went wrong|unknown error|internal (?:server )?error|(?:exit|exited with) (?:status|code)|usage:"
+)
 
 
 def cause_in(gist: str, message: str) -> tuple[str, tuple[str, ...], bool]:
@@ -112,6 +118,11 @@ def names_something(message: str) -> bool:
 def says_much(gist: str) -> bool:
     """Whether a vague message still tells one bug of a project from the next, wherever it is raised."""
     return len(gist.split()) >= _FEWEST_DISTINCT_WORDS and not compiled(_ANY_BUG).search(gist)
+
+
+def fits_any_bug(gist: str) -> bool:
+    """Whether unrelated faults print it word for word, so that it says nothing outside its own project."""
+    return bool(compiled(f"(?<!un)(?:{_ANY_BUG})|{_ANY_FAILURE}").search(gist))
 
 
 def is_vague(gist: str) -> bool:

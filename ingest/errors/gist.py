@@ -57,6 +57,8 @@ _REWRITES = Table(
     # Names that do not bear on the cause.
     ("current branch", r"current branch \S+ (?=has no upstream|does not have any)", "current branch "),
     ("rejected]", r"rejected\] \S+ -> \S+", "rejected]"),
+    ("refs/remotes/", r"\brefs/remotes/[^\s:;,]+", "refs/remotes/<name>"),
+    ("import cycle", r"\bimports \S+(?: from \S+)?: (?=import cycle)", ""),
     ("create|touch", rf"\b(create(?: regular file| directory)?|touch) (\S*\w)/[^\s/]+(?=: {_MISSING})", r"\1 in ./\2"),
     # Times.
     (":", rf"\b(?:(?:mon|tue|wed|thu|fri|sat|sun),? )?(?:{_MONTH} +\d+|\d+[ /]{_MONTH}[ /]\d{{4}})[ :](?=\d\d:\d\d)", ""),
@@ -67,6 +69,8 @@ _REWRITES = Table(
     # Places in files.
     (":", rf"(?<=\*\*\* \[)[^\s:]+:\d+: |{_WORD}[^\s:(\[]+(?:{_SOURCE}|makefile)(?::\d+){{1,2}}(?::|\b)", ""),
     ("):", rf"{_WORD}[^\s(]+\(\d+,\d+\):", ""),
+    (" line ", r" at \S+\.\w+ line \d+", ""),
+    (": error: ", rf"{_WORD}[^\s:]+{_SOURCE}: (?=error: )", ""),
     ("line|col|char|position|offset|entry", r"\b(malformed entry|line|column|col|char|position|offset):? \d+", r"\1 <n>"),
     (".o: ", rf"{_WORD}[^\s:]+\.o: ", ""),
     (" /", r"\b(in|at|under|inside) /\S*/[^\s./:,)]+/?(?![^\s:,)])", r"\1 <directory>"),

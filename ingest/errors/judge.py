@@ -31,7 +31,11 @@ class FoundError(NamedTuple):
 
     @property
     def fingerprint(self) -> int:
-        return int.from_bytes(blake2b(self.gist.encode(), digest_size=8).digest(), signed=True)
+        return fingerprint_of(self.gist)
+
+
+def fingerprint_of(gist: str) -> int:
+    return int.from_bytes(blake2b(gist.encode(), digest_size=8).digest(), signed=True)
 
 
 class Sighting(NamedTuple):

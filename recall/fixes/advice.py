@@ -12,6 +12,7 @@ from ...ingest.events import Settings
 from ...ingest.policy import Policy
 from ...store.database import Store
 from .credit import Credit, Episode, subjects_of
+from .kin import kin_of
 from .lessons import lessons_about
 
 # Of the times that it went away here, and of those anywhere.
@@ -20,6 +21,8 @@ _MOST_EPISODES = 5
 _MOST_RECENT = 20
 _MOST_SIMILAR = 5
 _MOST_FILES_NAMED = 3
+# The id of a run that is not stored yet.
+UNSAVED = 1 << 62
 _EPISODES = "SELECT run_id, retry_id, line, outcome, place, started_at FROM failures WHERE fingerprint = ?"
 
 
@@ -51,7 +54,32 @@ def advice_for_run(store: Store, run_id: int) -> Advice | None:
     """What is known of the run's errors, from every occurrence. None if it printed none."""
     with store.reading():
         errors = errors_of_run(store, run_id)
-        return best_advice(store, errors, attempt(store, run_id).place, besides=run_id) if errors else None
+        if not errors:
+            return None
+        run = attempt(store, run_id)
+        advice = best_advice(store, errors, run.place, besides=run_id)
+        return advice and with_fixes_of_kin(store, advice, errors[0], run)
+
+
+def with_fixes_of_kin(store: Store, advice: Advice, error: Known, run: Attempt) -> Advice:
+    """If nothing is known of the run's main error itself, what fixed those that differ in circumstances."""
+    if advice.fixes or advice.lessons or advice.flaky:
+        return advice
+    successes: _Successes = {}
+    latest = {each.retry_id: each for each in reversed([*kin_of(store, error.gist, error.line, run)])}
+    for kin in sorted(latest.values(), key=lambda kin: -kin.started_at)[:_MOST_EPISODES]:
+        episode = kin.retry_id and Episode(store, kin.run_id, kin.retry_id, kin.line)
+        if episode and (credit := episode.credit()) is not None:
+            if credit == Credit():
+                return advice  # such errors go away by themselves
+            if kin.passes_on(credit, episode.retry.step.text if episode.retry.step else ""):
+                successes.setdefault(_key(credit), []).append((episode, credit))
+    advice.fixes = _ranked(store, error, successes, 0, run.place, run if run.id == UNSAVED else None)
+    lines = {kin.run_id: kin.line for kin in latest.values()}
+    for fix in advice.fixes:
+        fix.similar_error, fix.is_guess = lines[fix.failed_run_id], True
+        fix.standing = "possible" if fix.standing == "confirmed" else fix.standing
+    return advice
 
 
 def best_advice(
@@ -111,18 +139,28 @@ def _fixes(store: Store, error: Known, place: int | None, now: Attempt | None) -
             continue
         if credit == Credit():
             flaky += outcome == "passed"
-        elif outcome == "passed" or not _broke_something(store, retry_id, credit):
-            successes.setdefault(credit.key or frozenset(edit.path for edit in credit.edits), []).append(
-                (episode, credit)
-            )
+        elif outcome == "passed" or not (
+            _broke_something(store, retry_id, credit) or _only_reworded(store, episode, credit)
+        ):
+            successes.setdefault(_key(credit), []).append((episode, credit))
+    return _ranked(store, error, successes, flaky, place, now), flaky
+
+
+def _key(credit: Credit) -> tuple[str, ...] | frozenset[str]:
+    return credit.key or frozenset(edit.path for edit in credit.edits)
+
+
+def _ranked(
+    store: Store, error: Known, successes: _Successes, flaky: int, place: int | None, now: Attempt | None
+) -> list[Fix]:
     if not successes:
-        return [], flaky
+        return []
     _narrow(successes)
     commands = [key[0] for key in successes if isinstance(key, tuple)]
     stayed = _times_it_stayed(store, error, now, commands) if commands else []
     here = now.machine if now else Policy(store.data, Settings()).machine
     ranked = [_fix(times, stayed, flaky, place, here) for times in successes.values()]
-    return [fix for _, fix in sorted(ranked, key=lambda each: each[0], reverse=True)], flaky
+    return [fix for _, fix in sorted(ranked, key=lambda each: each[0], reverse=True)]
 
 
 def _times_it_stayed(store: Store, error: Known, now: Attempt | None, commands: list[str]) -> list[Episode]:
@@ -139,6 +177,12 @@ def _times_it_stayed(store: Store, error: Known, now: Attempt | None, commands: 
         msgspec.json.encode([each.rpartition(" && ")[2] for each in commands]).decode(),
     )
     return [Episode(store, run_id, retry_id or now or 0, line) for run_id, retry_id, line in rows]
+
+
+def _only_reworded(store: Store, episode: Episode, credit: Credit) -> bool:
+    """After some command a lesser line has gone, while the main error stays."""
+    main = "SELECT outcome FROM failures WHERE run_id = ? AND rank = 0"
+    return credit.is_guess and not credit.edits and store.value(main, episode.failed.id) == "same"
 
 
 def _broke_something(store: Store, retry_id: int, credit: Credit) -> bool:

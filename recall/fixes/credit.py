@@ -23,6 +23,11 @@ _GIT_REMEDIES = ("add", "fetch", "init", "remote", "tag")
 _AFFIX = re.compile(r"^(?:-l|lib(?=...)|\.+)")
 _PROSE = re.compile(r"(?i)\.(?:md|rst|adoc)$|(?:^|/)(?:readme|todo|notes|changelog|licen[cs]e)(?:\.txt)?$")
 _ASSERTS = re.compile(r"(?i)assert|\bexpect")
+# Release tools and others complain of the repository's state in their own words.
+_UNCLEAN = re.compile(
+    r"(?i)\b(?:un(?:committed|staged)|not (?:yet )?committed|dirty (?:state|work|tree|repo)"
+    r"|(?:tree|directory|repository) (?:is )?(?:not clean|dirty|unclean))"
+)
 _PREPARES = re.compile(
     r"(?i)setup|install|init|gen|build|config|bootstrap|migrat|deps|prepare|provision|start|serve|fetch"
     r"|download|seed|fix|repair|reset|sync|update|compile|create|enable|login|auth"
@@ -60,6 +65,7 @@ class Episode:
             attempt(store, retry) if isinstance(retry, int) else retry,
         )
         self._is_about_git = bool(self.failed.step) and self.failed.step.program in ("gh", "git")
+        self._is_about_git |= bool(_UNCLEAN.search(error_line))
         self.actions = _not_undone([*self._actions_between(), *self._actions_in_retry()])
 
     def credit(self) -> Credit | None:
@@ -180,8 +186,21 @@ class Episode:
     def _scripts(self, *, alone: bool) -> list[Action]:
         """Of the programs whose effect is unknown, those that look like a remedy, or the only one."""
         scripts = self._having(Role.RUNS)
-        likely = [each for each in scripts if self._is_related(each.step) or _PREPARES.search(each.step.text)]
+        said = set(re.findall(r"[\w.+-]*\w", self._line))
+        # Many a message says what to run.
+        likely = [
+            each
+            for each in scripts
+            if each.step.program in said and not self._is_the_failing_program(each.step)
+        ]
+        likely = likely or [
+            each for each in scripts if self._is_related(each.step) or _PREPARES.search(each.step.text)
+        ]
         return likely or (scripts if alone and len(scripts) == 1 else [])
+
+    def _is_the_failing_program(self, step: Step) -> bool:
+        """A program signs its own messages."""
+        return bool(self.failed.step) and self.failed.step.family == step.family
 
     def _amendment(self) -> list[Action]:
         before, after = self.failed.step, self.retry.step

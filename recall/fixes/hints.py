@@ -1,14 +1,15 @@
 """What to say, unasked, about a command that has just failed."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from ...core.records import Advice, Fix, Lesson
 from ...ingest.attempts.attempt import Attempt
+from ...ingest.errors import FoundError
 from ...ingest.policy import Policy, configured, reads_memory
 from ...store.database import Store
-from .advice import Known, advice_on, offered_fix
+from .advice import UNSAVED, Known, advice_on, offered_fix, with_fixes_of_kin
 from .lookup import located
 
 
@@ -41,12 +42,10 @@ def hint_for(
         return None
     before_looking()
     now = located(run, policy)._replace(
-        id=1 << 62, command=command, started_at=time.time_ns() // 1_000_000, machine=policy.machine
+        id=UNSAVED, command=command, started_at=time.time_ns() // 1_000_000, machine=policy.machine
     )
     with store.reading():
-        # Beside an error that names its cause, one that names none is usually its consequence.
-        for error in [each for each in errors if each.subjects or not errors[0].subjects]:
-            advice = advice_on(store, Known.of(error), now.place, now=now)
+        for error, advice in _advice_in_turn(store, errors, now):
             # The command that has just failed is no remedy for itself.
             advice.fixes = [fix for fix in advice.fixes if not now.step or fix.summary != now.step.text]
             fix, lesson = offered_fix(advice), next(iter(advice.lessons), None)
@@ -54,3 +53,15 @@ def hint_for(
                 is_wanted = not advice.muted and error.fingerprint not in shown
                 return Hint(error.fingerprint, advice, fix, lesson, error is errors[0]) if is_wanted else None
     return None
+
+
+def _advice_in_turn(
+    store: Store, errors: list[FoundError], now: Attempt
+) -> Iterator[tuple[FoundError, Advice]]:
+    main = advice_on(store, Known.of(errors[0]), now.place, now=now)
+    yield errors[0], main
+    for error in errors[1:]:
+        # Beside an error that names its cause, one that names none is usually its consequence.
+        if error.subjects or not errors[0].subjects:
+            yield error, advice_on(store, Known.of(error), now.place, now=now)
+    yield errors[0], with_fixes_of_kin(store, main, Known.of(errors[0]), now)

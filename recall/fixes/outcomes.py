@@ -79,7 +79,12 @@ def recall_totals(store: Store) -> RecallTotals:
 def _newest(store: Store, limit: int) -> Iterator[GivenHint]:
     @cache
     def offered(evidence_id: int, fingerprint: int) -> Credit | None:
-        retry = _retry(store, evidence_id, fingerprint)
+        # The evidence may be of a similar error.
+        retry = store.row(
+            "SELECT retry_id, outcome, line FROM failures WHERE run_id = ? AND retry_id IS NOT NULL"
+            " ORDER BY fingerprint != ?, rank",
+            *(evidence_id, fingerprint),
+        )
         credit = retry and Episode(store, evidence_id, retry[0], retry[2]).credit()
         return credit if credit != Credit() else None
 

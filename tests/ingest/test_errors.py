@@ -190,6 +190,16 @@ def test_any_mix_of_lines_and_bytes_gives_well_formed_errors(pieces):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
+        (
+            "Can't locate A.pm in @INC (@INC contains: /a) at a.pl line 1.",
+            "Can't locate A.pm in @INC at b.pl line 2.",
+        ),
+        ("a.py: error: the option --region is needed", "b.py: error: the option --region is needed"),
+        ("error: cannot lock ref 'refs/remotes/origin/a'", "error: cannot lock ref 'refs/remotes/up/b/c'"),
+        (
+            "a.go:1:2: cannot range over 3: requires go1.22 or later",
+            "b.go:1:2: cannot range over n: requires go1.22 or later",
+        ),
         ("go: inconsistent vendoring in /src/shop:", "go: inconsistent vendoring in /src/shop-2:"),
         (
             "/usr/bin/ld: /tmp/ccAbC123.o: relocation R_X86_64_PC32 is bad",

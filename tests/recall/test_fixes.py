@@ -122,6 +122,13 @@ def test_the_credit_goes_to_what_changed_something(desk, between, retry, fix):
         ("npm run build", "npm run lint", None),
         ("sh -c 'cd web && npm test'", "npm test 2>&1 | tail -20", "REPEATED"),
         ("python", "python", None),
+        ("pip install a[b]", "pip install 'a[b]'", "RESTARTED"),
+        ("ssh-add key", "ssh-agent ssh-add key", "RESTARTED"),
+        ("sed -i s/a/b/ a.txt", "sed -E -i s/a/b/ a.txt", "AMENDED"),
+        ("gcc main.c", "gcc -E main.c", None),
+        ("conv --from yaml a.txt", "conv --from toml a.txt", "AMENDED"),
+        ("docker run --rm yaml", "docker run --rm alpine", None),
+        ("pip install dist/yaml", "pip install yaml==2.1", "AMENDED"),
     ],
 )
 def test_what_counts_as_another_attempt(failed, later, kind):
@@ -174,6 +181,23 @@ def test_a_variation_that_fails_too_is_passed_over_and_not_counted_twice(desk):
     assert desk.offered(failed) == "rm .git/index.lock"
     failed = story(desk, "gcc main.c", NO_SQRT, [("gcc main.c -lz", NO_SQRT)], "gcc main.c -lm")
     assert [(fix.summary, fix.worked) for fix in desk.advice(failed).fixes] == [("gcc main.c -lm", 1)]
+
+
+def test_the_errors_own_words_widen_or_narrow_the_credit(desk):
+    stale = "/usr/bin/ld: liba.a: error adding symbols: archive has no index; run ranlib to add one\n"
+    assert (
+        desk.offered(story(desk, "make", stale, ["ar t liba.a", "ranlib liba.a"], "make")) == "ranlib liba.a"
+    )
+    dirty = "npm error Git working directory not clean.\n"
+    assert desk.offered(story(desk, "npm version 2", dirty, ["git stash"], "npm version 2")) == "git stash"
+
+
+def test_losing_a_lesser_line_while_the_main_error_stays_is_no_fix(desk):
+    main = "error: cannot lock ref 'refs/remotes/origin/a/b'\n"
+    failed = desk.type("git fetch", f"{main}error: some local refs could not be updated\n")
+    desk.type("git gc")
+    desk.type("git fetch", main)
+    assert desk.advice(failed).fixes == []
 
 
 def test_terminals_may_be_saved_in_any_order(desk):
