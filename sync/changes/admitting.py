@@ -108,9 +108,9 @@ class Admission:
     def _joined(self, row_id: int, local: Any, record: Any) -> Any:
         """None if the row stays as it is."""
         store, is_news = self._store, rank(record) > rank(local)
-        if isinstance(record, Run):
+        if self._table.shape is Run:
             is_news = is_news or bool(record.edits) or output_version(record) > output_version(local)
-        elif not isinstance(record, Session | Turn | Usage):
+        elif self._table.shape not in (Session, Turn, Usage):
             is_news = True
         if not is_news or _is_being_recorded(store, row_id, local):
             return self._report.count("known", kind_of(record))

@@ -16,7 +16,7 @@ from ...ingest.redaction import Redactor, seal
 from ...ingest.redaction.forgotten import Forgotten
 from ...ingest.redaction.shapes import REDACTED
 from .reading import title_of
-from .records import NO_OUTPUT, Error, Passage, Run
+from .records import NO_OUTPUT, Error, Note, Passage, Run
 
 # Names and our own words, which the code relies on.
 _NOT_TEXT = {"uid", "owner", "call_uid", "status", "agent", "kind", "author_kind", "review", "role", "engine"}
@@ -76,7 +76,7 @@ class _Masker:
             changes["errors"] = None  # to be read again from the masked output
         if "command" in changes and record.argv == changes.get("argv", record.argv):
             changes["argv"] = None  # the secret shows only in the line as a whole
-        if "text" in changes and record.kind == "fact":
+        if isinstance(record, Note) and "text" in changes and record.kind == "fact":
             changes["details"] = _without_pieces(
                 changes.get("details", record.details), record.text, changes["text"]
             )

@@ -6,11 +6,19 @@ from .reading import RUNS, read, without_output
 from .records import Run
 
 
-def runs_of_fixes(store: Store, run_ids: list[int], wanted: str) -> dict[int, Run]:
-    """Those of the fixes that these runs begin or end. `wanted` is SQL on the project and the owner."""
+def runs_of_fixes(store: Store, run_ids: list[int], link_ids: list[int], wanted: str) -> dict[int, Run]:
+    """Those of the fixes that these runs begin or end, and the failures that these links tie to lessons.
+
+    `wanted` is SQL on the project and the owner.
+    """
     changed = listed(run_ids)
     sql = f"SELECT run_id, project FROM (SELECT *, NULL AS owner FROM shared_runs) WHERE run_id {LISTED}"
     projects = dict(store.rows(f"{sql} AND {wanted}", changed))
+    projects |= store.rows(
+        f"SELECT runs.id, project FROM links JOIN runs ON runs.id = from_id - {RUNS.first_id}"
+        f" WHERE links.id {LISTED}",
+        listed(link_ids),
+    )
     for failed_id, retry_id, line, project in store.rows(
         "SELECT run_id, retry_id, line, project FROM failures CROSS JOIN runs ON runs.id = run_id"
         f" WHERE (run_id {LISTED} OR retry_id {LISTED}) AND retry_id IS NOT NULL AND outcome != 'same'"

@@ -92,8 +92,9 @@ def _merge_step(store: Store, records: list[Record], mark: str, dry_run: bool) -
 
 def _apply(store: Store, records: list[Record], mark: str, dry_run: bool) -> Report:
     require_room(store.data.local)
-    for note in (each for each in records if isinstance(each, Note)):
-        _check_details(note)
+    for record in records:
+        if getattr(record, "details", None) or isinstance(record, Note):
+            _check_details(record)
     for _ in range(5):
         cleaner, by_shape, ours, masked = Cleaner(store.data), defaultdict(list), set(), set()
         for record in records:
@@ -121,8 +122,14 @@ def _apply(store: Store, records: list[Record], mark: str, dry_run: bool) -> Rep
     raise MwError(f"{store.data.config} keeps changing; try again")
 
 
-def _check_details(note: Note) -> None:
+def _check_details(note: Any) -> None:
     """One note that its kind's code cannot read would break every list of that kind."""
+    try:
+        msgspec.json.encode(note.details)
+    except TypeError as error:
+        raise msgspec.EncodeError from error
+    if not isinstance(note, Note):
+        return
     if note.kind == "fact":
         from ...knowledge.facts.records import Details
 

@@ -4,24 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import apsw
 import msgspec
 
 from ...store.database import LISTED, Store, listed
-from ...store.sources import SOURCES
+from ...store.sources import NOTES
 from . import cursors
 from .fixes import runs_of_fixes
 from .reading import read
-from .records import Batch, Feedback, Link, Record, Selection, Since, Tombstone
-from .tables import ENDS, NAMED, Table
+from .records import Batch, Feedback, Link, Record, Selection, Since, Tombstone, kind_of
+from .selecting import TOMBSTONES, chosen, project_of, size_of, tables_of, wanted
+from .tables import ENDS, NAMED
 
 _BATCH_RECORDS, _BATCH_BYTES = 2000, 4 << 20
-_TOMBSTONES = {"tombstones": "NULL", "teammates_tombstones": "owner"}
-_SHARED = {
-    "everything": (*NAMED, *_TOMBSTONES, "parked"),
-    "output": ("sessions", "runs", "notes", "links", "feedback", "tombstones"),
-    "knowledge": ("runs", "notes", "links", "feedback", "tombstones"),
-}
+# A kind, a project, and how many records and bytes.
+_Total = tuple[str, str | None, int, float]
 
 
 class Summary(msgspec.Struct):
@@ -69,25 +65,34 @@ def snapshot(store: Store, selection: Selection) -> Iterator[tuple[list[Record],
 
 def summary(store: Store, since: Since, selection: Selection) -> Summary:
     kinds, projects, size = Counter[str](), Counter[str](), 0
+    totals = _totals if selection.share == "everything" else _totals_of_records
     with store.reading():
         for after, through in cursors.unseen(store, since, cursors.last_change(store)):
-            for name in _tables(selection):
-                for project, count, its_size in _totals(store, selection, name, after, through):
-                    kind = NAMED[name].shape.__name__.lower() if name in NAMED else "tombstone"
-                    kinds["link" if name == "parked" else kind] += count
-                    projects[project or ""] += 0 if name in _TOMBSTONES else count
-                    size += int(its_size)
+            for kind, project, count, its_size in totals(store, selection, after, through):
+                kinds[kind] += count
+                projects[project or ""] += 0 if kind == "tombstone" else count
+                size += int(its_size)
     return Summary(dict(+kinds), dict(+projects), size)
 
 
-def _totals(store: Store, selection: Selection, name: str, after: int, through: int) -> list[Any]:
-    rows = f"FROM {name} AS own WHERE change > ? AND change <= ? AND {_wanted(selection, name)}"
-    if name == "runs" and selection.share == "knowledge":
-        ids = [row_id for (row_id,) in store.rows(f"SELECT id {rows}", after, through)]
-        runs = runs_of_fixes(store, ids, _chosen(selection)).values()
-        return [(run.project, 1, len(msgspec.msgpack.encode(run))) for run in runs]
-    sql = f"SELECT {_project(name)}, count(*), total({_size(name)}) {rows} GROUP BY 1"
-    return store.rows(sql, after, through)
+def _totals(store: Store, selection: Selection, after: int, through: int) -> Iterator[_Total]:
+    for name in tables_of(selection):
+        shape = NAMED[name].shape if name in NAMED else Link if name == "parked" else Tombstone
+        yield from store.rows(
+            f"SELECT ?, {project_of(name)}, count(*), total({size_of(name)}) FROM {name} AS own"
+            f" WHERE change > ? AND change <= ? AND {wanted(selection, name)} GROUP BY 2",
+            *(shape.__name__.lower(), after, through),
+        )
+
+
+def _totals_of_records(store: Store, selection: Selection, after: int, through: int) -> Iterator[_Total]:
+    """Where one row brings others along, only the records can tell."""
+    seen = set()
+    while after < through:
+        records, _, after, _ = _next(store, selection, after, through)
+        for record in (each for each in records if each.uid not in seen):
+            seen.add(record.uid)
+            yield kind_of(record), record.project, 1, len(msgspec.msgpack.encode(record))
 
 
 def _next(
@@ -97,11 +102,11 @@ def _next(
     through = _window(store, selection, after, through)
     found = [
         (change, name, key, size)
-        for name in _tables(selection)
+        for name in tables_of(selection)
         for change, key, size in store.rows(
-            f"SELECT change, {'uid' if name in _TOMBSTONES else 'id'},"
-            f" {0 if selection.share == 'knowledge' and name == 'runs' else _size(name)} FROM {name} AS own"
-            f" INDEXED BY {name}_by_change WHERE change > ? AND change <= ? AND {_wanted(selection, name)}",
+            f"SELECT change, {'uid' if name in TOMBSTONES else 'id'},"
+            f" {0 if selection.share == 'knowledge' and name == 'runs' else size_of(name)} FROM {name} AS own"
+            f" INDEXED BY {name}_by_change WHERE change > ? AND change <= ? AND {wanted(selection, name)}",
             *(after, through),
         )
     ]
@@ -113,16 +118,18 @@ def _next(
             break
         keys[name].append(key)
         total, previous = total + size, change
+    if selection.share != "everything":
+        _add_attached(store, selection, keys)
     records, fix_runs = [], []
-    for name in _tables(selection):
-        if name in _TOMBSTONES:
-            sql = f"SELECT uid, {_TOMBSTONES[name]} FROM {name} WHERE change > ? AND change <= ?"
+    for name in tables_of(selection):
+        if name in TOMBSTONES:
+            sql = f"SELECT uid, {TOMBSTONES[name]} FROM {name} WHERE change > ? AND change <= ?"
             records += (Tombstone(uid=uid, owner=owner) for uid, owner in store.rows(sql, after, through))
         elif name == "parked":
             parked = store.rows(f"SELECT details FROM parked WHERE id {LISTED}", listed(keys[name]))
             records += (msgspec.json.decode(details, type=Link | Feedback) for (details,) in parked)
         elif name == "runs" and selection.share == "knowledge":
-            runs = runs_of_fixes(store, keys[name], _chosen(selection))
+            runs = runs_of_fixes(store, keys[name], keys["links"], chosen(selection))
             records += runs.values()
             fix_runs = [(run.project, run_id) for run_id, run in runs.items()]
         elif keys[name]:
@@ -130,76 +137,18 @@ def _next(
     return records, fix_runs, through, int(total)
 
 
+def _add_attached(store: Store, selection: Selection, keys: dict[str, list[Any]]) -> None:
+    """A note's links and feedback were passed over while it was pending."""
+    notes = listed(NOTES.first_id + note_id for note_id in keys["notes"])
+    for name in ("links", "feedback"):
+        for column in ENDS[NAMED[name].shape].values():
+            sql = f"SELECT id FROM {name} AS own WHERE {column} {LISTED} AND {wanted(selection, name)}"
+            keys[name] += (row_id for (row_id,) in store.rows(sql, notes))
+
+
 def _window(store: Store, selection: Selection, after: int, through: int) -> int:
     """A change number up to which no table has more rows than a batch takes."""
-    for name in _tables(selection):
+    for name in tables_of(selection):
         sql = f"SELECT change FROM {name} WHERE change > ? AND change <= ? ORDER BY change LIMIT 1 OFFSET ?"
         through = store.value(sql, after, through, _BATCH_RECORDS - 1) or through
     return through
-
-
-def _tables(selection: Selection) -> list[str]:
-    # There is no telling which project a link belongs to before its ends are known.
-    return [name for name in _SHARED[selection.share] if name != "parked" or selection.projects is None]
-
-
-def _chosen(selection: Selection) -> str:
-    """SQL on the columns `project` and `owner`."""
-    names = ", ".join(map(apsw.format_sql_value, selection.projects or ()))
-    chosen = "1" if selection.projects is None else f"project COLLATE NOCASE IN ({names})"
-    return chosen if selection.share == "everything" else f"{chosen} AND owner IS NULL"
-
-
-def _wanted(selection: Selection, name: str) -> str:
-    """SQL on a row of the table, which is called `own`."""
-    table, chosen = NAMED.get(name), _chosen(selection)
-    if table is None or (name == "runs" and selection.share == "knowledge"):
-        return "1"
-    if name == "usage":
-        return f"EXISTS (SELECT 1 FROM conversations WHERE id = own.conversation_id AND {chosen})"
-    if table.shape in ENDS:
-        ends = [_end_is_wanted(selection, column) for column in ENDS[table.shape].values()]
-        return " AND ".join(ends if selection.share == "everything" else [*ends, "owner IS NULL"])
-    if name == "conversations":
-        return f"{chosen} AND version >= 0"
-    return (
-        f"{chosen} AND review = 'approved'" if name == "notes" and selection.share != "everything" else chosen
-    )
-
-
-def _end_is_wanted(selection: Selection, column: str) -> str:
-    in_project = _chosen(Selection(selection.projects))
-    tests = [
-        f"EXISTS (SELECT 1 FROM {source.table} WHERE id = own.{column} - {source.first_id} AND {in_project}"
-        + (
-            " AND review = 'approved')"
-            if source.table == "notes" and selection.share != "everything"
-            else ")"
-        )
-        for source in SOURCES.values()
-        if source.table in _SHARED[selection.share]
-        and (selection.share != "knowledge" or source.table == "notes")
-    ]
-    return f"({' OR '.join(tests)})"
-
-
-def _project(name: str) -> str:
-    table: Table | None = NAMED.get(name)
-    if name == "usage":
-        return "(SELECT project FROM conversations WHERE id = own.conversation_id)"
-    if table and table.shape in ENDS:
-        column = [*ENDS[table.shape].values()][-1]
-        of_each = (
-            f"(SELECT project FROM {source.table} WHERE id = own.{column} - {source.first_id})"
-            for source in SOURCES.values()
-        )
-        return f"coalesce({', '.join(of_each)})"
-    return "project" if table else "NULL"
-
-
-def _size(name: str) -> str:
-    if name not in NAMED or not NAMED[name].first_id:
-        return "0"
-    passages = f"passages WHERE memory_id = own.id + {NAMED[name].first_id}"
-    edits = " + (SELECT total(length(diff)) FROM edits WHERE retry_id = own.id)" if name == "runs" else ""
-    return f"(SELECT total(size + length(title)) FROM {passages}){edits}"

@@ -263,6 +263,17 @@ def test_a_fix_is_shared_without_output_and_gives_way_to_the_whole_run(a, b):
     assert "loading customers" in output(a, 1) and "loading customers" in output(b, 1)
 
 
+def test_a_lesson_is_shared_once_approved_with_the_failure_that_it_is_for(a, b):
+    failed = a.desk(repository(a.box, {"app.py": ""})).type("python app.py", f"customers\n{NO_YAML}")
+    lesson = a.note("ask the build team", "claude", for_run=failed)
+    assert a.push(b, KNOWLEDGE) == Report()
+    review.approve(a.store, [lesson])
+    assert changes.summary(a.store, Since(), KNOWLEDGE).by_kind == {"run": 1, "note": 1, "link": 1}
+    a.push(b, KNOWLEDGE)
+    assert [each.text for each in advice_for_text(b.store, NO_YAML).lessons] == ["ask the build team"]
+    assert not b.holds("customers")
+
+
 def test_a_teammate_has_a_say_only_over_what_is_theirs(a, b, c):
     a.note("use the hunter2x mirror"), b.note("my own")
     (theirs,), (mine,) = a.records(), b.records()
