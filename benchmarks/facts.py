@@ -69,7 +69,7 @@ def add_fact(store, writer, number):
     shapes += (f"The staging port of {words(1)} is {number}", f"{name} said that {words(8)}")
     text, world = shapes[number % 4], f"team{RANDOM.randrange(10)}/app{RANDOM.randrange(5)}"
     statement = adding.Statement(text=text, world=world, user=f"u{number % 5}", external=number % 50 == 0)
-    details = msgspec.to_builtins(adding._details(store, writer, statement, text))
+    details = msgspec.to_builtins(adding.details_for(store, writer, statement, text))
     times = dict.fromkeys(("created_at", "valid_from"), START + number * MINUTE)
     note_id = insert_note(store, writer, text, Origin(), "fact", details, **times | fresh(number, writer))
     conflicts.reconcile(store, writer, note_id)

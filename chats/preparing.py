@@ -29,7 +29,7 @@ _LARGEST_COUNT = 1 << 50
 # Its line numbers count from the start of the stretch that the agent replaced, not of the file.
 _HUNK = re.compile(r"(?m)^@@ .* @@$")
 _CUT = "long texts, cut in the middle"
-_EXCLUDED = "records that capture rules or a pause exclude"
+EXCLUDED = "records that capture rules or a pause exclude"
 
 
 class Preparer:
@@ -102,7 +102,7 @@ class Preparer:
         if not self._header.id:
             tally["records of no conversation, skipped"] += 1
         elif "off" in modes or rules.was_paused(at) or not (keeps_text or isinstance(record, Shell | Usage)):
-            tally[_EXCLUDED] += 1
+            tally[EXCLUDED] += 1
         elif at < rules.oldest:
             tally["records older than the retention limit"] += 1
         elif isinstance(record, Usage):
@@ -227,7 +227,7 @@ class Preparer:
     def _add_document(self, document: Document) -> None:
         rules, cwd, at = self._rules, document.cwd, self._modified_at
         if rules.mode_in(cwd) != "full" or rules.was_paused(at):
-            self._tally[_EXCLUDED] += 1
+            self._tally[EXCLUDED] += 1
             return
         text, uid = rules.text(document.text), uid_of(self._engine, "document", document.key)
         (passages,) = bulk.ready([text], rules.field(os.path.basename(self._path)))

@@ -14,7 +14,7 @@ from ..store.sources import DOCUMENTS, TURNS
 from .entries import Batch, DocumentEntry, Part, TurnEntry
 from .runs import RunWriter
 
-_REMOVED = "records that were removed or dropped here, not brought back"
+REMOVED = "records that were removed or dropped here, not brought back"
 _COUNTS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
 _USAGE = f"""
     INSERT INTO usage (uid, machine, change, conversation_id, created_at, model, provider, tier,
@@ -67,14 +67,14 @@ class Writer:
             store, [part.uid, part.parent_uid, *part.turns, *(t.copy_uid for t in part.turns.values())]
         )
         if None in (gone.get(part.uid, 0), gone.get(part.parent_uid, 0)):
-            self._tally[_REMOVED] += len(part.turns)
+            self._tally[REMOVED] += len(part.turns)
             return
         through = gone.get(part.uid) or 0
         turns = [
             t for t in part.turns.values() if t.uid not in gone and t.copy_uid not in gone and t.at > through
         ]
         usage = {uid: each for uid, each in part.usage.items() if (each.at or 0) > through}
-        self._tally[_REMOVED] += len(part.turns) - len(turns)
+        self._tally[REMOVED] += len(part.turns) - len(turns)
         times = [turn.at for turn in turns] or [each.at or 0 for each in usage.values()]
         conversation_id = self._conversation(part, times)
         if conversation_id is None:
@@ -137,7 +137,7 @@ class Writer:
             turn_id, digest, known_run = known.get(turn.uid, (None, None, None))
             run_id = turn.run and runs.place(turn.run, known_run)
             if turn.run and not run_id:
-                self._tally[_REMOVED] += 1
+                self._tally[REMOVED] += 1
             elif turn_id is None:
                 last_id += 1
                 place = last_id, turn.uid, self._machine, change, conversation_id, position
@@ -163,7 +163,7 @@ class Writer:
         row |= {"cwd": document.cwd, "project": document.project}
         known = store.row("SELECT id, digest FROM documents WHERE uid = ?", document.uid)
         if gone_among(store, [document.uid]):
-            self._tally[_REMOVED] += 1
+            self._tally[REMOVED] += 1
             return
         if known and known[1] == document.digest:
             return

@@ -78,6 +78,7 @@ def setup(
 ) -> None:
     """Offer always-on recording, the service, wiring for coding agents and a disk quota."""
     from ..core.config import Retention
+    from .installation.checks import rust_store
     from .installation.probe import probe
     from .installation.steps import OFFERS, Wishes
 
@@ -97,6 +98,8 @@ def setup(
                 walk.make(name, change)
             else:
                 walk.note(_Step(name, "declined", []))
+    for finding in rust_store(call):
+        walk.note(_Step("import", "skipped", [finding.detail]))
     proof = [] if dry_run else list(probe())
     ok = walk.ok and all_passed(proof)
     if as_json:

@@ -8,6 +8,8 @@ from .filesystems import is_local_disk, is_swept, network_kind
 
 DATA_DIR_VARIABLE = "MEMORYWHALE_DATA_DIR"
 _LOCAL_DISK = "/var/tmp"
+# The Rust MemoryWhale keeps its database in the same directory.
+RUST_STORE = "memorywhale.sqlite3"
 
 
 class DataDir:

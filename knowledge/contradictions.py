@@ -42,10 +42,14 @@ def check(store: Store, one: Ref, other: Ref) -> Flag | None:
         for known in _where(store, "WHERE left_id = ? AND right_id = ?", *pair):
             return known
         these, those = (_words(memories.text_of(store, ref)) for ref in (one, other))
-        shared = sum(len(word.encode()) >= _SHORTEST_WORD_BYTES for word in set(these) & set(those))
+        shared = _shared(these, those)
         if shared < _LEAST_SHARED or _is_negated(these) == _is_negated(those):
             return None
         return _flag(store, _add(store, pair, shared, shared / max(len(these), len(those))))
+
+
+def shared_words(store: Store, one: Ref, other: Ref) -> int:
+    return _shared(*(_words(memories.text_of(store, ref)) for ref in (one, other)))
 
 
 def flag_values(store: Store, one: Ref, other: Ref) -> None:
@@ -76,6 +80,10 @@ def _add(store: Store, pair: list[int], shared: int, score: float) -> int:
 def _words(text: str) -> list[str]:
     words = (word.strip(_PUNCTUATION) for word in text.lower().replace("\u2019", "'").split())
     return list(filter(None, words))
+
+
+def _shared(these: list[str], those: list[str]) -> int:
+    return sum(len(word.encode()) >= _SHORTEST_WORD_BYTES for word in set(these) & set(those))
 
 
 def _is_negated(words: list[str]) -> bool:

@@ -45,16 +45,25 @@ def link(store: Store, start: Ref, end: Ref, relation: str = RELATED) -> Link:
 def add_link(store: Store, writer: Writer, start: Ref, end: Ref, relation: str) -> Link:
     if start == end:
         raise UsageError(f"{start} cannot be linked to itself")
-    name = _spelling(relation)
-    if not _RELATION.fullmatch(name):
-        raise UsageError("a relation is a name of up to 64 characters, like fixed-by")
-    if name not in (RELATED, FIXED_BY, GROUNDS) and writer.policy.field(relation) != relation:
-        raise UsageError("that relation looks like a secret; choose another name")
+    name = checked_relation(writer, relation)
     uid, made = _uid(store, start, end, name), Link(start.memory_id, end.memory_id, name)
     sql = "SELECT 1 FROM links WHERE from_id = ? AND to_id = ? AND relation = ?"
     if not store.row(sql, *msgspec.structs.astuple(made)):
         writer.insert("links", uid=uid, **msgspec.structs.asdict(made))
     return made
+
+
+def checked_relation(writer: Writer, relation: str) -> str:
+    name = _spelling(relation)
+    if not _RELATION.fullmatch(name):
+        raise UsageError("a relation is a name of up to 64 characters, like fixed-by")
+    if name not in (RELATED, FIXED_BY, GROUNDS) and writer.policy.field(relation) != relation:
+        raise UsageError("that relation looks like a secret; choose another name")
+    return name
+
+
+def uid_for(start_uid: str, end_uid: str, relation: str, generation: int = 0) -> str:
+    return sha256(f"{start_uid} {end_uid} {relation} {generation}".encode()).hexdigest()[:24]
 
 
 def unlink(store: Store, start: Ref, end: Ref, relation: str | None = None) -> list[Link]:
@@ -103,6 +112,6 @@ def _spelling(relation: str) -> str:
 
 def _uid(store: Store, start: Ref, end: Ref, relation: str) -> str:
     """Two machines that make one link agree on its uid. Made again after removal, it gets the next one."""
-    name = f"{memories.uid_of(store, start)} {memories.uid_of(store, end)} {relation}"
-    uids = (sha256(f"{name} {generation}".encode()).hexdigest()[:24] for generation in count())
+    ends = memories.uid_of(store, start), memories.uid_of(store, end)
+    uids = (uid_for(*ends, relation, generation) for generation in count())
     return next(uid for uid in uids if not store.row("SELECT 1 FROM tombstones WHERE uid = ?", uid))

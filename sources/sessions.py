@@ -11,7 +11,7 @@ from .records import Header, Role, Tally, Turn
 
 _MOST_MESSAGES = 100_000
 _ROLES = ("system", "user", "assistant", "tool")
-_DIRECTIONS: dict[str, Role] = {"user": "user", "agent": "assistant", "system": "system"}
+DIRECTIONS: dict[str, Role] = {"user": "user", "agent": "assistant", "system": "system"}
 
 
 class _Message(msgspec.Struct):
@@ -68,7 +68,7 @@ def session_in(content: bytes, now: int, tally: Tally) -> tuple[str, Header, lis
 def turn_in(line: bytes) -> Turn:
     """Raises ValueError, with a sentence that quotes none of the line."""
     given = _parsed(line, _Line, Tally())
-    if not (role := _DIRECTIONS.get(given.direction.strip().lower())):
+    if not (role := DIRECTIONS.get(given.direction.strip().lower())):
         raise ValueError("direction must be user, agent or system")
     named = {"verdict": given.verdict, "group": given.group}
     return Turn(

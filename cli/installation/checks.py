@@ -14,6 +14,7 @@ from ...core.amounts import size_in_words
 from ...core.config import Capture, load_config
 from ...core.errors import MwError, describe
 from ...core.filesystems import spare_bytes
+from ...core.paths import RUST_STORE
 from ...core.process import current_directory
 from ...core.settings import CaptureSettings, daemon_allowed
 from ...core.version import installed_build
@@ -222,12 +223,18 @@ def _nearest_existing(path: str) -> str:
     return str(next(each for each in (Path(path), *Path(path).parents) if os.path.lexists(each)))
 
 
+def rust_store(call: Call) -> Iterator[Finding]:
+    if os.path.isfile(path := f"{call.data.root}/{RUST_STORE}"):
+        yield fine(f"`mw import {shlex.quote(path)}` brings in what is new in the Rust MemoryWhale's store")
+
+
 CHECKS: dict[str, Callable[[Call], Iterator[Finding]]] = {
     "data directory": _data_directory,
     "permissions": _permissions,
     "free space": _free_space,
     "config": _config,
     "store": _store,
+    "Rust store": rust_store,
     "daemon": _daemon,
     "backlog": _backlog,
     "capture here": _capture_rules,

@@ -6,15 +6,13 @@ from contextlib import suppress
 
 from ...core.config import load_config
 from ...core.errors import MwError
-from ...core.paths import DataDir, open_private, remove_if_present
+from ...core.paths import RUST_STORE, DataDir, open_private, remove_if_present
 from ...daemon import lifetime
 from ...hooks.agents.skips import log_path
 from ...ipc.address import event_socket, request_socket, socket_directory
 from ...ipc.journal import Journal, journal_of, recordings, remove_stray_locks
 from . import store_file
 from .steps import Change
-
-_RUST_STORE = "memorywhale.sqlite3"
 
 
 def deletion(data: DataDir) -> Change | None:
@@ -113,4 +111,4 @@ def _config_is_ours_alone(data: DataDir) -> bool:
         load_config(data.config)
     except MwError:
         return False
-    return not os.path.exists(f"{data.root}/{_RUST_STORE}") and not os.path.islink(data.config)
+    return not os.path.exists(f"{data.root}/{RUST_STORE}") and not os.path.islink(data.config)

@@ -86,13 +86,13 @@ def import_json(store: Store, text: str, origin: Origin, *, skip_invalid: bool =
     checkout_at = cache(Checkout.around)
     for number, item in enumerate(_items(text), 1):
         try:
-            record, details = _read(item)
+            record, details = read_record(item)
             key = checker.text(details.key, "id", required=True)
             if key in ready or listing.versions(store, key):
                 result.skipped += 1
                 continue
             checkout = checkout_at(details.repo_path or "")
-            ready[key] = record, checkout, *saving.prepared(checker, _placed(details, checkout))
+            ready[key] = record, checkout, *saving.prepared(checker, placed(details, checkout))
         except (MwError, msgspec.ValidationError) as error:
             problem = f"record {number}: {describe(error).replace('`$.', '`')}"
             if not skip_invalid:
@@ -108,16 +108,29 @@ def import_json(store: Store, text: str, origin: Origin, *, skip_invalid: bool =
                 if listing.versions(store, details.key):
                     result.skipped += 1
                     continue
-                author = Origin(
-                    agent="claude-code" if details.source == "claude-code" else None, in_shell=True
-                )
-                is_here = checkout and details.repo_id in checkout.repo_ids
-                place = {"cwd": details.repo_path, "project": details.repo_name}
-                place["repository"] = writer.policy.field(checkout.identity) if is_here else None
-                times = dict.fromkeys(("created_at", "valid_from"), _ms(record.created_at))
-                saving.insert(store, writer, writer.policy.field(text), details, author, **place, **times)
+                insert_record(store, writer, record, checkout, text, details)
                 result.imported += 1
     return result
+
+
+def insert_record(
+    store: Store,
+    writer: Writer,
+    record: Record,
+    checkout: Checkout | None,
+    text: str,
+    details: Details,
+    **columns: str,
+) -> int:
+    """The text and details are `saving.prepared`."""
+    author = Origin(agent="claude-code" if details.source == "claude-code" else None, in_shell=True)
+    is_here = checkout and details.repo_id in checkout.repo_ids
+    place = {"cwd": details.repo_path, "project": details.repo_name}
+    place["repository"] = writer.policy.field(checkout.identity) if checkout and is_here else None
+    times = dict.fromkeys(("created_at", "valid_from"), _ms(record.created_at))
+    return saving.insert(
+        store, writer, writer.policy.field(text), details, author, **place, **times, **columns
+    )
 
 
 def _exported(note: Note) -> dict[str, Any]:
@@ -159,7 +172,7 @@ def _items(text: str) -> list[Any]:
     return found if isinstance(found, list) else [found]
 
 
-def _read(item: Any) -> tuple[Record, Details]:
+def read_record(item: Any) -> tuple[Record, Details]:
     given = {name: value for name, value in msgspec.convert(item, dict).items() if value is not None}
     record = msgspec.convert(given, Record)
     if not all(1970 <= time.year < 3000 for time in (record.created_at, record.updated_at) if time):
@@ -185,7 +198,7 @@ def _read(item: Any) -> tuple[Record, Details]:
     )
 
 
-def _placed(details: Details, checkout: Checkout | None) -> Details:
+def placed(details: Details, checkout: Checkout | None) -> Details:
     """Where the repository is on this machine, the commit gets its full hash and its marks."""
     if not (checkout and details.commit) or details.marks:
         return details

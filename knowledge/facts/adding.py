@@ -54,7 +54,7 @@ class Added(Explanation, kw_only=True):
 def add_fact(store: Store, statement: Statement, origin: Origin) -> Added:
     with writing_notes(store, origin) as writer:
         text = writer.text(statement.text, "the text", required=True)
-        times, details = _times(statement, writer.now), _details(store, writer, statement, text)
+        times, details = _times(statement, writer.now), details_for(store, writer, statement, text)
         for ref in statement.grounds:
             grounding.require_evidence(store, ref)
         twin = _twin(store, statement, text, details, times)
@@ -87,7 +87,7 @@ def _times(statement: Statement, now: int) -> dict[str, int]:
     return {"created_at": at, "valid_from": start} | ({} if end is None else {"valid_to": end})
 
 
-def _details(store: Store, writer: Writer, statement: Statement, text: str) -> Details:
+def details_for(store: Store, writer: Writer, statement: Statement, text: str) -> Details:
     def clean(value: str | None, field: str) -> str | None:
         return None if value is None else inputs.name(writer.text(value, field), field)
 

@@ -27,6 +27,7 @@ __all__ = ["Format", "Job", "Probe", "Report", "formats", "import_path", "recogn
 # Asked in this order. Shell history has the least to tell it by, so it comes last.
 _MODULES = (
     "bundles",
+    "tools",
     "recordings",
     "terminals",
 )  # fmt: skip

@@ -1,0 +1,1 @@
+"""Readers of other memory tools: the Rust MemoryWhale, Whyline and LongMemory."""

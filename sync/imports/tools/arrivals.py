@@ -1,0 +1,75 @@
+"""What the writers of one import share: short transactions, and which memories have arrived."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from ....chats.rules import Rules
+from ....core.errors import UsageError, describe
+from ....core.ids import Ref
+from ....core.uids import uid_of
+from ....knowledge.writing import Writer
+from ....sources.memories.records import Name
+from ....store.sources import SOURCES
+from ..job import EXCLUDED, PAUSE_SECONDS, REMOVED, TURN_SECONDS, Job
+
+_T = TypeVar("_T")
+_MOST_REASONS = 20
+
+
+class Arrivals:
+    def __init__(self, job: Job) -> None:
+        self.job, self.store, self.report = job, job.store, job.report
+        self.writer, self.rules = Writer(job.store), Rules(job.store.data)
+
+    def write_each(self, records: Iterable[_T], write: Callable[[_T], None]) -> None:
+        """`write` checks a record before it stores any of it, and raises `UsageError` if it is bad."""
+        waiting = iter(records)
+        record = next(waiting, None)
+        while record is not None:
+            with self.job.writing():
+                # The rules are read inside it, so a text that is being forgotten cannot slip in.
+                self.writer, deadline = Writer(self.store), time.monotonic() + TURN_SECONDS
+                self.rules = Rules(self.store.data)
+                while record is not None and time.monotonic() < deadline:
+                    try:
+                        write(record)
+                    except UsageError as error:
+                        self._refuse(error)
+                    record = next(waiting, None)
+            time.sleep(PAUSE_SECONDS)
+
+    def may_store(self, cwd: str) -> bool:
+        if is_off := self.rules.mode_in(cwd) == "off":
+            self.report.skipped[EXCLUDED] += 1
+        return not is_off
+
+    def ref(self, name: Name | None) -> Ref | None:
+        """In a dry run, row 0 stands for a memory that would have arrived."""
+        if name is None:
+            return None
+        if row := self.store.value(f"SELECT id FROM {SOURCES[name.source].table} WHERE uid = ?", name.uid):
+            return Ref(name.source, row)
+        is_coming = self.job.dry_run and not (self.is_buried(name.uid) or self._has_come(name.uid))
+        return Ref(name.source, 0) if is_coming else None
+
+    def is_buried(self, uid: str) -> bool:
+        return bool(self.store.row("SELECT 1 FROM tombstones WHERE uid = ?", uid))
+
+    def note_arrival(self, uid: str) -> None:
+        """For what can go without a tombstone, as a case or a pruned run does."""
+        self.store.execute("INSERT OR IGNORE INTO dropped (uid) VALUES (?)", uid_of("imported", uid))
+
+    def has_gone(self, uid: str) -> bool:
+        """Of what is not here. It is counted if it was."""
+        if has_come := self._has_come(uid):
+            self.report.skipped[REMOVED] += 1
+        return has_come
+
+    def _has_come(self, uid: str) -> bool:
+        return bool(self.store.row("SELECT 1 FROM dropped WHERE uid = ?", uid_of("imported", uid)))
+
+    def _refuse(self, error: UsageError) -> None:
+        cause = self.writer.policy.field(describe(error).partition(";")[0].replace("`$.", "`"))
+        reason, skipped = f"unusable, since {cause}", self.report.skipped
+        skipped[reason if reason in skipped or len(skipped) < _MOST_REASONS else "unusable"] += 1

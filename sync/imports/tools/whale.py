@@ -1,0 +1,158 @@
+"""A store of the Rust MemoryWhale: its database, its data directory or a bundle."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from ....core.errors import MwError
+from ....core.paths import RUST_STORE
+from ....ingest.policy import project_in
+from ....sources import records as dialogue
+from ....sources.memories import whale, whale_logs, whale_rows
+from ....sources.memories.tables import Tables
+from ....sources.memories.whale_rows import ms
+from ....sources.sessions import DIRECTIONS
+from ....sources.terminals.recordings import Shown, read_script
+from ..job import DAMAGED, Job
+from ..logs import add_log
+from ..probe import Probe
+from ..runs import ForeignRun, ForeignSession, add_runs
+from .arrivals import Arrivals
+from .storing import store_records, store_turns
+
+_NEWEST_SCHEMA = 17
+_DERIVED = ("command_arguments", "command_fts")
+_DURATION = re.compile(r"\bdur:(\d{1,9})s\b")
+_open_logs = cache(whale_logs.being_written)
+
+
+def read(probe: Probe, job: Job) -> None:
+    directory = probe.path if probe.is_directory else os.path.dirname(probe.path)
+    # Logs beside a database under another name are another store's.
+    has_logs = probe.is_directory or os.path.basename(probe.path) == RUST_STORE
+    arrivals, logs = Arrivals(job), whale_logs.logs_in(directory) if has_logs else {}
+    if not probe.is_directory or os.path.exists(f"{directory}/{RUST_STORE}"):
+        _read_database(Probe(f"{directory}/{RUST_STORE}") if probe.is_directory else probe, arrivals, logs)
+    for name, path in logs.items():
+        session = ForeignSession(
+            uid=whale_rows.uid_of_log(name), started_at=whale_logs.start_of(name), status="interrupted"
+        )
+        _add_session(arrivals, session, path, "")
+
+
+def _read_database(probe: Probe, arrivals: Arrivals, logs: dict[str, str]) -> None:
+    """Takes the logs that have a row out of `logs`."""
+    job = arrivals.job
+    if not probe.tables & set(whale.TABLES):
+        raise MwError(f"{os.path.basename(probe.path)} is {probe.kind()}, with no table of MemoryWhale's")
+    with probe.database(job.report.skipped) as database:
+        if (schema := database.rows("PRAGMA user_version")[0][0]) > _NEWEST_SCHEMA:
+            job.report.warnings.append(
+                f"its schema is {schema}; columns newer than schema {_NEWEST_SCHEMA} are not read"
+            )
+        tables = Tables(database, job.progress)
+        tables.expect(*whale.TABLES)
+        for row in tables.each("sessions", whale_rows.Session):
+            _add_session(arrivals, _session(row), logs.pop(row.log_name, None), row.transcript)
+        _add_runs(arrivals, tables)
+        store_turns(arrivals, whale_rows.TURN_ENGINE, _turns(tables))
+        store_records(arrivals, whale_rows.ENGINE, whale.records_in(tables))
+        tables.count_homeless(whale.TABLES + whale.MEMBER_TABLES, _DERIVED)
+
+
+def _session(row: whale_rows.Session) -> ForeignSession:
+    return ForeignSession(
+        uid=row.uid,
+        started_at=ms(row.started_at),
+        ended_at=ms(row.ended_at) or None,
+        shell=row.shell,
+        cwd=row.cwd,
+        notes=row.notes,
+        project=row.project or project_in(row.notes) or row.repository_name,
+        machine=row.machine,
+        status="finished" if row.status == "finished" else "interrupted",
+    )
+
+
+def _add_session(arrivals: Arrivals, session: ForeignSession, log: str | None, transcript: str) -> None:
+    """From the log if there is one, since a transcript may be cut or compacted."""
+    job = arrivals.job
+    if _was_pruned(arrivals, "sessions", session.uid):
+        return
+    if log and whale_logs.is_discarded(log):
+        job.report.skipped["discarded in MemoryWhale"] += 1
+        return
+    if log and session.status != "finished" and os.path.basename(log) in _open_logs():
+        job.report.skipped["still being recorded; import again when that terminal has closed"] += 1
+        return
+    if log and os.access(log, os.R_OK):
+        with open(log, "rb") as file:
+            recording = read_script(file, None)
+            add_log(job, session, recording.events, size=recording.size)
+    elif log and not transcript:
+        job.report.skipped["with a log that cannot be read"] += 1
+    else:
+        add_log(job, session, [Shown(0, re.sub("\r?\n", "\r\n", transcript).encode())])
+    arrivals.write_each([session.uid], lambda uid: _note_if_here(arrivals, "sessions", uid))
+
+
+def _add_runs(arrivals: Arrivals, tables: Tables) -> None:
+    rows = (
+        row
+        for row in tables.each("command_runs", whale_rows.Run)
+        if not _was_pruned(arrivals, "runs", row.uid)
+    )
+    add_runs(arrivals.job, filter(None, (_run(arrivals.job, row) for row in rows)))
+    keys = tables.again().each("command_runs", whale_rows.RunKey)
+    arrivals.write_each(keys, lambda key: _note_if_here(arrivals, "runs", key.uid))
+
+
+def _run(job: Job, row: whale_rows.Run) -> ForeignRun | None:
+    words = whale_rows.words_in(row.argv_json) or [row.command]
+    if not "".join(words).strip():
+        job.report.skipped[DAMAGED] += 1
+        return None
+    # A hook stores a line, whole or split at its spaces. Only the other captures have real arguments.
+    is_typed = row.capture_kind == "hook" or "source:shell-history" in row.notes
+    duration = int(found[1]) * 1000 if (found := _DURATION.search(row.notes)) else None
+    return ForeignRun(
+        uid=row.uid,
+        command=" ".join(words),
+        argv=None if is_typed or len(words) == 1 else words,
+        # Its time is that of the save, when the command had ended.
+        started_at=max(0, ms(row.created_at) - (duration or 0)),
+        duration_ms=duration,
+        exit_code=row.exit_code,
+        cwd=row.cwd,
+        stdout=row.stdout.encode(),
+        stderr=row.stderr.encode(),
+        notes=row.notes,
+        project=project_in(row.notes) or row.repository_name,
+        agent=row.agent or "terminal",
+        capture_kind="commands-only" if is_typed and not (row.stdout or row.stderr) else "full",
+    )
+
+
+def _turns(tables: Tables) -> Iterator[tuple[dialogue.Header, dialogue.Turn]]:
+    for row in tables.each("agent_turns", whale_rows.Turn):
+        named = {"verdict": row.verdict, "group": row.turn_group_id}
+        details: dict[str, str | int] = {name: value for name, value in named.items() if value is not None}
+        role = DIRECTIONS.get(row.direction, "system")
+        yield (
+            dialogue.Header(str(row.session_id), row.cwd),
+            dialogue.Turn(row.key, role, row.text, ms(row.ts), details=details),
+        )
+
+
+def _is_here(arrivals: Arrivals, table: str, uid: str) -> bool:
+    return bool(arrivals.store.row(f"SELECT 1 FROM {table} WHERE uid = ?", uid))
+
+
+def _was_pruned(arrivals: Arrivals, table: str, uid: str) -> bool:
+    return not _is_here(arrivals, table, uid) and arrivals.has_gone(uid)
+
+
+def _note_if_here(arrivals: Arrivals, table: str, uid: str) -> None:
+    if _is_here(arrivals, table, uid):
+        arrivals.note_arrival(uid)
