@@ -93,7 +93,12 @@ class Server(ExitStack):
         self._log = self.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
         # Its own variables say which palace and which model.
         child = StdioServerParameters(command=program, args=arguments, env=dict(os.environ))
-        client = Client(stdio_client(child, self._log), mode="legacy", read_timeout_seconds=_PATIENCE_SECONDS)
+        client = Client(
+            stdio_client(child, self._log),
+            mode="legacy",
+            validate_tool_results=False,
+            read_timeout_seconds=_PATIENCE_SECONDS,
+        )
         portal, connection = self.enter_context(start_blocking_portal()), ExitStack()
         try:
             connection.enter_context(portal.wrap_async_context_manager(client))

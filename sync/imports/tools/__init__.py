@@ -35,7 +35,7 @@ def _has(probe: Probe, table: str, *any_of: str) -> bool:
 def _is_whale(probe: Probe) -> bool:
     if probe.is_directory:
         return os.path.isfile(f"{probe.path}/{RUST_STORE}") or bool(whale_logs.logs_in(probe.path))
-    signs = {"command_runs": "argv_json", "sessions": "transcript_path", "bookmarks": "command_run_id"}
+    signs = {"command_runs": "argv_json", "sessions": "transcript_path", "bookmarks": "label"}
     return any(_has(probe, *sign) for sign in signs.items()) or (
         "concepts" in probe.tables and _has(probe, "documents", "source_type")
     )

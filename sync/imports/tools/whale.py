@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from ....core.errors import MwError
 from ....core.paths import RUST_STORE
@@ -24,7 +23,6 @@ from .storing import store_records, store_turns
 _NEWEST_SCHEMA = 17
 _DERIVED = ("command_arguments", "command_fts")
 _DURATION = re.compile(r"\bdur:(\d{1,9})s\b")
-_open_logs = cache(whale_logs.being_written)
 
 
 def read(probe: Probe, job: Job) -> None:
@@ -83,7 +81,8 @@ def _add_session(arrivals: Arrivals, session: ForeignSession, log: str | None, t
     if log and whale_logs.is_discarded(log):
         job.report.skipped["discarded in MemoryWhale"] += 1
         return
-    if log and session.status != "finished" and os.path.basename(log) in _open_logs():
+    is_in_doubt = session.status != "finished" and not _is_here(arrivals, "sessions", session.uid)
+    if log and is_in_doubt and os.path.basename(log) in whale_logs.being_written():
         job.report.skipped["still being recorded; import again when that terminal has closed"] += 1
         return
     if log and os.access(log, os.R_OK):
