@@ -29,7 +29,7 @@ class _Scoped(msgspec.Struct, kw_only=True):
     tenant_id: str = ""
     user_id: str = ""
 
-    def name(self, node_id: str) -> Name:
+    def named(self, node_id: str) -> Name:
         return Name("note", uid_of(ENGINE, self.tenant_id, self.user_id, node_id))
 
 
@@ -86,7 +86,7 @@ class _Entity(msgspec.Struct):
 class Node:
     def __init__(self, row: NodeRow) -> None:
         """Raises ValueError if it is damaged."""
-        self.row, self.name = row, row.name(row.node_id)
+        self.row, self.name = row, row.named(row.node_id)
         self.text = decoded(row.content_json, _Content, dialogue.Tally()).raw
         self.inside = decoded(row.node_json, _Inside, dialogue.Tally())
         self.kind = self.word("project_event_kind")
@@ -177,7 +177,7 @@ def relations_in(tables: Tables) -> Iterator[Record]:
     # First, since an edge does not tell whether its contradiction has been settled.
     for row in tables.each("contradictions", _Contradiction):
         status = "rejected" if row.resolved else "pending"
-        yield records.Flag(row.name(row.node_a), row.name(row.node_b), round(row.created_at), status=status)
+        yield records.Flag(row.named(row.node_a), row.named(row.node_b), round(row.created_at), status=status)
     has_flags = tables.count("contradictions")
     for edge in tables.each("hydro_edges", _Edge):
         is_catalogued = any(f":{kind}:" in edge.from_id for kind in CATALOGUED)
@@ -185,7 +185,7 @@ def relations_in(tables: Tables) -> Iterator[Record]:
             has_flags and edge.edge_type == "contradicts"
         ):
             yield relation(
-                edge.name(edge.from_id), edge.name(edge.to_id), edge.edge_type, round(edge.recorded_at)
+                edge.named(edge.from_id), edge.named(edge.to_id), edge.edge_type, round(edge.recorded_at)
             )
 
 

@@ -79,7 +79,7 @@ def _lines(store: Store, ref: Ref) -> tuple[list[str], str]:
     if ref.source == "command":
         sql = "SELECT command, exit_code, cwd, notes FROM runs WHERE id = ?"
         command, exit_code, cwd, notes = store.row(sql, ref.row)
-        ending = " ".join(filter(None, (exit_code is not None and f"exit {exit_code}", cwd and f"in {cwd}")))
+        ending = (f"exit {exit_code} " * (exit_code is not None) + f"in {cwd}" * bool(cwd)).strip()
         outputs = (styled.capped(_text(store, ref, stream), _OUTPUT_BYTES) for stream in (0, 1))
         return [command, ending, notes, *(each.decode(errors="replace") for each in outputs)], "memorywhale"
     if ref.source == "session":

@@ -1,4 +1,4 @@
-"""A stand-in for MemPalace's server, with its answers' shapes. The drawers are in the file that it is given."""
+"""A stand-in for MemPalace, with the shapes of its answers. Its drawers are in the file it is given."""
 
 import hashlib
 import json
