@@ -28,6 +28,8 @@ class Writer:
         self.policy = Policy(store.data, msgspec.convert(settings, Settings, strict=False))
         self.now = now_ms()
         self._store = store
+        # A note's fields pass through several times, and an import repeats many.
+        self._cleaned: dict[bytes, str] = {}
 
     def require_capture(self, cwd: str) -> None:
         if (verdict := self.policy.judge(cwd)).mode == "off":
@@ -37,11 +39,13 @@ class Writer:
         """Plain and redacted. `name` is what a complaint calls it."""
         encoded = text.encode(errors="replace")
         require_short(encoded, name)
-        lines = styled.plain(encoded).decode().replace("\r\n", "\n").replace("\r", "\n")
-        plain = _CONTROLS.sub("", lines).strip()
-        if required and not plain:
+        if encoded not in self._cleaned:
+            lines = styled.plain(encoded).decode().replace("\r\n", "\n").replace("\r", "\n")
+            plain = _CONTROLS.sub("", lines).strip()
+            self._cleaned[encoded] = plain and self.policy.field(plain)
+        if required and not self._cleaned[encoded]:
             raise UsageError(f"{name} is empty")
-        return self.policy.field(plain)
+        return self._cleaned[encoded]
 
     def insert(self, table: str, **columns: Any) -> int:
         """Add a row that can travel."""
