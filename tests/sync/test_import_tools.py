@@ -170,8 +170,10 @@ def test_importing_again_takes_only_what_is_new_and_nothing_that_was_removed(dir
     whale.sql("DELETE FROM bookmarks WHERE id = 4; UPDATE bookmarks SET approved = 1")
     whale.add("memory_links", from_id=NOTE + 4, to_id=NOTE + 3, relation="related", created_at=stamp(95))
     assert whale.note(100, "Heir of the id, about pyyaml") == 4
-    whale.add("sessions", transcript_path=f"/rust/sessions/{log_name(3)}", started_at=stamp(3))
-    assert +bring(store, whale).added == {"lessons": 1, "status changes": 1}
+    whale.add("sessions", transcript_path=f"/rust/sessions/{log_name(3)}", transcript="the same " * 50)
+    Path(whale.path).with_name("sessions").joinpath(log_name(3)).unlink()
+    report = bring(store, whale)
+    assert (+report.added, report.updated) == ({"lessons": 1}, {"notes": 1})
     assert (note_with(store, "guess").state, direct.files_holding("pyyaml")) == ("active", [])
 
 
@@ -284,8 +286,8 @@ def test_longmemorys_nodes_keep_both_clocks_their_worlds_and_their_order(direct,
     removal.remove(store, [Ref.parse(match.skill.ref, "note")])
     assert not +bring(store, graph).added
     graph.sql("UPDATE hydro_nodes SET status = 'superseded', valid_to = ? WHERE node_id = 'new'", T + 20_000)
-    assert (+bring(store, graph).added, note_with(store, "in Bergen").state) == (
-        {"status changes": 1},
+    assert (bring(store, graph).updated, note_with(store, "in Bergen").state) == (
+        {"notes": 1},
         "superseded",
     )
 

@@ -50,7 +50,7 @@ class Arrivals:
             return None
         if row := self.store.value(f"SELECT id FROM {SOURCES[name.source].table} WHERE uid = ?", name.uid):
             return Ref(name.source, row)
-        is_coming = self.job.dry_run and not (self.is_buried(name.uid) or self._has_come(name.uid))
+        is_coming = self.job.dry_run and not (self.is_buried(name.uid) or self.has_come(name.uid))
         return Ref(name.source, 0) if is_coming else None
 
     def is_buried(self, uid: str) -> bool:
@@ -62,11 +62,11 @@ class Arrivals:
 
     def has_gone(self, uid: str) -> bool:
         """Of what is not here. It is counted if it was."""
-        if has_come := self._has_come(uid):
+        if has_come := self.has_come(uid):
             self.report.skipped[REMOVED] += 1
         return has_come
 
-    def _has_come(self, uid: str) -> bool:
+    def has_come(self, uid: str) -> bool:
         return bool(self.store.row("SELECT 1 FROM dropped WHERE uid = ?", uid_of("imported", uid)))
 
     def _refuse(self, error: UsageError) -> None:

@@ -40,7 +40,7 @@ def add_feedback(arrivals: Arrivals, given: Feedback) -> None:
         row := store.value("SELECT id FROM feedback WHERE uid = ? AND undone_at IS NULL", uid)
     ):
         store.update("feedback", row, undone_at=given.undone_at)
-        arrivals.report.added["status changes"] += 1
+        arrivals.report.updated[noun] += 1
 
 
 def add_flag(arrivals: Arrivals, flag: Flag) -> None:
@@ -56,7 +56,7 @@ def add_flag(arrivals: Arrivals, flag: Flag) -> None:
         if known[1] == "pending" != status:
             sql = "UPDATE contradictions SET status = ?, reviewed_at = ? WHERE id = ?"
             store.execute(sql, status, flag.reviewed_at, known[0])
-            report.added["status changes"] += 1
+            report.updated["flags"] += 1
         return
     if left.row and right.row:
         shared = contradictions.shared_words(store, left, right) if flag.is_by_wording else 0

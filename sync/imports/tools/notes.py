@@ -119,7 +119,7 @@ def _move_on(arrivals: Arrivals, note: Note) -> None:
             changes[name] = getattr(note, name)
     if changes:
         arrivals.store.update("notes", note_id, **changes)
-        arrivals.report.added["status changes"] += 1
+        arrivals.report.updated["notes"] += 1
 
 
 def _fact_details(arrivals: Arrivals, fact: Fact, text: str) -> dict[str, Any]:

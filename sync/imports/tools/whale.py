@@ -85,15 +85,22 @@ def _add_session(arrivals: Arrivals, session: ForeignSession, log: str | None, t
     if log and is_in_doubt and os.path.basename(log) in whale_logs.being_written():
         job.report.skipped["still being recorded; import again when that terminal has closed"] += 1
         return
-    if log and os.access(log, os.R_OK):
+    if log and not os.access(log, os.R_OK):
+        job.report.skipped["with a log that cannot be read"] += 1
+        return
+    # A log that has grown is read on from where it ended, and a transcript's bytes are not the log's.
+    own_form, other_form = (f"{session.uid} {form}" for form in (bool(log), not log))
+    if arrivals.has_come(other_form):
+        job.report.known["sessions"] += 1
+        return
+    if log:
         with open(log, "rb") as file:
             recording = read_script(file, None)
             add_log(job, session, recording.events, size=recording.size)
-    elif log and not transcript:
-        job.report.skipped["with a log that cannot be read"] += 1
     else:
         add_log(job, session, [Shown(0, re.sub("\r?\n", "\r\n", transcript).encode())])
-    arrivals.write_each([session.uid], lambda uid: _note_if_here(arrivals, "sessions", uid))
+    if _is_here(arrivals, "sessions", session.uid) and not arrivals.has_come(own_form):
+        arrivals.write_each([session.uid, own_form], arrivals.note_arrival)
 
 
 def _add_runs(arrivals: Arrivals, tables: Tables) -> None:
