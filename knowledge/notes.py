@@ -35,6 +35,8 @@ class Note(msgspec.Struct, kw_only=True):
     valid_from: datetime | None
     valid_to: datetime | None
     expires_at: datetime | None
+    # The teammate whose note it is.
+    owner: str | None = None
 
 
 _COMPUTED = {"memory_id": f"id + {Ref('note', 0).memory_id}", "state": NOTE_STATE}

@@ -32,6 +32,7 @@ def print_note(call: Call, note: "Note") -> None:
         display.path(note.cwd),
     ]
     facts += [note.author_kind == "agent" and f"by {harmless(note.author_name or 'an agent')}"]
+    facts += [note.owner and f"from {harmless(note.machine)}"]
     facts += [note.expires_at and f"until {display.time(note.expires_at)}"]
     facts += [
         note.run_id and f"c:{display.ref(note.run_id)}",

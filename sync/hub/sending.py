@@ -1,6 +1,7 @@
 """Bringing this store's feed into line with what the user shares."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from ...ingest.events import Settings
 from ...ingest.policy import Policy
@@ -21,14 +22,14 @@ class Sender:
         self._machine = Policy(store.data, Settings()).machine
         self.has_written = False
 
-    def withdraw(self, wanted: dict[str, bool], *, again: bool) -> None:
-        """`again` is for a hub that may have been restored to a time before an earlier withdrawal."""
+    def withdraw(self, wanted: dict[str, bool]) -> None:
         for project, before in self._progress.shares().items():
-            now = wanted.get(project)
-            if not now and (again or (before is not None and before != now)):
+            if not (now := wanted.get(project)) and before not in (None, now):
                 feed, only_output = self._progress.feed, now is not None
-                self._outcome.withdrawn += self._tables.withdraw(feed, project, only_output=only_output)
-                self.has_written = True
+                # The feed moves on, so that a restore which brings them back is noticed.
+                with self._advancing(1):
+                    self._outcome.withdrawn += self._tables.withdraw(feed, project, only_output=only_output)
+                    self._progress.size = self._tables.size_of(feed)
                 with self._store.writing():
                     self._progress.note_share(project, now, "")
 
@@ -79,12 +80,19 @@ class Sender:
             Entry(each.uid, bodies.needs_of(each), None if each.uid in present else body)
             for each, body in page
         ]
-        place = progress.places().get(name := place_name(tables.role, progress.feed), 0)
-        with tables.advancing(progress.feed, self._machine, place, len(page)) as (old, first):
+        with self._advancing(len(page)) as first:
             self._outcome.sent += tables.put(progress.feed, first, entries, project, with_output)
         # They may hold a text that has been forgotten since.
         tables.rewrite(outdated, [None] * len(outdated))
-        self.has_written, progress.position = True, first + len(page) - 1
+
+    @contextmanager
+    def _advancing(self, count: int) -> Iterator[int]:
+        """One transaction in the hub. Yields the first of its positions."""
+        tables, progress = self._tables, self._progress
+        place = progress.places().get(name := place_name(tables.role, progress.feed), 0)
+        with tables.advancing(progress.feed, self._machine, place, count) as (old, first):
+            yield first
+        self.has_written, progress.position = True, first + count - 1
         with self._store.writing():
             progress.save()
             # Otherwise a copy of this store has written in between, and that is still to be read.

@@ -41,8 +41,6 @@ def _exchange(store: Store, joined: Membership, tables: Tables) -> Synced:
     outcome = Synced(read_only=not tables.may_write)
     if tables.may_write and _has_lost_some(tables, progress, feeds):
         outcome.was_refilled = True
-        sender = Sender(store, tables, progress, outcome)
-        sender.withdraw(joined.projects, again=True)
         progress.position, progress.size = _position_of(tables, progress, feeds), 0
         with store.writing():
             progress.start_over()
@@ -56,7 +54,7 @@ def _exchange(store: Store, joined: Membership, tables: Tables) -> Synced:
 
 def _send(store: Store, joined: Membership, tables: Tables, progress: Progress, outcome: Synced) -> None:
     sender = Sender(store, tables, progress, outcome)
-    sender.withdraw(joined.projects, again=False)
+    sender.withdraw(joined.projects)
     sender.send_deletions()
     for project, with_output in joined.projects.items():
         sender.send_project(project, with_output)

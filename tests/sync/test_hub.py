@@ -210,6 +210,7 @@ def test_review_state_travels_between_ones_own_machines_only(hub):
     laptop.sync()
     assert (box.sync().sent, box.notes()) == (0, {"use port 8443": "approved"})
     assert "1 pending note" in bob("hub", "sync")
+    assert "from alice@laptop" in bob("memory", "pending")
     bob("memory", "approve", bob.id_of("8443"))
     box("memory", "stale", box.id_of("8443"))
     assert (bob.sync().sent, box.sync().sent, laptop.sync().received, bob.sync().received) == (0, 1, 1, 1)
@@ -361,6 +362,11 @@ def test_a_restored_hub_is_put_right(hub):
     assert not hub.holds("deleted since") and not hub.holds("unshared since")
     assert set(hub.member("guest").notes()) == {"written since", "after the restore"}
     assert bob.sync().received == 1
+
+    restore = hub.back_up()
+    alice("hub", "unshare", "api")
+    restore()
+    assert alice.sync().withdrawn == 2 and not hub.holds("since")
 
 
 @pytest.mark.parametrize("loss", ["DROP SCHEMA memorywhale CASCADE", "DELETE FROM memorywhale.records"])
