@@ -86,7 +86,7 @@ def _answer(call: _PeerCall, wire: Wire, kind: str, body: msgspec.Raw, run: _Dis
 
 def _resume(root: str, source: str, name: str) -> None:
     """What a ticket runs."""
-    environment = login_environment(10) | {DATA_DIR_VARIABLE: root}
+    environment = login_environment() | {DATA_DIR_VARIABLE: root}
     launch = "from memorywhale.cli.launch import mw; mw()"
     arguments = [sys.executable, "-P", "-c", launch, "resume", f"--source={source}", "--", name]
     os.execve(sys.executable, arguments, environment)

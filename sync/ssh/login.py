@@ -13,10 +13,11 @@ from .scripts import MARK
 from .wire import Wire
 
 _LARGEST_ENVIRONMENT = 16 << 20
+_LONGEST_START = 30
 _PRINT = f"import json, os; print('\\n{MARK}', json.dumps(dict(os.environ)))"
 
 
-def login_environment(seconds: float) -> dict[str, str]:
+def login_environment() -> dict[str, str]:
     """Ours, if the shell will not tell in time."""
     given = {"MW_ASK_PYTHON": sys.executable, "MW_ASK_CODE": _PRINT}
     asking = [os.environ.get("SHELL") or "sh", "-l", "-i", "-c", '"$MW_ASK_PYTHON" -I -S -c "$MW_ASK_CODE"']
@@ -34,7 +35,7 @@ def login_environment(seconds: float) -> dict[str, str]:
         assert shell.stdout
         # Line by line, since a program that the start-up files leave running keeps the pipe open.
         told, line = Wire(shell.stdout.fileno(), shell.stdout.fileno()), b""
-        told.deadline = time.monotonic() + seconds
+        told.deadline = time.monotonic() + _LONGEST_START
         try:
             while not line.startswith(MARK.encode()):
                 line = told.line(_LARGEST_ENVIRONMENT)
@@ -50,6 +51,6 @@ def users_data() -> DataDir:
     data = DataDir.from_environment()
     if DATA_DIR_VARIABLE in os.environ or os.path.exists(data.store):
         return data
-    found = login_environment(3)
+    found = login_environment()
     os.environ.update({name: found[name] for name in (DATA_DIR_VARIABLE, "XDG_DATA_HOME") if name in found})
     return DataDir.from_environment()

@@ -42,7 +42,7 @@ def prepare(
 def grant(store: Store, wish: Wish) -> Command:
     """The asked machine's part."""
     home = os.path.expanduser("~")
-    command = resumption(store, wish.name, wish.source, home, login_environment(10), home)
+    command = resumption(store, wish.name, wish.source, home, login_environment(), home)
     if wish.ticket:
         start = shlex.join(python_command("cli.machines.serving", store.data.root, wish.source, wish.name))
         path = _TICKET.format(wish.ticket)
