@@ -9,9 +9,11 @@ import socket
 import tarfile
 import threading
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
+from memory_tools import Whale
 from memorywhale.cli.machines import transfer as command
 from memorywhale.core.errors import MwError
 from memorywhale.store.database import Store
@@ -199,3 +201,15 @@ def test_an_archive_stays_inside_its_place(tmp_path):
     with pytest.raises(GarbledError, match="outside"):
         fetching._unpack(packed, str(tmp_path / "place"))
     assert os.listdir(tmp_path) == ["place"]
+
+
+def test_a_machine_with_only_the_rust_tool_gives_its_database_and_logs(net, monkeypatch):
+    monkeypatch.setenv("MW_MACHINE", "")
+    boat = net.machine("boat", place=None)
+    Whale(Path(boat.data.root, "memorywhale.sqlite3"), 17).run(0, "pip", "install", stdout=f"using {TOKEN}\n")
+    boat.write(f"{boat.data.root}/sessions/session-2026-05-28T10-00-00+00-00.log", "never recovered\r\n")
+    assert net.mw("pull", "boat").status == 0
+    assert "using [REDACTED]" in net.mw("search", "using").output
+    assert "never recovered" in net.mw("search", "recovered").output
+    assert ("laptop",) not in net.here.sql("SELECT machine FROM runs")
+    assert net.here.files_holding(TOKEN) == []
