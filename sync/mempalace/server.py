@@ -1,5 +1,6 @@
 """MemPalace's MCP server, started as a child at the first call."""
 
+import logging
 import os
 import shlex
 import tempfile
@@ -91,6 +92,8 @@ class Server(ExitStack):
         except ValueError as error:
             raise MwError("mempalace_command in config.toml is empty, or has an open quote") from error
         self._log = self.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
+        # The SDK would print a traceback for each stray line on the server's standard output.
+        logging.getLogger("mcp").addHandler(logging.NullHandler())
         # Its own variables say which palace and which model.
         child = StdioServerParameters(command=program, args=arguments, env=dict(os.environ))
         client = Client(

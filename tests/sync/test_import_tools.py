@@ -104,7 +104,7 @@ def test_a_rust_store_arrives_whole_with_its_ids_remapped(direct, store, whale):
     assert len(uids(store)) <= 2
     report = bring(store, direct.home / "rust")
     assert {path: path.read_bytes() for path in (direct.home / "rust").rglob("*.*[!m]")} == before
-    once = dict.fromkeys(("turns", "documents", "feedback entries", "flags", "cases", "recipes"), 1)
+    once = dict.fromkeys(("turns", "documents", "ratings", "flags", "cases", "recipes"), 1)
     assert +report.added == {"sessions": 3, "commands": 9, "lessons": 4, "facts": 2, "links": 2} | once
     reasons = ("damaged", "discarded in MemoryWhale", "rejected in MemoryWhale", LOOSE)
     assert +report.skipped == dict.fromkeys(

@@ -24,7 +24,7 @@ def add_link(arrivals: Arrivals, link: Link) -> None:
 
 
 def add_feedback(arrivals: Arrivals, given: Feedback) -> None:
-    store, writer, noun = arrivals.store, arrivals.writer, "feedback entries"
+    store, writer, noun = arrivals.store, arrivals.writer, "ratings"
     if not (ends := _ends(arrivals, given.memory)):
         return
     if given.kind not in feedback.KINDS:
