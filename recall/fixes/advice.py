@@ -8,8 +8,6 @@ import msgspec
 from ...core.records import Advice, Fix, moment
 from ...ingest.attempts.attempt import Attempt, attempt
 from ...ingest.errors import FoundError
-from ...ingest.events import Settings
-from ...ingest.policy import Policy
 from ...store.database import Store
 from .credit import Credit, Episode, subjects_of
 from .kin import kin_of
@@ -158,8 +156,7 @@ def _ranked(
     _narrow(successes)
     commands = [key[0] for key in successes if isinstance(key, tuple)]
     stayed = _times_it_stayed(store, error, now, commands) if commands else []
-    here = now.machine if now else Policy(store.data, Settings()).machine
-    ranked = [_fix(times, stayed, flaky, place, here) for times in successes.values()]
+    ranked = [_fix(store, times, stayed, flaky, place) for times in successes.values()]
     return [fix for _, fix in sorted(ranked, key=lambda each: each[0], reverse=True)]
 
 
@@ -212,7 +209,7 @@ def _narrow(successes: _Successes) -> None:
 
 
 def _fix(
-    times: list[tuple[Episode, Credit]], stayed: list[Episode], flaky: int, place: int | None, here: str
+    store: Store, times: list[tuple[Episode, Credit]], stayed: list[Episode], flaky: int, place: int | None
 ) -> tuple[tuple[object, ...], Fix]:
     """With what to rank it by."""
     episode, credit = times[0]
@@ -234,7 +231,7 @@ def _fix(
         agent=episode.retry.agent,
         cwd=episode.failed.root or None,
         is_guess=credit.is_guess,
-        machine=None if episode.failed.machine == here else episode.failed.machine,
+        machine=store.value("SELECT name FROM other_machines WHERE name = ?", episode.failed.machine),
         by_edits=not credit.key,
         elsewhere=place is not None and all(each.failed.place != place for each, _ in times),
     )
