@@ -41,4 +41,5 @@ def blocks_of_lines(path: str) -> Iterator[tuple[bytes, int, int]]:
                 raise MwError(f"it has a line of more than {LONGEST_LINE >> 20} MiB")
             # A crash leaves zeros where the shell was writing.
             block = (block + rest).removeprefix(b"\xef\xbb\xbf").replace(b"\0", b"").replace(b"\r\n", b"\n")
+            block = block if b"\n" in block else block.replace(b"\r", b"\n")
             yield block if block.endswith(b"\n") else block + b"\n", file.tell(), total

@@ -15,7 +15,7 @@ import msgspec
 from ...core.errors import MwError
 from .entries import LONGEST_LINE
 
-SCRIPT_HEADER = re.compile(rb"Script started on ([^\n\[]*)(?:\[([^\n]*)\])?\r?\n")
+SCRIPT_HEADER = re.compile(rb"Script started on ([^\n\[]*)(?:\[([^\n]*)\])?[ \r]*\n")
 TIMING_LINE = re.compile(rb"(?:([IOSH]) )?(\d{1,9}[.,]\d+) (\S+) ?([^\r\n]*)\r?\n?")
 _SCRIPT_FOOTER = re.compile(rb"\nScript done on ([^\n\[]*)(?:\[([^\n]*)\])?\s*\Z")
 _SCRIPT_FIELD = re.compile(rb'([A-Z_]+)="(.*?)"(?= [A-Z_]+="| <|$)')
@@ -106,6 +106,8 @@ def _cast_events(recording: Recording, header: _CastHeader, file: BinaryIO) -> I
             yield Shown(int(seconds * 1000), data.encode())
         elif code == "r" and (size := _SIZE.fullmatch(str(data))):
             yield Shown(int(seconds * 1000), size=(int(size[1]), int(size[2])))
+        elif len(code) != 1 or code == "o":
+            recording.damaged += 1
         elif code == "x":
             yield Shown(int(seconds * 1000), exit_code=_number(str(data).encode()))
 
