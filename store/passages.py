@@ -125,6 +125,19 @@ def index_waiting(store: Store, most_bytes: int) -> bool:
         return bool(store.row(f"{waiting} LIMIT 1"))
 
 
+def reindex_history(store: Store, most: int) -> bool:
+    """Quickly, for imported runs whose facets changed. Old words stay until the index is rewritten."""
+    sql = (
+        f"SELECT id, memory_id FROM passages WHERE indexing > 1 AND indexing = {Indexing.WAITING} AND +id < 0"
+    )
+    with store.writing():
+        waiting = store.rows(f"{sql} LIMIT ?", most)
+        _erase_in_place(store, RUNS.text_index, False)
+        index.add(store, waiting)
+        _erase_in_place(store, RUNS.text_index, True)
+    return len(waiting) == most
+
+
 def index_briefly(store: Store) -> None:
     """For a command that someone waits for. All of a large store takes minutes, as after an upgrade."""
     deadline = time.monotonic() + _BRIEF_SECONDS

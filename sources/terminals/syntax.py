@@ -2,9 +2,11 @@
 
 import re
 import shutil
+from itertools import takewhile
 
 # A command that has not ended after so many lines was given up at its first.
 MOST_LINES = 200
+_DEEPEST = 16
 BASH_STAMP = re.compile(r"#(\d{9,11})\s*")
 # Quick, and true of every line that does not end its command.
 MAY_GO_ON = re.compile(r"""['"`({<\\]|[|&] *$|\b(?:if|for|while|until|select|case) """).search
@@ -13,7 +15,7 @@ _QUOTED = r"""\\.|\$'(?:\\.|[^'\\])*+'|'[^']*+'|"(?:\\.|[^"\\])*+"|`[^`]*+`"""
 _TOKEN = re.compile(
     rf"""(?<![^\s;])\#[^\n]*|<<<|<<-?[ \t]*['"\\]?(?P<here>[A-Za-z_][\w.-]*)['"]?"""
     rf"""|{_QUOTED}|(?P<loose>['"`\\])"""
-    r"|(?P<bracket>[(){}])"
+    r"|(?P<bracket>[(){}])|(?P<newline>\n)"
     r"|(?:^|(?<=[;&|(\n])|(?<=\bdo )|(?<=\bthen )|(?<=\belse )|(?<=\{ ))[ \t]*"
     r"(?P<keyword>if|for|while|until|select|case|fi|done|esac)(?![^\s;&|)])",
     re.DOTALL,
@@ -32,36 +34,32 @@ _LINES_JUDGED = 300
 
 def lines_of_command(lines: list[str], at: int) -> int:
     """How many lines the command at `at` has. It does not reach across a time stamp."""
-    text, count = lines[at], 1
-    while (awaited := _awaited(text)) is not None:
-        # Reading it all again at each line would take long, so this goes on to one that may end it.
-        while True:
-            if count >= MOST_LINES or at + count >= len(lines) or BASH_STAMP.fullmatch(lines[at + count]):
-                return 1
-            count += 1
-            if re.search(awaited, lines[at + count - 1]):
-                break
-        text = "\n".join(lines[at : at + count])
-    return count
+    if _end_of_command(f"{lines[at]}\n") is not None:
+        return 1
+    text = "\n".join(
+        [*takewhile(lambda line: not BASH_STAMP.fullmatch(line), lines[at : at + MOST_LINES]), ""]
+    )
+    return text.count("\n", 0, _end_of_command(text) or 0) + 1
 
 
-def _awaited(text: str) -> str | None:
-    """A pattern for the line that may end the command, or None if it has ended."""
-    depth = at = 0
-    while token := _TOKEN.search(text, at):
+def _end_of_command(text: str) -> int | None:
+    """Where the newline is that ends the first command."""
+    depth, at, documents = 0, 0, []
+    while (token := _TOKEN.search(text, at)) and token.lastgroup != "loose" and depth < _DEEPEST:
         at = token.end()
         if token.lastgroup == "here":
-            ending = rf"(?m)^\t*{re.escape(token['here'])}$"
-            if not (body := re.compile(ending).search(text, at)):
-                return ending
-            at = body.end()
-        elif token.lastgroup == "loose":
-            return token[0].strip("\\")
+            documents.append(token["here"])
+        elif token.lastgroup == "newline":
+            goes_on = text[max(0, at - 40) : at].rstrip().endswith(("|", "&&"))
+            while documents:
+                if not (ending := re.compile(rf"(?m)^\t*{re.escape(documents.pop(0))}\n").search(text, at)):
+                    return None
+                at = ending.end()
+            if depth <= 0 and not goes_on:
+                return at - 1
         elif token.lastgroup:
             depth += 1 if token[token.lastgroup] in _OPENERS else -1
-    if depth > 0:
-        return r"[)}]|\b(?:fi|done|esac)\b"
-    return "" if text.rstrip().endswith(("|", "&&")) else None
+    return None
 
 
 def are_commands(text: str) -> bool:

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from ...chats.beside import beside
 from ...core.filesystems import require_room
 from ...sources.terminals.entries import Block
-from ...store import passages, texts
+from ...store import deletion, passages, texts
 from ...store.database import Store
 from ...store.history_marks import HISTORY
 from ...store.index import Indexing
@@ -18,6 +18,7 @@ from .staging import Batch, Stager
 
 # Below this size, a second process costs more than it saves.
 _LARGEST_READ_ALONE = 256 << 10
+_REINDEXED_AT_ONCE = 1000
 _PLACED = "entries CROSS JOIN places ON places.id = place"
 _SESSION = "iif(session IS NULL, NULL, (SELECT id FROM sessions WHERE uid = session))"
 _REPOSITORY = """iif(root IS NULL, NULL, (
@@ -37,7 +38,14 @@ def add_history(job: Job, blocks: Iterable[Block], size: int) -> None:
         empty_text_id = texts.keep(store, b"")
     batches = Stager(store.data, job.policy, empty_text_id).batches(blocks)
     fates, sessions = Fates(store), set()
-    with closing(beside(batches, Batch) if size > _LARGEST_READ_ALONE else batches) as ready, store.in_bulk():
+    with ExitStack() as stack:
+        ready = stack.enter_context(
+            closing(beside(batches, Batch) if size > _LARGEST_READ_ALONE else batches)
+        )
+        stack.callback(
+            lambda: report.updated and not job.dry_run and deletion.finish(deletion.reclaim(store))
+        )
+        stack.enter_context(store.in_bulk())
         for batch in ready:
             store.stage(batch.database)
             fates.prepare()
@@ -47,10 +55,15 @@ def add_history(job: Job, blocks: Iterable[Block], size: int) -> None:
                     "SELECT count(*), total(is_redacted) FROM entries WHERE fate IS NULL"
                 )
                 sessions.update(_new_sessions(store))
+                filled_in = _count_fuller(store)
                 if not job.dry_run:
                     _write(store)
+            if filled_in:
+                report.updated["commands"] += filled_in
+                while not job.dry_run and passages.reindex_history(store, _REINDEXED_AT_ONCE):
+                    time.sleep(PAUSE_SECONDS)
             report.added["commands"] += added
-            report.known["commands"] += settled.pop(KNOWN, 0)
+            report.known["commands"] += settled.pop(KNOWN, 0) - filled_in
             report.redacted += int(redacted)
             report.skipped.update(settled)
             report.skipped.update(batch.skipped)
@@ -61,6 +74,10 @@ def add_history(job: Job, blocks: Iterable[Block], size: int) -> None:
 
 def _has_places(store: Store) -> bool:
     return bool(store.row("SELECT 1 FROM places WHERE cwd IS NOT NULL LIMIT 1"))
+
+
+def _count_fuller(store: Store) -> int:
+    return store.value(f"SELECT count(*) FROM {_PLACED} WHERE {_TELLS_MORE}") if _has_places(store) else 0
 
 
 def _new_sessions(store: Store) -> list[str]:

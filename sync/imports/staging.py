@@ -7,7 +7,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from typing import Any, NamedTuple
 
 import apsw
@@ -71,7 +71,7 @@ class Stager:
         self._pauses = pauses(data)
         self._untimed: set[int] = set()
 
-    def batches(self, blocks: Iterable[Block]) -> Iterator[Batch]:
+    def batches(self, blocks: Iterable[Block]) -> Generator[Batch, None, None]:
         for block in blocks:
             skipped = Counter({DAMAGED: block.damaged})
             entries = self._wanted(block.entries, skipped)

@@ -79,7 +79,7 @@ def atuin_database(box, *rows):
             " duration, session)"
         )
         database.executemany(
-            "INSERT INTO history VALUES (?1, ?1 * 1000000000 + 5, ?2, ?3, ?4, ?5, ?6, 7000000, ?5)", rows
+            "INSERT INTO history VALUES (?1, ?1 * 1000000000 + 5, ?2, ?3, ?4, ?5, ?6, 7000000, ?5 || 1)", rows
         )
     return path
 
@@ -165,10 +165,10 @@ def test_atuin_fills_in_what_the_shells_file_lacked(box):
     (box.home / "shop/.git").mkdir(parents=True)
     box.configure('[capture.paths]\n"/vault" = "off"\n')
     shop = str(box.home / "shop")
-    bring(box, zsh("make"))
+    bring(box, zsh("make zebra"))
     path = atuin_database(
         box,
-        (T + 1, "make", 2, shop, "", None),
+        (T + 1, "make zebra", 2, shop, "", None),
         (T + 10, "uptime", 0, shop, "far-away:me", None),
         (T + 20, "cat plans", 0, "/vault", "", None),
         (T + 30, "regret", 0, shop, "", 1),
@@ -176,19 +176,18 @@ def test_atuin_fills_in_what_the_shells_file_lacked(box):
         (T + 50, "undated", -1, "unknown", "", None),
     )
     report = bring(box, path, None)
+    assert (report.updated, report.known) == ({"commands": 1}, {})
     assert report.skipped == {"deleted in atuin": 1, "damaged": 1, "excluded by the capture rules": 1}
     assert box.sql("SELECT command, exit_code, duration_ms, project, started_at > 0 FROM runs") == [
-        ("make", 2, 7, "shop", 1),
+        ("make zebra", 2, 7, "shop", 1),
         ("uptime", 0, 7, None, 1),
         ("undated", None, 7, None, 0),
     ]
-    assert box.sql("SELECT machine, command FROM sessions JOIN runs USING (machine)") == [
-        ("far-away", "uptime")
-    ]
+    assert box.sql("SELECT machine FROM runs WHERE session_id AND command = 'uptime'") == [("far-away",)]
     assert len(found(box, "make", "--project", "shop")) == 1
-    assert bring(box, zsh("make", "uptime", "cat plans")).added == {}
-    remove(box, "session", 1)
-    assert bring(box, path, None).added == {}
+    assert bring(box, zsh("make zebra", "uptime", "cat plans")).added == {}
+    remove(box, "session", box.sql("SELECT session_id FROM runs WHERE id = 1")[0][0])
+    assert (bring(box, path, None).added, box.files_holding("zebra")) == ({}, [])
 
 
 def test_the_real_atuin_and_shell(direct, need):
