@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ...core.uids import uid_of
+from ..reader import LATEST_MS
 from . import records
 from .longmemory import Node, NodeRow
 from .records import Record
@@ -49,34 +51,30 @@ class Catalogue:
         names = set()
         for (project, asset_id), by_kind in self._versions.items():
             # The asset has all that the skill has, and who may use it.
-            versions = sorted(by_kind.get("asset") or by_kind["skill"])
-            previous, own_id, first_name = None, None, ""
-            for version in versions:
-                clause = "tenant_id = ? AND user_id = ? AND node_id = ?"
-                for node in map(Node, self._tables.where("hydro_nodes", NodeRow, clause, *version.key)):
-                    fields = _asset_fields(node) if node.kind == "asset" else _skill_fields(node)
-                    if own_id is None:
-                        # With no id it gets the one by which its name finds it. That can serve only one.
-                        name = (
-                            project,
-                            str(fields.get("type")),
-                            " ".join(str(fields.get("name")).casefold().split()),
-                        )
-                        own_id = uid_of(project, asset_id)[:12] if name in names else ""
-                        first_name = str(fields.get("name"))
-                        names.add(name)
-                    expiry = node.inside.metadata.get("asset_expires_at")
-                    yield node.note(
-                        text=first_name,
-                        asset=fields | {"asset_id": own_id},
-                        status="active" if version is versions[-1] else "superseded",
-                        expires_at=round(expiry)
-                        if isinstance(expiry, int | float) and 0 < expiry < 1e14
-                        else None,
-                    )
-                    if previous:
-                        yield records.Succession(previous, node.name)
-                    previous = node.name
+            nodes = self._nodes(sorted(by_kind.get("asset") or by_kind["skill"]))
+            given = [_asset_fields(node) if node.kind == "asset" else _skill_fields(node) for node in nodes]
+            if not given:
+                continue
+            # With no id it gets the one by which its first name finds it, which can serve only one asset.
+            first_name = str(given[0].get("name"))
+            name = project, str(given[0].get("type")), " ".join(first_name.casefold().split())
+            own_id = uid_of(project, asset_id)[:12] if name in names else ""
+            names.add(name)
+            for node, fields in zip(nodes, given, strict=True):
+                status = "active" if node is nodes[-1] else "superseded"
+                asset = fields | {"asset_id": own_id}
+                yield node.note(text=first_name, asset=asset, status=status, expires_at=_expiry(node))
+            yield from (records.Succession(old.name, new.name) for old, new in pairwise(nodes))
+
+    def _nodes(self, versions: list[_Version]) -> list[Node]:
+        clause = "tenant_id = ? AND user_id = ? AND node_id = ?"
+        found = (self._tables.where("hydro_nodes", NodeRow, clause, *each.key) for each in versions)
+        return [Node(row) for rows in found for row in rows]
+
+
+def _expiry(node: Node) -> int | None:
+    given = node.inside.metadata.get("asset_expires_at")
+    return round(given) if isinstance(given, int | float) and 0 < given < LATEST_MS else None
 
 
 def _asset_fields(node: Node) -> dict[str, Any]:
@@ -90,26 +88,23 @@ def _asset_fields(node: Node) -> dict[str, Any]:
 
 
 def _skill_fields(node: Node) -> dict[str, Any]:
-    given = {
-        key.removeprefix("skill_"): value
-        for key, value in node.inside.metadata.items()
-        if key.startswith("skill_")
-    }
-    agents = given.get("agent_ids")
-    return (
-        {"visibility": "project"}
-        | {name: given[name] for name in ("name", "description", "version", "visibility") if name in given}
-        | {
-            "type": "skill",
-            "owner_id": node.word("owner") or "project",
-            "source_type": "skill",
-            "content_ref": "mw:skill",
-            "status": "archived" if given.get("status") == "archived" else "approved",
-            "confidence": 1.0,
-            "skill": {name: given[name] for name in _PROCEDURE if name in given},
-            "bindings": [
-                {"target_id": agent, "injection_mode": "direct", "priority": 0.9}
-                for agent in (agents if isinstance(agents, list) else ())
-            ],
-        }
+    def picked(*names: str) -> dict[str, Any]:
+        found = {name: node.inside.metadata.get(f"skill_{name}") for name in names}
+        return {name: value for name, value in found.items() if value is not None}
+
+    agents, binding = (
+        node.inside.metadata.get("skill_agent_ids"),
+        {"injection_mode": "direct", "priority": 0.9},
     )
+    return {
+        "type": "skill",
+        "owner_id": node.word("owner") or "project",
+        "source_type": "skill",
+        "content_ref": "mw:skill",
+        "status": "archived" if node.word("skill_status") == "archived" else "approved",
+        "visibility": "project",
+        "confidence": 1.0,
+        "skill": picked(*_PROCEDURE),
+        "bindings": [binding | {"target_id": each} for each in agents] if isinstance(agents, list) else [],
+        **picked("name", "description", "version", "visibility"),
+    }
