@@ -54,10 +54,10 @@ def commands(store):
 def test_a_size_limit_drops_old_output_and_keeps_the_commands(direct):
     store = filled(direct, 60, 20_000)
     word = b"".join(history.output(store, 1))[:16].decode()
-    assert "needs --yes" in direct.refusal("mw", "config", "set", "retention.max_size", "1MB")
-    direct.text("mw", "config", "set", "retention.max_size", "1MB", "--yes")
+    assert "needs --yes" in direct.refusal("mw", "config", "set", "retention.max_size", "2MB")
+    direct.text("mw", "config", "set", "retention.max_size", "2MB", "--yes")
     assert direct.output(1) == "[EXPIRED: 21249 bytes of output were dropped by the retention limit]\n"
-    assert 700_000 < os.path.getsize(direct.data.store) <= 1_000_000
+    assert 1_400_000 < os.path.getsize(direct.data.store) <= 2_000_000
     assert len(commands(store)) == 60
     assert history.run(store, 60).stored_bytes == 21249
     assert [hit.ref for hit in search.search(store, "build0", limit=5)] == ["c:1"]
