@@ -38,11 +38,17 @@ def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()
 
 def with_earlier_versions(store: Store, note_ids: Collection[int]) -> set[int]:
     """Each version of a skill, an asset or a decision repeats the text of the one before."""
+    # Not by id alone, since merged versions come in any order. A teammate's may share our name.
+    place = "coalesce(details ->> 'version', details ->> 'updated_at'), id"
+    is_earlier = (
+        f"({place}) < (SELECT {place} FROM notes WHERE id = ?1)"
+        " AND owner IS (SELECT owner FROM notes WHERE id = ?1)"
+    )
     sql = (
-        "SELECT id FROM notes INDEXED BY asset_versions WHERE kind IN ('skill', 'asset') AND +id < ?1"
+        f"SELECT id FROM notes INDEXED BY asset_versions WHERE kind IN ('skill', 'asset') AND {is_earlier}"
         " AND (details ->> 'asset_id') COLLATE NOCASE ="
         " (SELECT details ->> 'asset_id' FROM notes WHERE id = ?1)"
-        " UNION SELECT id FROM notes WHERE kind = 'decision' AND +id < ?1"
+        f" UNION SELECT id FROM notes WHERE kind = 'decision' AND {is_earlier}"
         " AND details ->> 'key' = (SELECT details ->> 'key' FROM notes WHERE id = ?1)"
     )
     return {*note_ids, *(earlier for note_id in note_ids for (earlier,) in store.rows(sql, note_id))}

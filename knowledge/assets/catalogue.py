@@ -21,6 +21,7 @@ RETIRED = ("deprecated", "failed", "archived")
 _STATUS = f"""CASE
     WHEN status = 'stale' AND details ->> 'status' NOT IN {RETIRED} THEN 'deprecated'
     WHEN review = 'approved' AND details ->> 'status' = 'candidate' THEN 'approved'
+    WHEN review = 'pending' AND details ->> 'status' = 'approved' THEN 'candidate'
     ELSE details ->> 'status' END"""
 
 
@@ -36,7 +37,8 @@ def in_project(project: str | None) -> Where:
 
 def with_id(store: Store, asset_id: str) -> Asset | None:
     clause = f"INDEXED BY asset_versions WHERE {CURRENT} AND details ->> 'asset_id' = ? COLLATE NOCASE"
-    return next(iter(_where(store, f"{clause} ORDER BY id DESC LIMIT 1", asset_id)), None)
+    # A teammate's that waits for review may have the same id.
+    return next(iter(_where(store, f"{clause} ORDER BY review = 'pending', id DESC LIMIT 1", asset_id)), None)
 
 
 def find(store: Store, name: str, project: str | None, types: Iterable[str] = TYPES) -> Asset:

@@ -66,7 +66,8 @@ def named(store: Store, name: str) -> Note:
 
 
 def versions(store: Store, key: str) -> list[Note]:
-    return notes.notes_where(store, f"WHERE {_DECISION} AND details ->> 'key' = ? ORDER BY id", key)
+    in_order = "ORDER BY details ->> 'updated_at', id"  # merged ones come in any order
+    return notes.notes_where(store, f"WHERE {_DECISION} AND details ->> 'key' = ? {in_order}", key)
 
 
 def having(

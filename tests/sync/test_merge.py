@@ -21,6 +21,7 @@ from memorywhale.sync import changes
 from memorywhale.sync.changes import Report, Selection, Since, Tombstone, report, sending
 from memorywhale.sync.changes.records import Note, Passage, Run
 from msgspec.structs import replace
+from recorded import mw
 from talk import Talk, hits, index, texts
 
 KNOWLEDGE = Selection(("Shop",), "knowledge")
@@ -294,6 +295,18 @@ def test_a_teammate_has_a_say_only_over_what_is_theirs(a, b, c):
     a.remove("note", 1)
     a.push(b, teammate="ann"), b.push(c)
     assert c.column("SELECT text FROM notes") == ["my own"]
+
+
+def test_a_teammates_skill_waits_and_is_rejected_without_ours_of_that_name(a, b):
+    for each, step in ((a, "one"), (a, "two"), (b, "mine")):
+        given = ("--name", "ship", "--description", step, "--triggers", "go", "--instructions-json", '["x"]')
+        assert mw(each.box, "skill", "create", *given, cwd="/shop").status == 0
+    for record in sorted(a.records(), key=lambda note: -note.details["version"]):
+        b.take(record, teammate="ann")
+    matched = mw(b.box, "skill", "match", "go", "--json", cwd="/shop").output
+    assert '"mine"' in matched and '"two"' not in matched
+    review.reject(b.store, [2])
+    assert b.column("SELECT details ->> 'description' FROM notes") == ["mine"]
 
 
 def test_a_malformed_record_is_counted_and_the_rest_arrive(a):
