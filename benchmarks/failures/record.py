@@ -19,7 +19,7 @@ EDITING = 1.5  # from a failure to saving a file
 UNSEEN = 210
 PROJECTS = [
     f"{first}-{second}"
-    for second in "core svc kit hub lab box one next web ops pro lite api app dev net".split()  # noqa: SIM905
+    for second in "core svc kit hub lab box one next web ops pro lite api app dev net cli sdk".split()  # noqa: SIM905
     for first in "atlas birch comet delta ember fjord grove heron iris juno kelp lumen mesa nova opal".split()  # noqa: SIM905
 ]
 
