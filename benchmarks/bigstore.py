@@ -102,9 +102,9 @@ def build(data, world, runs, notes):
 def add_session(store, world, lines, numbers, started_at, pace_ms):
     rng, project = world.rng, world.projects.one()
     root = f"/home/dev/code/{project}"
-    shared = {"machine": "desk", "change": 0, "status": "finished", "notes": "", "project": project}
+    shared = {"machine": "desk", "status": "finished", "notes": "", "project": project}
     session = {"uid": f"s{numbers[0]:031x}", "shell": "bash", "cwd": root, "started_at": started_at}
-    shared["session_id"] = store.insert("sessions", shared | session)
+    shared["session_id"] = store.insert("sessions", shared | session | {"change": store.next_change()})
     shared |= {"agent": rng.choices(("terminal", "claude", "codex"), (80, 19, 1))[0], "capture_kind": "full"}
     for number in numbers:
         started_at += pace_ms
@@ -119,7 +119,7 @@ def add_session(store, world, lines, numbers, started_at, pace_ms):
             )
         row = {"uid": f"{number:032x}", "command": command, "exit_code": int(bool(line)), "duration_ms": 40}
         row |= {"cwd": root + rng.choice(("", "", "/src", "/tests")), "started_at": started_at}
-        run_id = store.insert("runs", shared | row)
+        run_id = store.insert("runs", shared | row | {"change": store.next_change()})
         passages.add(store, Ref("command", run_id).memory_id, output.encode(), title=command)
         for rank, error in enumerate(errors):
             row = {"run_id": run_id, "rank": rank, "fingerprint": error.fingerprint, "gist": error.gist}
@@ -129,9 +129,9 @@ def add_session(store, world, lines, numbers, started_at, pace_ms):
 
 def add_note(store, world, number, created_at):
     text = " ".join(world.words.draw(12)) + world.rng.choice(("", f" fix: {world.words.one()}"))
-    row = {"uid": f"n{number:031x}", "machine": "desk", "change": 0, "kind": "lesson", "text": text}
+    row = {"uid": f"n{number:031x}", "machine": "desk", "kind": "lesson", "text": text}
     row |= {"project": world.projects.one(), "author_kind": "human", "review": "approved", "status": "active"}
-    note_id = store.insert("notes", row | {"created_at": created_at})
+    note_id = store.insert("notes", row | {"created_at": created_at, "change": store.next_change()})
     passages.add(store, Ref("note", note_id).memory_id, text.encode())
 
 

@@ -38,10 +38,6 @@ def main():
     store = Store(DataDir(options.directory))
     if not store.row("SELECT 1 FROM runs"):
         bigstore.build(store.data, bigstore.World(1), options.runs, options.runs // 100)
-    with store.writing():
-        for table in ("sessions", "runs", "notes"):
-            first = store.next_changes(store.value(f"SELECT count(*) FROM {table} WHERE change = 0"))
-            store.execute(f"UPDATE {table} SET change = ? + id - 1 WHERE change = 0", first)
     with tempfile.TemporaryDirectory() as directory:
         other = Store(DataDir(f"{directory}/other"))
         with timed("summary"):

@@ -1,32 +1,44 @@
-"""Times a first `mw push` to a real sshd on loopback, then ones with nothing new. mw comes from the PATH."""
+"""Times `mw push` with nothing new, to a real sshd on loopback. mw comes from the PATH.
+
+The far store starts as a copy of the near one, with the cursor that a first push leaves. `--first-push`
+sends everything instead, which takes minutes.
+"""
 
 import argparse
+import os
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 
 from bigstore import World, build
+from memorywhale.core.paths import DataDir
 from memorywhale.store.database import Store
+from memorywhale.sync.changes import Batch, Selection, cursors, merge
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from sandbox import Sandbox
 from sshd import running_sshd
 
 
-def number_changes(data):
-    """The builder leaves them at 0, and such rows would never travel."""
-    store = Store(data)
-    with store.writing():
-        for table in ("sessions", "runs", "notes"):
-            first = store.next_changes(store.value(f"SELECT max(id) FROM {table}") or 1)
-            store.execute(f"UPDATE {table} SET change = id - 1 + ?", first)
-    store.wipe_log()
-    store.close()
+def as_if_pushed(near, far):
+    with closing(Store(near)) as sender:
+        sender.wipe_log()
+        far.create()
+        shutil.copy(near.store, far.store)
+        mark, source = (
+            cursors.current_mark(sender),
+            cursors.source_name(cursors.identity(sender), Selection()),
+        )
+    with closing(Store(far)) as receiver:
+        merge(receiver, Batch([], f"{mark.uid}:{mark.through}", source, mark.uid))
+        with receiver.writing():
+            cursors.note_received(receiver, mark.uid, 1, mark.through)
 
 
 def timed(here, *arguments):
@@ -37,15 +49,20 @@ def timed(here, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path, help="bigstore.py's data directory; built if it has no store")
     parser.add_argument("--runs", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--first-push", action="store_true")
     options, program = parser.parse_args(), shutil.which("mw")
+    near = DataDir(str(options.directory.resolve()))
+    if not os.path.exists(near.store):
+        build(near, World(1), options.runs, options.runs // 200)
     with tempfile.TemporaryDirectory(prefix="mwb") as root:
         here, far = Sandbox(f"{root}/here"), Sandbox(f"{root}/far")
-        path = f"{Path(program).parent}:{here.env['PATH']}"
-        here.env["PATH"] = far.env["PATH"] = path
-        build(here.data, World(1), options.runs, options.runs // 200)
-        number_changes(here.data)
+        here.env["PATH"] = far.env["PATH"] = f"{Path(program).parent}:{here.env['PATH']}"
+        here.env["MEMORYWHALE_DATA_DIR"] = near.root
+        if not options.first_push:
+            as_if_pushed(near, far.data)
         enter = f'exec env {shlex.join(map("=".join, far.env.items()))} sh -c "$SSH_ORIGINAL_COMMAND"'
         try:
             with running_sshd(here, far.home, enter):
@@ -56,6 +73,7 @@ def main():
                     print(f"{' '.join(arguments)}: {figures}, {lines[-1]}")
         finally:
             here.close()
+            far.close()
 
 
 if __name__ == "__main__":

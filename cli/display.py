@@ -66,7 +66,10 @@ class Display:
         """The line that says how a run went."""
         stages = run.stage_exit_codes and f"stages {' | '.join(map(str, run.stage_exit_codes))}"
         facts = [stages, duration(run.duration_ms), run.full_screen and "full-screen program"]
-        facts += [run.host and f"on {harmless(run.host)}", run.capture_kind == "inferred" and "inferred"]
+        facts += [
+            run.far_place and f"on {harmless(run.far_place)}",
+            run.capture_kind == "inferred" and "inferred",
+        ]
         facts.append(run.capture_kind == "commands-only" and "output not kept")
         facts.append(run.capture_kind == "history" and "imported, without output")
         rest = "".join(f" · {fact}" for fact in facts if fact)
@@ -74,6 +77,11 @@ class Display:
             f"{self.paint(f'c:{self.ref(run.id)} ·', 'dim')} {self.outcome(run.status, run.exit_code)}"
             + self.paint(rest, "dim")
         )
+
+
+def marked(place: str | None, text: str) -> str:
+    """For a list, in which what is not from this machine must stand out."""
+    return f"[{place}] {text}" if place else text
 
 
 def duration(milliseconds: int | None) -> str:

@@ -158,6 +158,7 @@ def status(call: Call, offline: bool, as_json: bool) -> None:
     rows += [("sharing", "nothing; `mw hub share NAME` names a project")] * (not found.projects)
     rows.append(("to send", counted(found.waiting, "record")))
     rows += [("skipped", counted(found.skipped, "broken record"))] * bool(found.skipped)
+    rows += [("to read", _too_new(found.newer))] * bool(found.newer)
     for each in found.machines:
         note = ", this one" if each.is_this_one else ", has news" * each.has_news
         rows.append(("machine", f"{each.role}@{each.machine}, last sent {display.time(each.sent_at)}{note}"))
@@ -237,6 +238,10 @@ def _extent(with_output: bool) -> str:
     return "approved notes, and every command with its output" if with_output else "approved notes and fixes"
 
 
+def _too_new(count: int) -> str:
+    return f"{counted(count, 'record')} from a newer mw will arrive once you upgrade this one"
+
+
 def _amounts(preview: "Preview") -> str:
     output = "with their output" if preview.with_output else "no output"
     return f"{counted(preview.notes, 'note')}, {counted(preview.commands, 'command')}, {output}"
@@ -259,5 +264,7 @@ def _print_synced(call: Call, synced: "Synced") -> None:
     parts += [f"skipped {synced.skipped:,} broken"] * bool(synced.skipped)
     parts += [f"kept back {synced.too_large:,} of over 64 MiB"] * bool(synced.too_large)
     call.print(", ".join(parts) + "; this role may only read" * synced.read_only)
+    if synced.newer:
+        call.print(_too_new(synced.newer))
     if synced.received and synced.pending_notes:
         call.print(f"to review: {counted(synced.pending_notes, 'pending note')}; see `mw memory pending`")

@@ -54,7 +54,7 @@ def import_(
         for warning in report.warnings:
             call.warn(harmless(warning))
         if not as_json:
-            _print_report(call, report)
+            print_report(call, report)
     if as_json:
         call.print_json(reports)
     for problem in problems[:-1]:
@@ -63,7 +63,7 @@ def import_(
         raise MwError(problems[-1])
 
 
-def _print_report(call: Call, report: "Report") -> None:
+def print_report(call: Call, report: "Report") -> None:
     verb = "would add" if report.dry_run else "added"
     added = f"{verb} {_amounts(report.added)}" if +report.added else "nothing new"
     call.print(f"{Display(call.caller).path(report.path)} ({report.format}): {added}")

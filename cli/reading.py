@@ -13,7 +13,7 @@ from ..core.records import Run
 from ..ipc.messages import Caller
 from .call import POSITIVE, Call, json_option
 from .chats import show_memory
-from .display import Display, duration, harmless
+from .display import Display, duration, harmless, marked
 from .machines.reading import elsewhere, machine_option, read_there
 from .notes.printing import show_note
 
@@ -42,7 +42,8 @@ def list_sessions(call: Call, project: str | None, limit: int | None, as_json: b
     for session in sessions:
         name, count = f"s:{session.id}".ljust(len(str(sessions[0].id)) + 2), session.run_count
         status = display.paint(session.status.ljust(11), "dim" if session.status == "finished" else "yellow")
-        about = display.fit(session.notes or display.path(session.cwd), len(name) + 48)
+        place = session.machine if session.from_elsewhere else None
+        about = display.fit(marked(place, session.notes or display.path(session.cwd)), len(name) + 48)
         commands = f"{count} command{'s' * (count != 1)}"
         call.print(f"{name}  {display.time(session.started_at)}  {status}  {commands:>13}  {about}")
     return None
@@ -73,9 +74,7 @@ def history(call: Call, failed: bool, limit: int, as_json: bool) -> None:
             f"c:{run.id}".ljust(name_width),
             display.outcome(run.status, run.exit_code, outcome_width),
         )
-        command = display.fit(
-            f"[{run.host}] {run.command}" if run.host else run.command, name_width + outcome_width + 30
-        )
+        command = display.fit(marked(run.far_place, run.command), name_width + outcome_width + 30)
         when, took = display.time(run.started_at), f"{duration(run.duration_ms):>6}"
         call.print(
             f"{name}  {display.paint(when, 'dim')}  {outcome}  {display.paint(took, 'dim')}  {command}"
@@ -174,6 +173,7 @@ def _show_session(call: Call, store: "Store", session_id: int, as_json: bool) ->
         display.time(session.started_at),
         session.status,
         display.path(session.cwd),
+        session.from_elsewhere and f"on {harmless(session.machine)}",
     ]
     call.print(display.paint(" · ".join(filter(None, [*facts, harmless(session.notes)])), "dim"))
     for piece in _transcript(store, runs, display):

@@ -120,6 +120,7 @@ def search(
     """
     from msgspec.structs import replace
 
+    from ..recall.history import far_machine
     from ..recall.search import Scope, sources_of
     from ..recall.search import search as find
     from ..recall.search.query import Query, is_filter, parse
@@ -158,7 +159,7 @@ def search(
         call.warn("nothing found")
     display = Display(call.caller)
     for hit in hits:
-        _print_hit(call, display, hit)
+        _print_hit(call, display, hit, far_machine(call.store(), hit.id) or "")
     return None
 
 

@@ -45,8 +45,8 @@ class Capture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f"the path {path!r} must start with / or ~")
 
 
-# A store cannot be much smaller, and a forgotten unit must not empty it.
-_SMALLEST_LIMIT = 1_000_000
+# An empty store takes nearly 1 MB, and a forgotten unit must not empty it.
+_SMALLEST_LIMIT = 2_000_000
 
 
 class Retention(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,7 +59,7 @@ class Retention(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if self.max_age:
             parse_age(self.max_age)
         if self.max_size and parse_size(self.max_size) < _SMALLEST_LIMIT:
-            raise ValueError(f"a max_size of {self.max_size!r} is below the least, 1MB")
+            raise ValueError(f"a max_size of {self.max_size!r} is below the least, 2MB")
 
 
 class Fixes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

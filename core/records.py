@@ -37,10 +37,19 @@ class Run(msgspec.Struct, kw_only=True):
     project: str | None
     repository: Repository | None
     machine: str
+    # Whether that is another machine than the store's.
+    from_elsewhere: bool = False
     full_screen: bool
     binary: bool
     stored_bytes: int
     original_bytes: int
+
+    @property
+    def far_place(self) -> str | None:
+        """Where it ran, unless that was on this machine."""
+        if not self.from_elsewhere:
+            return self.host
+        return f"{self.host} via {self.machine}" if self.host else self.machine
 
 
 class Session(msgspec.Struct, kw_only=True):
@@ -53,6 +62,7 @@ class Session(msgspec.Struct, kw_only=True):
     cwd: str | None
     project: str | None
     machine: str
+    from_elsewhere: bool = False
     run_count: int
 
 

@@ -101,6 +101,8 @@ class LiveRun:
             # The hook's account takes the place of the transcript's, as if it had come first.
             passages.erase(store, [Ref("command", run_id).memory_id])
             store.update("runs", run_id, **row)
+        # A machine may take over the name of one whose backup it imported.
+        store.execute("DELETE FROM other_machines WHERE name = ?", policy.machine)
         run = cls(store, policy, run_id or store.insert("runs", row), size, {})
         title = f"{row['command']}\n{row['notes']}".rstrip()
         run._open_new(0, OutputState(policy.settings.output_cap, not row["reads_memory"], title))

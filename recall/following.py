@@ -34,7 +34,8 @@ class Follower:
             joining = ", ".join(map(str, self._joined_at))
             changed = history.runs_where(
                 store,
-                f"WHERE (change > ? OR runs.id IN ({joining})) AND NOT reads_memory ORDER BY +runs.id",
+                f"WHERE (change > ? OR runs.id IN ({joining})) AND NOT reads_memory"
+                " AND machine NOT IN other_machines ORDER BY +runs.id",
                 self._seen,
             )
             self._seen = store.value("SELECT value FROM change_counter")

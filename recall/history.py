@@ -11,16 +11,17 @@ from ..core.ids import Ref
 from ..core.records import Repository, Run, Session, moment
 from ..store import passages
 from ..store.database import Store
+from ..store.sources import source_of
 
 _RUNS = """
     SELECT runs.id, command, argv, cwd, exit_code, stage_exit_codes, status, started_at, duration_ms, agent,
-           session_id, parent_id, host, capture_kind, notes, project, machine, full_screen, binary,
-           identity, name, worktree_root
+           session_id, parent_id, host, capture_kind, notes, project, machine, machine IN other_machines,
+           full_screen, binary, identity, name, worktree_root
     FROM runs LEFT JOIN repositories ON repositories.id = repository_id
 """
 _NEWEST_RUNS_FIRST = "ORDER BY started_at DESC, runs.id DESC"
 _SESSIONS = """
-    SELECT id, status, started_at, ended_at, notes, shell, cwd, project, machine,
+    SELECT id, status, started_at, ended_at, notes, shell, cwd, project, machine, machine IN other_machines,
            (SELECT count(*) FROM runs WHERE session_id = sessions.id)
     FROM sessions
 """
@@ -75,6 +76,18 @@ def session(store: Store, session_id: int) -> Session:
     raise MwError(f"there is no session {session_id}; {advice}")
 
 
+def far_machine(store: Store, memory_id: int) -> str | None:
+    """Where a memory was recorded, if that was another machine."""
+    source = source_of(memory_id)
+    sql = f"SELECT machine FROM {source.table} WHERE id = ? AND machine IN other_machines"
+    return store.value(sql, memory_id - source.first_id)
+
+
+def newest_session_here(store: Store) -> int | None:
+    sql = "SELECT id FROM sessions WHERE machine NOT IN other_machines ORDER BY started_at DESC, id DESC"
+    return store.value(f"{sql} LIMIT 1")
+
+
 def session_id_of(store: Store, uid: str) -> int | None:
     return store.value("SELECT id FROM sessions WHERE uid = ?", uid)
 
@@ -112,7 +125,7 @@ def output(store: Store, run_id: int, *, whole_lines: bool = False) -> Iterator[
 
 def _run(store: Store, run_id: int, *row: Any) -> Run:
     command, argv, cwd, exit_code, stages, status, started_at, duration_ms, agent, session_id, *rest = row
-    parent_id, host, capture_kind, notes, project, machine, full_screen, binary, *repository = rest
+    parent_id, host, capture_kind, notes, project, machine, is_far, full_screen, binary, *repository = rest
     sizes = store.rows(
         "SELECT sum(size), max(position + size) FROM passages WHERE memory_id = ? GROUP BY stream",
         Ref("command", run_id).memory_id,
@@ -136,6 +149,7 @@ def _run(store: Store, run_id: int, *row: Any) -> Run:
         project=project,
         repository=Repository(*repository) if repository[0] else None,
         machine=machine,
+        from_elsewhere=bool(is_far),
         full_screen=bool(full_screen),
         binary=bool(binary),
         stored_bytes=sum(stored for stored, _ in sizes),
@@ -144,7 +158,7 @@ def _run(store: Store, run_id: int, *row: Any) -> Run:
 
 
 def _session(session_id: int, status: Any, started_at: int, ended_at: int | None, *rest: Any) -> Session:
-    notes, shell, cwd, project, machine, run_count = rest
+    notes, shell, cwd, project, machine, is_far, run_count = rest
     return Session(
         id=session_id,
         status=status,
@@ -155,5 +169,6 @@ def _session(session_id: int, status: Any, started_at: int, ended_at: int | None
         cwd=cwd,
         project=project,
         machine=machine,
+        from_elsewhere=bool(is_far),
         run_count=run_count,
     )

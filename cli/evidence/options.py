@@ -24,11 +24,11 @@ def budget_option(default: int) -> Callable[[Any], Any]:
 
 
 def current_session(call: Call, store: "Store") -> int:
-    """This terminal's, or else the newest."""
+    """This terminal's, or else this machine's newest."""
     from ...recall import history
 
     if own := history.session_id_of(store, call.caller.session or ""):
         return own
-    for newest in history.sessions(store, limit=1):
-        return newest.id
+    if newest := history.newest_session_here(store):
+        return newest
     raise MwError("there are no sessions yet; `mw` opens a recorded shell")

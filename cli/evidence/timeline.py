@@ -5,7 +5,7 @@ import click
 from ...core.errors import UsageError
 from ...ipc.messages import Caller
 from ..call import POSITIVE, Call, json_option
-from ..display import Display, zone_named
+from ..display import Display, marked, zone_named
 
 _KINDS = ("session", "command", "note")
 # Roughly what one event takes to print.
@@ -51,7 +51,8 @@ def timeline(
         return call.print_json(events)
     for event in events:
         state = display.outcome(event.status, event.exit_code) if event.kind == "command" else ""
-        about = display.fit(event.detail or display.path(event.cwd), 46 + len(event.ref))
+        place = event.machine if event.from_elsewhere else None
+        about = display.fit(marked(place, event.detail or display.path(event.cwd)), 46 + len(event.ref))
         detail = " ".join(filter(None, (event.ref, state, about)))
         call.print(f"{display.paint(display.time(event.time), 'dim')}\t{event.kind}\t{detail}")
     if not events:

@@ -1,6 +1,5 @@
 """mw push and mw pull."""
 
-import os
 from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING
@@ -116,22 +115,23 @@ def _pull_file(
     from ...sync.imports import import_path
     from ...sync.ssh.fetching import fetched
     from ...sync.ssh.machines import label_of
-    from ..importing import _print_report
+    from ..importing import print_report
 
     store, named = call.current_store(), harmless(f"{machine.name}:{path}")
     with fetched(call.data, machine, path, call.warn, may_ask=may_ask()) as (copy, host_name):
-        # Rows that name no machine are from that one.
-        os.environ["MW_MACHINE"] = label_of(store, machine) or host_name
+        origin = label_of(store, machine) or host_name
         try:
             with progress_bar("importing") as progress:
-                report = import_path(store, copy, format_name=format_name, dry_run=dry_run, progress=progress)
+                report = import_path(
+                    store, copy, format_name=format_name, dry_run=dry_run, machine=origin, progress=progress
+                )
                 index_all(store)
         except MwError as error:
             raise MwError(str(error).replace(copy, named)) from error
     report.path = named
     for warning in report.warnings:
         call.warn(harmless(warning.replace(copy, named)))
-    return call.print_json(report) if as_json else _print_report(call, report)
+    return call.print_json(report) if as_json else print_report(call, report)
 
 
 def _machine(call: Call, host: str) -> "Machine":

@@ -107,11 +107,13 @@ def _list_notes(draft: Draft, store: Store, scope: Scope, limit: int, quoted: se
 def _list_sessions(draft: Draft, store: Store, scope: Scope, limit: int) -> None:
     where, values = Scope(scope.project, scope.machine).sql("sessions")
     rows = store.rows(
-        f"SELECT id, started_at, notes, cwd FROM sessions WHERE {where} ORDER BY started_at DESC LIMIT ?",
+        f"SELECT id, started_at, notes, cwd, machine IN other_machines FROM sessions"
+        f" WHERE {where} ORDER BY started_at DESC LIMIT ?",
         *(*values, limit),
     )
     if rows and (scope.agent or "terminal").lower() == "terminal":
         section = draft.section("Sessions, newest first")
-        for order, (session_id, started_at, notes, cwd) in enumerate(rows):
+        for order, (session_id, started_at, notes, cwd, is_far) in enumerate(rows):
             label = f"{Ref('session', session_id)}, {when(moment(started_at))}"
+            label += ", on another machine" * is_far
             draft.quote(section, label, notes or cwd or "no notes", 4 + order / 2)

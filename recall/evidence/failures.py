@@ -36,13 +36,15 @@ class Scope(NamedTuple):
     machine: str | None = None
     agent: str | None = None
     session_id: int | None = None
+    this_machine: bool = False
 
     def sql(self, table: str) -> tuple[str, list[object]]:
         """A condition on the table's rows, and its values."""
         named = self._replace(project=self.project and project_name(self.project))._asdict()
         given = {name: value for name, value in named.items() if value is not None}
+        only_here = [f"{table}.machine NOT IN other_machines"] * given.pop("this_machine")
         tests = [f"{table}.{name} = ?{' COLLATE NOCASE' * (name != 'session_id')}" for name in given]
-        return " AND ".join(tests) or "1", list(given.values())
+        return " AND ".join(tests + only_here) or "1", list(given.values())
 
 
 EVERYWHERE = Scope()
@@ -101,7 +103,7 @@ def recent_errors(store: Store, scope: Scope = EVERYWHERE, *, limit: int = 8) ->
 
 
 def last_failure(store: Store, scope: Scope = EVERYWHERE, *, terminal: str | None = None) -> Failure | None:
-    """The newest in the terminal with this session uid, or if that has none, the newest of all."""
+    """The newest in the terminal with this session uid, or if that has none, this machine's newest."""
     for each in nearest_first(store, scope, terminal):
         for failure in recent_errors(store, each, limit=1):
             return failure
@@ -110,6 +112,7 @@ def last_failure(store: Store, scope: Scope = EVERYWHERE, *, terminal: str | Non
 
 def nearest_first(store: Store, scope: Scope, terminal: str | None) -> list[Scope]:
     session_id = history.session_id_of(store, terminal) if terminal else None
+    scope = scope._replace(this_machine=scope.machine is None)
     return [scope._replace(session_id=session_id), scope] if session_id else [scope]
 
 

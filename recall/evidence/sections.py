@@ -46,6 +46,7 @@ def add_run(
     draft.quote(section, "command", run.command, rank, command=True)
     if run.cwd != known_cwd:
         draft.quote(section, "directory", run.cwd, rank + 1)
+    draft.quote(section, "from another machine", run.machine if run.from_elsewhere else None, rank)
     draft.quote(section, "host", run.host, rank)
     draft.quote(section, "agent", None if run.agent == "terminal" else run.agent, rank + 1)
     draft.quote(section, "notes", run.notes, rank + 2)
@@ -86,6 +87,7 @@ def add_session(draft: Draft, store: Store, session: Session, *, rank: float = 0
     facts = f"{ref}, {session.status}, {when(session.started_at)}, commands: {session.run_count}"
     section = draft.section(facts, ref)
     draft.quote(section, "directory", session.cwd or "unknown", rank)
+    draft.quote(section, "from another machine", session.machine if session.from_elsewhere else None, rank)
     draft.quote(section, "notes", session.notes, rank)
     ranks, total = _ranked_runs(store, session.id, draft.budget // _TOKENS_OF_A_RUN)
     draft.skipped += total - len(ranks)

@@ -30,6 +30,8 @@ class Event(msgspec.Struct):
     project: str | None
     status: str
     exit_code: int | None
+    machine: str
+    from_elsewhere: bool
 
 
 def timeline(
@@ -48,11 +50,12 @@ def timeline(
     with store.reading():
         for kind, (table, time, columns, counts) in _KINDS.items():
             in_project, values = Scope(project).sql(table)
-            sql = f"SELECT id, {time}, {columns} FROM {table} WHERE {counts} AND {in_project}"
+            sql = f"SELECT id, {time}, {columns}, machine, machine IN other_machines FROM {table}"
+            sql += f" WHERE {counts} AND {in_project}"
             sql += f" AND {time} >= ? AND {time} < ? ORDER BY {time} {order}, id {order} LIMIT ?"
             rows = store.rows(sql, *values, *span, limit + 1) if kind in kinds else []
-            for row, at, *rest in sorted(rows):
+            for row, at, *rest, is_far in sorted(rows):
                 ref = Ref(kind, row)
-                events.append(Event(ref.memory_id, str(ref), kind, moment(at), *rest))
+                events.append(Event(ref.memory_id, str(ref), kind, moment(at), *rest, bool(is_far)))
     events.sort(key=lambda event: event.time)
     return events[-limit:] if latest else events[:limit], len(events) > limit

@@ -67,12 +67,12 @@ def _containing(store: Store, gist: str, whole: str, place: int | None) -> list[
 
 
 def latest_failure(store: Store, session_uid: str | None, cwd: str) -> int:
-    """In the caller's terminal, or else in its directory, or else anywhere."""
+    """In the caller's terminal, or else in its directory, or else anywhere on this machine."""
     newest = (
         "SELECT run_id, session_id, cwd FROM failures CROSS JOIN runs ON runs.id = run_id WHERE rank = 0"
-        f" AND (? OR machine NOT IN other_machines) ORDER BY failures.id DESC LIMIT {_RECENT_FAILURES}"
+        f" AND machine NOT IN other_machines ORDER BY failures.id DESC LIMIT {_RECENT_FAILURES}"
     )
-    rows = store.rows(newest, False) or store.rows(newest, True)
+    rows = store.rows(newest)
     if not rows:
         raise MwError("no error has been recorded yet")
     session_id = history.session_id_of(store, session_uid or "") or -1

@@ -64,6 +64,7 @@ def _add_part(draft: Draft, part: Part, *, with_cursor: bool) -> None:
     section = draft.section(", ".join(facts))
     draft.quote(section, "command", part.command.strip() or "(none)", 0, command=True)
     draft.quote(section, "directory", part.cwd, 0)
+    draft.quote(section, "from another machine", run.machine if run.from_elsewhere else None, 0)
     draft.quote(section, "host", run.host, 0)
     draft.quote(section, "agent", None if run.agent == "terminal" else run.agent, 0)
     for each in part.stretches:

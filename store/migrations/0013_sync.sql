@@ -76,7 +76,7 @@ CREATE TABLE received_changes (
     first INTEGER NOT NULL,
     mark BLOB NOT NULL
 ) STRICT;
--- Those that runs have been merged from, whose errors are not "the last one" here.
+-- Those that rows have come from. They are marked in lists, and their errors are not "the last one" here.
 CREATE TABLE other_machines (name TEXT PRIMARY KEY) STRICT;
 -- Runs that have left as part of a fix, so that later changes to them follow.
 CREATE TABLE shared_runs (run_id INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, project TEXT) STRICT;

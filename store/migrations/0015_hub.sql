@@ -7,10 +7,17 @@ CREATE TABLE hub_state (
     -- The feed as we last left it. A hub that has less has lost something.
     position INTEGER NOT NULL DEFAULT 0,
     size INTEGER NOT NULL DEFAULT 0,
-    skipped INTEGER NOT NULL DEFAULT 0
+    -- Records that were passed over, as broken or as of a newer format, and the mw that did so.
+    skipped INTEGER NOT NULL DEFAULT 0,
+    newer INTEGER NOT NULL DEFAULT 0,
+    reader TEXT NOT NULL DEFAULT ''
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE hub_places (feed TEXT PRIMARY KEY, position INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE hub_places (
+    feed TEXT PRIMARY KEY,
+    position INTEGER NOT NULL,
+    unread_after INTEGER -- a position before the first record that was passed over
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE hub_shares (
     project TEXT PRIMARY KEY,

@@ -23,7 +23,9 @@ _MASK = REDACTED.decode()
 class Admission:
     """For the records of one table."""
 
-    def __init__(self, store: Store, table: Table, records: list[Any], outcome: Report) -> None:
+    def __init__(
+        self, store: Store, table: Table, records: list[Any], outcome: Report, *, restore: bool
+    ) -> None:
         self._store, self._table, self._records, self._report = store, table, records, outcome
         self._targets = [each.field for each in table.references if each.cascades]
         self._targets += ENDS.get(table.shape, ())
@@ -37,7 +39,8 @@ class Admission:
             uids.update(run.call_uid for run in records)
             uids.update(uid for run in records for edit in run.edits for uid in (edit.run, edit.turn))
         self._graves = Graves(store).among(uids)
-        self._dropped = dict(store.rows(f"SELECT uid, through FROM dropped WHERE uid {LISTED}", listed(uids)))
+        self._restore, sql = restore, f"SELECT uid, through FROM dropped WHERE uid {LISTED}"
+        self._dropped = {} if restore else dict(store.rows(sql, listed(uids)))
         # What is to be written as it came, and what differs from the sender's, and so has to go back.
         self.taken: list[Placed] = []
         self.altered: list[Placed] = []
@@ -116,7 +119,8 @@ class Admission:
             return self._report.count("known", kind_of(record))
         local = read(store, self._table, [row_id])[row_id]
         kept: Any = combined(local, record)
-        if isinstance(kept, Run) and local.output_version == NO_OUTPUT:
+        is_restored = self._restore and isinstance(kept, Run) and output_version(kept) != NO_OUTPUT
+        if isinstance(kept, Run) and local.output_version == NO_OUTPUT and not is_restored:
             own = store.value("SELECT output_version FROM runs WHERE id = ?", row_id)
             # What was dropped here stays so. What is left of a compacted one may have been masked since.
             if own != NO_OUTPUT and (has_expired(local.passages) or output_version(record) <= local.version):

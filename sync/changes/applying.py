@@ -23,8 +23,8 @@ _ORDER = ("position", "started_at", "created_at")
 
 
 class Application:
-    def __init__(self, store: Store, mark: str, ours: set[str]) -> None:
-        self._store, self._mark, self._ours = store, mark, ours
+    def __init__(self, store: Store, mark: str, ours: set[str], *, restore: bool) -> None:
+        self._store, self._mark, self._ours, self._restore = store, mark, ours, restore
         self.report, self.graves = Report(), Graves(store)
         self.written: set[str] = set()
         self._has_masked = False
@@ -40,7 +40,12 @@ class Application:
             for shape, table in TABLES.items()
             if by_shape.get(shape)
         }
+        if self._restore:
+            self._store.execute(f"DELETE FROM dropped WHERE uid {LISTED}", listed(self.written))
         self._wake([record.uid for records in by_shape.values() for record in records])
+        if names := {record.machine for rows in placed.values() for record in rows.values()}:
+            for name in names - {Writer(self._store).policy.machine}:
+                self._store.execute("INSERT OR IGNORE INTO other_machines VALUES (?)", name)
         self._learn(placed.get(Run, {}), placed.get(Note, {}))
         # Last, since a run is indexed with its errors.
         placing.index_small(self._store, placed.get(Run, {}))
@@ -66,7 +71,7 @@ class Application:
         store = self._store
         if order := next((name for name in _ORDER if name in table.columns), None):
             records = sorted(records, key=lambda record: getattr(record, order))
-        admission = Admission(store, table, records, outcome)
+        admission = Admission(store, table, records, outcome, restore=self._restore)
         admission.decide(self._ours)
         placed = {}
         for entries in (admission.taken, admission.altered):
@@ -166,8 +171,6 @@ class Application:
     def _learn(self, runs: dict[int, Run], notes: dict[int, Note]) -> None:
         store = self._store
         if runs:
-            for name in {run.machine for run in runs.values()} - {Writer(store).policy.machine}:
-                store.execute("INSERT OR IGNORE INTO other_machines VALUES (?)", name)
             errors = {
                 run_id: _errors_of(run) for run_id, run in runs.items() if run.errors != [] or run.is_retry
             }

@@ -31,8 +31,13 @@ class _RehearsedError(Exception):
     """Rolls a transaction back."""
 
 
-def merge(store: Store, batch: Batch, *, teammate: str | None = None, dry_run: bool = False) -> Report:
-    """Merging it again changes nothing. `teammate` names the sender, unless that is the user."""
+def merge(
+    store: Store, batch: Batch, *, teammate: str | None = None, dry_run: bool = False, restore: bool = False
+) -> Report:
+    """Merging it again changes nothing. `teammate` names the sender, unless that is the user.
+
+    With `restore`, what retention, pruning or compaction dropped here comes back. What was removed does not.
+    """
     outcome, records = Report(), batch.records
     if teammate:
         records = [_from_teammate(record, teammate) for record in records if record.owner is None]
@@ -40,7 +45,7 @@ def merge(store: Store, batch: Batch, *, teammate: str | None = None, dry_run: b
     if not dry_run and not store.row("SELECT 1 FROM change_marks"):
         cursors.current_mark(store)  # from now on, the store remembers what it drops
     for step in _steps(records):
-        outcome.add(_merge_step(store, step, batch.mark, dry_run))
+        outcome.add(_merge_step(store, step, batch.mark, dry_run, restore))
         if not dry_run:
             # On a full disk it can wait, and search reads what is not indexed.
             with suppress(OSError):
@@ -78,19 +83,19 @@ def _steps(records: list[Record]) -> Iterator[list[Record]]:
         yield step
 
 
-def _merge_step(store: Store, records: list[Record], mark: str, dry_run: bool) -> Report:
+def _merge_step(store: Store, records: list[Record], mark: str, dry_run: bool, restore: bool) -> Report:
     try:
-        return _apply(store, records, mark, dry_run)
+        return _apply(store, records, mark, dry_run, restore)
     except (apsw.ConstraintError, apsw.MismatchError, msgspec.MsgspecError, RecursionError):
         # Halving finds the record that the schema refuses, and lets the others in.
         if len(records) == 1:
             return Report(skipped={report.MALFORMED: 1})
-        outcome = _merge_step(store, records[: len(records) // 2], mark, dry_run)
-        outcome.add(_merge_step(store, records[len(records) // 2 :], mark, dry_run))
+        outcome = _merge_step(store, records[: len(records) // 2], mark, dry_run, restore)
+        outcome.add(_merge_step(store, records[len(records) // 2 :], mark, dry_run, restore))
         return outcome
 
 
-def _apply(store: Store, records: list[Record], mark: str, dry_run: bool) -> Report:
+def _apply(store: Store, records: list[Record], mark: str, dry_run: bool, restore: bool) -> Report:
     require_room(store.data.local)
     for record in records:
         if getattr(record, "details", None) or isinstance(record, Note):
@@ -104,7 +109,7 @@ def _apply(store: Store, records: list[Record], mark: str, dry_run: bool) -> Rep
                 masked.add(record.uid)
             if is_ours:
                 ours.add(record.uid)
-        work = Application(store, mark, ours)
+        work = Application(store, mark, ours, restore=restore)
         with suppress(_RehearsedError), store.writing():
             # Asked inside, so that a text that is being forgotten cannot slip in.
             if not cleaner.is_current():

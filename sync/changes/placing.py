@@ -99,9 +99,9 @@ def place_passages(store: Store, table: Table, records: dict[int, Any], updated:
         [(digest, texts.pack(text.encode())) for text, digest in digests.items()],
     )
     store.execute_many(
-        f"INSERT INTO passages ({_PLACE}, text_id, times, indexing) VALUES (?, ?, ?, ?, ?, ?,"
-        f" (SELECT id FROM texts WHERE digest = ?), ?, iif(?, {Indexing.WAITING}, {Indexing.NEVER}))",
-        rows,
+        f"INSERT INTO passages ({_PLACE}, text_id, times, indexing, id) VALUES (?, ?, ?, ?, ?, ?,"
+        f" (SELECT id FROM texts WHERE digest = ?), ?, iif(?, {Indexing.WAITING}, {Indexing.NEVER}), ?)",
+        [(*row, passage_id) for passage_id, row in enumerate(rows, store.value(passages.LAST_ID) + 1)],
     )
 
 

@@ -35,6 +35,10 @@ def decode(message: bytes, shape: Any = Batch) -> Any:
         raise MwError(f"the message is damaged: {error}") from error
 
 
+def is_newer(message: bytes) -> bool:
+    return message.startswith(_MAGIC) and message[len(_MAGIC) : len(_MAGIC) + 1] > bytes([FORMAT])
+
+
 def refuse_newer(number: int) -> None:
     if number > FORMAT:
         raise MwError(f"the records have format {number}, but this mw reads up to {FORMAT}; upgrade it")

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from ...core.uids import new_uid, uid_of
+from ...core.version import VERSION
 from ...store.database import Store, listed
-from ..changes import Selection, Since
+from ..changes import Selection, Since, wire
 from .membership import Membership
 
 
@@ -17,17 +18,29 @@ class Progress:
                 if not self._is_about(hub):
                     store.execute("DELETE FROM hub_state; DELETE FROM hub_places; DELETE FROM hub_shares")
                     store.insert("hub_state", {"feed": joined.feed, "hub": hub, "mark": new_uid()})
-        self.mark, self.position, self.size, self.skipped = store.row(
-            "SELECT mark, position, size, skipped FROM hub_state"
+        self.mark, self.position, self.size, self.skipped, self.newer = store.row(
+            "SELECT mark, position, size, skipped, newer FROM hub_state"
         )
+
+    def retry_unread(self) -> None:
+        """Another version of mw may understand what was passed over."""
+        store, reader = self._store, f"{VERSION} {wire.FORMAT}"
+        if store.value("SELECT reader FROM hub_state") != reader:
+            with store.writing():
+                store.execute(
+                    "UPDATE hub_places SET position = coalesce(unread_after, position), unread_after = NULL"
+                )
+                store.execute("UPDATE hub_state SET reader = ?", reader)
+                self.skipped = self.newer = 0
+                self.save()
 
     def _is_about(self, hub: str) -> bool:
         return bool(self._store.row("SELECT 1 FROM hub_state WHERE feed = ? AND hub = ?", self.feed, hub))
 
     def save(self) -> None:
         """This and the other changes belong inside a write transaction."""
-        sql = "UPDATE hub_state SET mark = ?, position = ?, size = ?, skipped = ?"
-        self._store.execute(sql, self.mark, self.position, self.size, self.skipped)
+        sql = "UPDATE hub_state SET mark = ?, position = ?, size = ?, skipped = ?, newer = ?"
+        self._store.execute(sql, self.mark, self.position, self.size, self.skipped, self.newer)
 
     def start_over(self) -> None:
         """All is to be sent again, also what came from the user's other machines, which may be gone."""
@@ -40,8 +53,12 @@ class Progress:
     def places(self) -> dict[str, int]:
         return dict(self._store.rows("SELECT feed, position FROM hub_places"))
 
-    def reach(self, feed: str, position: int) -> None:
-        self._store.execute("INSERT OR REPLACE INTO hub_places VALUES (?, ?)", feed, position)
+    def reach(self, feed: str, position: int, unread_after: int | None = None) -> None:
+        self._store.execute(
+            "INSERT INTO hub_places VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE"
+            " SET position = ?2, unread_after = coalesce(unread_after, ?3)",
+            *(feed, position, unread_after),
+        )
 
     def shares(self) -> dict[str, bool | None]:
         """How each project has been sent so far. None for one that has been withdrawn."""

@@ -8,6 +8,7 @@ from ...core.errors import MwError
 from ...store.database import Store
 from ..changes import Batch, Record, Report, Tombstone, merge
 from ..changes.report import MALFORMED
+from ..changes.wire import is_newer
 from . import bodies
 from .progress import Progress, place_name
 from .reports import Synced
@@ -18,14 +19,16 @@ _MOST_UNPACKED = 8 << 20
 
 
 def receive(store: Store, tables: Tables, progress: Progress, feeds: list[Feed], outcome: Synced) -> None:
+    progress.retry_unread()
     places = progress.places()
     for feed in feeds:
         name, teammate = place_name(feed.author, feed.id), feed.author if feed.author != tables.role else None
         place = places.get(name, 0)
         while place < feed.position:
-            rows, place = tables.page(feed, place)
+            start, (rows, place) = place, tables.page(feed, place)
+            readable = [row for row in rows if not is_newer(row[1])]
             report, live, buried = Report(), [], []
-            for records in _unpacked(rows, report):
+            for records in _unpacked(readable, report):
                 report.add(_merged(store, records, progress.mark, teammate))
                 for record in () if teammate else records:
                     (buried if isinstance(record, Tombstone) else live).append(record.uid)
@@ -37,11 +40,13 @@ def receive(store: Store, tables: Tables, progress: Progress, feeds: list[Feed],
             )
             outcome.skipped += (broken := report.skipped.get(MALFORMED, 0))
             progress.skipped += broken
+            progress.newer += (newer := len(rows) - len(readable))
             with store.writing():
                 progress.note_rows(live)
                 progress.note_deletions(buried)
-                progress.reach(name, place)
+                progress.reach(name, place, start if broken or newer else None)
                 progress.save()
+    outcome.newer = progress.newer
 
 
 def _unpacked(rows: list[tuple[str, bytes]], report: Report) -> Iterator[list[Record]]:

@@ -12,6 +12,8 @@ class Synced(msgspec.Struct):
     # Broken records in the hub, and ours that are too large for it.
     skipped: int = 0
     too_large: int = 0
+    # In all: records that wait in the hub until mw is upgraded here.
+    newer: int = 0
     # Whether the hub had been wiped or restored.
     was_refilled: bool = False
     read_only: bool = False
@@ -57,4 +59,5 @@ class Status(msgspec.Struct):
     # Records not sent yet, and broken ones that have been passed over.
     waiting: int = 0
     skipped: int = 0
+    newer: int = 0
     machines: list[Machine] = []

@@ -16,6 +16,7 @@ def status_of(store: Store, *, ask_hub: bool) -> Status:
     progress, last = Progress(store, joined), last_sync(store.data)
     status = Status(True, joined.address.label, joined.role, problem=last.problem, synced_at=last.at)
     status.waiting, status.skipped = len(progress.owed_deletions()), progress.skipped
+    status.newer = progress.newer
     for name, with_output in joined.projects.items():
         status.projects.append(Project(name, with_output))
         unsent = summary(store, progress.since(name, with_output), selection_of(name, with_output))

@@ -48,8 +48,10 @@ def import_path(
     *,
     format_name: str | None = None,
     dry_run: bool = False,
+    machine: str = "",
     progress: Progress = lambda done, total: None,
 ) -> Report:
+    """`machine` is where the file is from, if not from here. Rows that name no machine get that name."""
     chosen = format_name and _named(format_name)
     try:
         probe = Probe(path)
@@ -59,8 +61,9 @@ def import_path(
         # A name settles what the content leaves open. It does not make a PDF a history.
         if found is not chosen and (probe.is_binary or probe.is_directory):
             raise MwError(f"it is {found.title if found else probe.kind()}, not {chosen.title}")
-        job = Job(store, Report(path, chosen.name, dry_run), progress)
-        chosen.read(probe, job)
+        job = Job(store, Report(path, chosen.name, dry_run), progress, machine)
+        with job.noting_machines():
+            chosen.read(probe, job)
     except (MwError, OSError, apsw.CorruptError, apsw.NotADBError, apsw.BusyError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else describe(error)
         raise MwError(cause if cause.startswith(path) else f"{path}: {cause}") from error

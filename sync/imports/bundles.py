@@ -110,7 +110,7 @@ def _merge_all(job: Job, records: Iterable[Record | None]) -> None:
 
 
 def _merge(job: Job, records: list[Record]) -> None:
-    outcome, told = merge(job.store, Batch(records), dry_run=job.dry_run), job.report
+    outcome, told = merge(job.store, Batch(records), dry_run=job.dry_run, restore=True), job.report
     for counts, into in (
         (outcome.added, told.added),
         (outcome.waiting, told.added),

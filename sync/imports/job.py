@@ -46,13 +46,29 @@ class Report(msgspec.Struct):
 
 
 class Job:
-    def __init__(self, store: Store, report: Report, progress: Progress) -> None:
+    def __init__(self, store: Store, report: Report, progress: Progress, machine: str = "") -> None:
         self.store, self.report, self.progress, self.dry_run = store, report, progress, report.dry_run
+        self._machine = machine
         self.policy = self.policy_for(terminal=False)
 
     def policy_for(self, *, terminal: bool) -> Policy:
         settings = msgspec.convert(CaptureSettings(terminal=terminal).fields(), Settings, strict=False)
-        return Policy(self.store.data, settings)
+        return Policy(
+            self.store.data, msgspec.structs.replace(settings, machine=self._machine or settings.machine)
+        )
+
+    @contextmanager
+    def noting_machines(self) -> Iterator[None]:
+        """So that what ran elsewhere is marked, and is not taken for the last failure here."""
+        store, here = self.store, Job(self.store, self.report, self.progress).policy.machine
+        before = store.value("SELECT coalesce(max(id), 0) FROM sessions")
+        yield
+        names = {name for (name,) in store.rows("SELECT DISTINCT machine FROM sessions WHERE id > ?", before)}
+        if others := (names | {self.policy.machine}) - {here}:
+            with self.writing():
+                store.execute_many(
+                    "INSERT OR IGNORE INTO other_machines VALUES (?)", [(each,) for each in others]
+                )
 
     @contextmanager
     def writing(self) -> Iterator[None]:

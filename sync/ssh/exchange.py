@@ -9,8 +9,8 @@ from ...core.errors import MwError
 from ...store.database import Store
 from .. import changes
 from ..changes import Report, Selection, Summary
+from ..changes.overlap import Lacking, Receiver, receiver_of
 from .machines import own_machine
-from .overlap import Lacking, Receiver, receiver_state
 from .wire import CutError, GarbledError, Wire, decoded, tame
 
 # Batches on their way and not yet acknowledged, so that both machines work at once.
@@ -83,7 +83,7 @@ def receive(store: Store, wire: Wire, progress: Progress) -> Report:
 
 
 def answer_push(store: Store, wire: Wire, theirs: Opening) -> None:
-    state = receiver_state(store, theirs.identity, theirs.selection, theirs.earlier)
+    state = receiver_of(store, theirs.identity, theirs.selection, theirs.earlier)
     wire.send("opening", (opening(store, theirs.selection), state))
     receive(store, wire, bool)
 

@@ -9,11 +9,11 @@ from ...core.errors import MwError
 from ...store.database import Store
 from .. import changes
 from ..changes import Report, Selection, Summary
+from ..changes.overlap import Lacking, Receiver, receiver_of
 from . import exchange
 from .connection import Warn, connected
 from .exchange import Opening
 from .machines import Machine, note_host
-from .overlap import Lacking, Receiver, receiver_state
 from .wire import CutError, Wire, tame
 
 
@@ -76,7 +76,7 @@ def pull(
         theirs = wire.receive("opening", Opening)
         label = _label(store, machine, theirs)
         earlier = exchange.opening(store, selection).earlier
-        wire.send("state", receiver_state(store, theirs.identity, selection, earlier))
+        wire.send("state", receiver_of(store, theirs.identity, selection, earlier))
         outcome = Outcome(machine.name, label, dry_run, wire.receive("summary", Summary))
         if not dry_run:
             note_host(store, machine, label)

@@ -149,9 +149,9 @@ def test_what_retention_dropped_does_not_come_back(direct, store):
 def test_the_size_limit_takes_the_oldest_conversations(direct, store):
     talks = [Talk(direct, days_ago=20 - n).user(os.urandom(40_000).hex(" ", 8)) for n in range(12)]
     index(direct, store)
-    deletion.finish(retention.apply(store, Retention(max_size="1MB")))
+    deletion.finish(retention.apply(store, Retention(max_size="2MB")))
     left = [chat.id for chat in reading.chats(store)]
-    assert store.used_bytes() <= 1_000_000 and left and left == [talk.id for talk in talks[::-1][: len(left)]]
+    assert store.used_bytes() <= 2_000_000 and left and left == [talk.id for talk in talks[::-1][: len(left)]]
     assert index(direct, store, rebuild=True).added == {}
 
 

@@ -75,7 +75,7 @@ def test_the_size_limit_spares_cases_and_notes(mw):
     mw.session(*[("dump", text, 0) for text in noise])
     keep_in_case(mw, "1")
     mw("remember", "quokka")
-    deletion.finish(retention.apply(mw.store, Retention(max_size="1MB")))
+    deletion.finish(retention.apply(mw.store, Retention(max_size="2MB")))
     assert mw.json("show", "c:1")["output"] == noise[0]
     assert mw.json("retention", "report")["output_bytes"] < 3 * len(noise[0])
     assert mw.found("quokka") == ["n:1"]

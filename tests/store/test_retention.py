@@ -68,9 +68,9 @@ def test_a_size_limit_drops_old_output_and_keeps_the_commands(direct):
 
 def test_old_commands_go_when_they_alone_are_too_much(direct):
     store = filled(direct, 5000, 20)
-    direct.configure("retention.max_size = '1MB'")
+    direct.configure("retention.max_size = '2MB'")
     assert saving.catch_up(store) == []
-    assert 700_000 < store.used_bytes() <= 1_000_000
+    assert 1_400_000 < store.used_bytes() <= 2_000_000
     left = commands(store)
     assert left == [f"build{n}" for n in range(5000 - len(left), 5000)]
     assert history.run(store, 5000).stored_bytes == 21
@@ -78,9 +78,9 @@ def test_old_commands_go_when_they_alone_are_too_much(direct):
 
 
 def test_running_commands_are_left_whole_and_push_nothing_out(direct):
-    store = filled(direct, 4, 300_000, status="running")
+    store = filled(direct, 4, 500_000, status="running")
     add_run(store, "older", b"kept", days=5)
-    direct.configure("retention.max_size = '1MB'")
+    direct.configure("retention.max_size = '2MB'")
     assert saving.catch_up(store) == []
     assert all(
         run.stored_bytes == run.original_bytes for run in history.history(store, failed=False, limit=9)

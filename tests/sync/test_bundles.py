@@ -13,7 +13,8 @@ from memorywhale.cli.export_markdown import as_markdown
 from memorywhale.core.errors import MwError
 from memorywhale.core.ids import Ref
 from memorywhale.knowledge import feedback, links
-from memorywhale.store import database, schema
+from memorywhale.recall import pruning
+from memorywhale.store import database, deletion, retention, schema
 from memorywhale.sync import bundles
 from memorywhale.sync.imports import import_path
 from recorded import mw
@@ -143,3 +144,19 @@ def test_from_one_machine_to_another_by_the_commands(direct, a):
     ):
         answer = mw(a.box, "export", *arguments)
         assert (answer.status, cause in answer.errors) == (status, True), answer
+
+
+def test_a_backup_brings_back_what_was_dropped_but_not_what_was_removed(a):
+    talk = Talk(a.box).user("why walrus").runs("ls", "app.py")
+    index(a.box, a.store)
+    before, backup = by_uid(a), exported(a)
+    pruning.prune(a.store, retention.Selection([1], [], a.column("SELECT id FROM conversations")))
+    deletion.finish(deletion.drop_outputs(a.store, [2]))
+    a.remove("command", 3)
+    assert import_path(a.store, str(backup), dry_run=True).added["commands"] == 1
+    assert a.column("SELECT command FROM runs") == ["cat README", "ls"]
+    import_path(a.store, str(backup))
+    after = by_uid(a)
+    assert [type(before[uid]).__name__ for uid in before if before[uid] != after.get(uid)] == ["Run", "Link"]
+    assert not a.holds("zebra output") and a.column("SELECT native_id FROM conversations") == [talk.id]
+    assert not import_path(a.store, str(backup)).added

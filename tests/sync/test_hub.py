@@ -21,7 +21,7 @@ from memorywhale.recall.fixes.advice import offered_fix
 from memorywhale.recall.fixes.hints import Hint
 from memorywhale.store.database import Store
 from memorywhale.sync import hub as package
-from memorywhale.sync.changes import Batch, Record, Tombstone, decode, encode, merge
+from memorywhale.sync.changes import Batch, Record, Tombstone, decode, encode, merge, wire
 from memorywhale.sync.changes.records import Note
 from memorywhale.sync.hub import link, receiving, sending, syncing, tables
 from memorywhale.sync.hub.address import parse
@@ -399,6 +399,19 @@ def test_broken_records_are_counted_and_block_no_one(hub, monkeypatch):
     alice = hub.machine()
     assert "received 1, skipped 6 broken" in alice("hub", "join", hub.server.dsn("alice"))
     assert (alice.notes(), alice.sync().skipped) == ({"still arrives": "pending"}, 0)
+
+
+def test_records_of_a_newer_format_arrive_after_an_upgrade(hub, monkeypatch):
+    with monkeypatch.context() as upgraded:
+        upgraded.setattr(wire, "FORMAT", wire.FORMAT + 1)
+        newer = encode(a_note("new", "from the future"))
+    hub.plant("bob", ("new", newer), ("old", encode(a_note("old", "from today"))))
+    alice = hub.member("alice")
+    assert "1 record from a newer mw" in alice("hub", "sync") and list(alice.notes()) == ["from today"]
+    assert (alice.json("hub", "status")["newer"], alice.json("hub", "status")["skipped"]) == (1, 0)
+    monkeypatch.setattr(wire, "FORMAT", wire.FORMAT + 1)
+    assert alice("hub", "sync").startswith("sent 0 records, received 1\nto review")
+    assert "from the future" in alice.notes()
 
 
 def test_nothing_waits_for_a_hub_that_does_not_answer(hub, monkeypatch):

@@ -6,10 +6,10 @@ import msgspec
 from msgspec.structs import replace
 
 from ...store.database import LISTED, Store, listed
-from .. import changes
-from ..changes import Batch, Selection, Since, Summary
-from ..changes.cursors import position_of
-from ..changes.tables import TABLES
+from .cursors import position_of, receiver_state
+from .records import Batch, Selection, Since
+from .sending import Summary, summary
+from .tables import TABLES
 
 
 class Receiver(msgspec.Struct, frozen=True):
@@ -18,11 +18,9 @@ class Receiver(msgspec.Struct, frozen=True):
     others: list[tuple[Selection, str]]
 
 
-def receiver_state(store: Store, sender: str, selection: Selection, earlier: list[Selection]) -> Receiver:
-    others = [
-        (each, changes.receiver_state(store, sender, each).cursor) for each in earlier if each != selection
-    ]
-    return Receiver(changes.receiver_state(store, sender, selection), others)
+def receiver_of(store: Store, sender: str, selection: Selection, earlier: list[Selection]) -> Receiver:
+    others = [(each, receiver_state(store, sender, each).cursor) for each in earlier if each != selection]
+    return Receiver(receiver_state(store, sender, selection), others)
 
 
 class Lacking:
@@ -46,11 +44,11 @@ class Lacking:
 
     def summary(self) -> Summary:
         with self._store.reading():
-            whole = changes.summary(self._store, self.since, self.selection)
+            whole = summary(self._store, self.since, self.selection)
             kinds, projects, size = Counter(whole.by_kind), Counter(whole.by_project), whole.bytes
             for name, cursor in self._ahead.items():
                 for since, sign in ((self.since, -1), (replace(self.since, cursor=cursor), 1)):
-                    part = changes.summary(self._store, since, Selection((name,)))
+                    part = summary(self._store, since, Selection((name,)))
                     kinds.update({kind: sign * n for kind, n in part.by_kind.items() if kind != "tombstone"})
                     projects.update({project: sign * n for project, n in part.by_project.items()})
                     size += sign * part.bytes
