@@ -67,7 +67,9 @@ def main():
         try:
             with running_sshd(here, far.home, enter):
                 print("first push: {:.1f} s, {}".format(*timed(here, "push", "far", "--yes")))
-                for arguments in (["push", "far"], ["pull", "far"], ["search", "linker", "--machine", "all"]):
+                one_project = ["push", "far", f"project:{World(1).projects.items[-1]}"]
+                searching = ["search", "linker", "--machine", "all"]
+                for arguments in (["push", "far"], one_project, ["pull", "far"], searching):
                     times, lines = zip(*(timed(here, *arguments) for _ in range(options.rounds)), strict=True)
                     figures = f"median {median(times):.2f} s, worst {max(times):.2f} s"
                     print(f"{' '.join(arguments)}: {figures}, {lines[-1]}")

@@ -42,7 +42,7 @@ class Command(msgspec.Struct):
 def resumption(
     store: Store, name: str | None, source: str, cwd: str, environment: Mapping[str, str], home: str
 ) -> Command:
-    """With no name, of the latest conversation that began in `cwd`."""
+    """With no name, of the latest conversation that began in `cwd`, this machine's first."""
     asked = _latest(store, source, cwd) if name is None else reading.find(store, name, source)[0]
     engine, native_id, directory, path = _opening_one(store, asked)
     named = shlex.join(["--", native_id] if native_id.startswith("-") else [native_id])
@@ -53,6 +53,12 @@ def resumption(
     if path and path.endswith(".vscdb"):
         raise MwError(f"only Cursor's editor can open that conversation; {instead}")
     if not path or not os.path.exists(path):
+        if far := store.value(
+            "SELECT machine FROM conversations WHERE id = ? AND machine IN other_machines", asked
+        ):
+            raise MwError(
+                f"it took place on {far}; `mw resume --machine HOST {named}` opens it there, or {instead}"
+            )
         raise MwError(f"{path or 'its file'} is gone, so {engine} cannot resume it; {instead}")
     if directory and not os.path.isdir(directory):
         raise MwError(f"its directory {directory} is gone; {instead} here")
@@ -99,7 +105,7 @@ def _home_of(engine: str, path: str, environment: Mapping[str, str], home: str) 
 def _latest(store: Store, source: str, cwd: str) -> int:
     row = store.value(
         f"SELECT id FROM conversations WHERE ? IN ('', engine) AND cwd IN (?, ?) AND kind NOT IN {_HELPERS}"
-        " ORDER BY updated_at DESC, id DESC LIMIT 1",
+        " ORDER BY machine IN other_machines, updated_at DESC, id DESC LIMIT 1",
         source,
         *(os.fsencode(each).decode(errors="replace") for each in (cwd, cwd and os.path.realpath(cwd))),
     )

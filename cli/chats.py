@@ -13,7 +13,7 @@ from ..core.errors import MwError, UsageError
 from ..core.ids import Ref
 from .call import POSITIVE, Call, json_option
 from .consent import counted
-from .display import Display, harmless
+from .display import Display, harmless, marked
 from .machines.reading import conversation_elsewhere, elsewhere, machine_option, read_there
 
 if TYPE_CHECKING:
@@ -64,10 +64,12 @@ def chats(
             if is_empty
             else "no such conversations"
         )
+    others = {name for (name,) in store.rows("SELECT name FROM other_machines")}
     for chat in found:
+        title = marked(chat.machine if chat.machine in others else None, chat.title)
         start = f"{harmless(display.ref(chat.id))}  {display.time(chat.updated_at)}  {harmless(chat.source)}"
         call.print(f"{start}  {counted(chat.turn_count, 'turn')}  {display.path(chat.cwd)}")
-        call.print(display.paint(f"    {display.fit(chat.title, 4)}", "dim"))
+        call.print(display.paint(f"    {display.fit(title, 4)}", "dim"))
     return None
 
 

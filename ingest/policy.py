@@ -72,7 +72,12 @@ def configured(data: DataDir) -> tuple[Config, Redactor]:
 
 def _rules(data: DataDir) -> tuple[Config, Redactor, Redactor | None]:
     """The second redactor is for captures with redaction off, which must not bring back forgotten texts."""
-    return _read_rules(data.config, data.forgotten, (_version(data.config), _version(data.forgotten)))
+    return _read_rules(data.config, data.forgotten, rules_version(data))
+
+
+def rules_version(data: DataDir) -> object:
+    """Differs once the config or the forgotten texts have changed."""
+    return _version(data.config), _version(data.forgotten)
 
 
 @lru_cache(1)

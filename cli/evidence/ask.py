@@ -51,7 +51,9 @@ def ask(
     else:
         failure = failures.failure_of(store, row(run_id, "command"))
     if not failure and not with_session:
-        raise MwError("no failures are recorded; --session asks about the session, and --run about a command")
+        raise MwError(
+            "no failures are recorded here; --session asks about the session, --run about a command"
+        )
     session_id = current_session(call, store) if with_session else None
     digest = briefs.prompt(store, " ".join(question), failure, session_id, budget=budget)
     copied = _copy(digest.text)

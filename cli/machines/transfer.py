@@ -64,7 +64,7 @@ def push(
     outcome = transfer.push(
         call.current_store(), machine, selection, audience, agrees=is_agreed, dry_run=dry_run
     )
-    _print(call, outcome, "would send to" if dry_run else "sent to", as_json)
+    _print(call, outcome, "would send" if dry_run else "sent", "to", as_json)
 
 
 @click.command(epilog="Examples: mw pull box, mw pull box project:shop, mw pull box '~/.zsh_history'")
@@ -105,7 +105,7 @@ def pull(
         if not error.database or selection.projects:
             raise
         return _pull_file(call, machine, error.database, None, dry_run, as_json)
-    return _print(call, outcome, "would take from" if dry_run else "took from", as_json)
+    return _print(call, outcome, "would take" if dry_run else "took", "from", as_json)
 
 
 def _pull_file(
@@ -160,13 +160,13 @@ def _audience(call: Call, label: str) -> "Audience":
     return Audience(call.warn, partial(progress_bar, label), may_ask())
 
 
-def _print(call: Call, outcome: "Outcome", verb: str, as_json: bool) -> None:
+def _print(call: Call, outcome: "Outcome", verb: str, direction: str, as_json: bool) -> None:
     if as_json:
         return call.print_json(outcome)
     host, merged = harmless(outcome.host), outcome.merged
     if not outcome.sent.total:
-        return call.print(f"nothing new to sync with {host}")
-    call.print(f"{verb} {host}: {_in_words(outcome.sent)}")
+        return call.print(f"nothing new to {'send' if direction == 'to' else 'take'} {direction} {host}")
+    call.print(f"{verb} {direction} {host}: {_in_words(outcome.sent)}")
     counts = {"added": merged.added, "updated": merged.updated, "removed": merged.removed}
     counts |= {"already known": merged.known, "waiting for what they refer to": merged.waiting}
     lines = [(sum(by_kind.values()), words) for words, by_kind in counts.items()]

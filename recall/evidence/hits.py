@@ -1,6 +1,7 @@
 """A search's hits as a digest."""
 
 from ...store.database import Store
+from ..history import far_machine
 from ..search import Hit
 from .digest import Digest, Draft
 from .sections import when
@@ -19,6 +20,7 @@ def hits_digest(store: Store, hits: list[Hit], *, budget: int) -> Digest:
             section, "command", command[:_LONGEST_COMMAND] + "…" * (len(command) > _LONGEST_COMMAND), rank
         )
         draft.quote(section, "directory", hit.cwd, rank + 3)
+        draft.quote(section, "from another machine", far_machine(store, hit.id), rank + 1)
         draft.quote(section, "agent", None if hit.agent == "terminal" else hit.agent, rank + 3)
         draft.quote(section, "conversation", hit.conversation, rank + 1)
         draft.quote(section, "text", None if hit.snippet == hit.command else hit.snippet, rank)

@@ -74,7 +74,7 @@ def latest_failure(store: Store, session_uid: str | None, cwd: str) -> int:
     )
     rows = store.rows(newest)
     if not rows:
-        raise MwError("no error has been recorded yet")
+        raise MwError("no error has been recorded yet on this machine")
     session_id = history.session_id_of(store, session_uid or "") or -1
     # `mw-run` stores its command outside the terminal's session.
     in_terminal = (row for row in rows if row[1] == session_id or (row[1] is None and row[2] == cwd))

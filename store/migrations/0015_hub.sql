@@ -10,7 +10,8 @@ CREATE TABLE hub_state (
     -- Records that were passed over, as broken or as of a newer format, and the mw that did so.
     skipped INTEGER NOT NULL DEFAULT 0,
     newer INTEGER NOT NULL DEFAULT 0,
-    reader TEXT NOT NULL DEFAULT ''
+    reader TEXT NOT NULL DEFAULT '',
+    masked TEXT NOT NULL DEFAULT '' -- names the forgotten texts that the hub has been searched for
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE hub_places (

@@ -12,12 +12,13 @@ from . import report
 from .burying import Graves
 from .joining import combined, output_version, rank, with_output_of
 from .placing import Placed, ids_of
-from .reading import has_expired, read
+from .reading import RUNS, has_expired, read
 from .records import NO_OUTPUT, Conversation, Note, Run, Session, Turn, Usage, kind_of
 from .report import Report
 from .tables import ENDS, NAMED, Table
 
 _MASK = REDACTED.decode()
+_EXPIRED = "SELECT 1 FROM passages WHERE memory_id = ? AND size = 0 AND position > 0"
 
 
 class Admission:
@@ -113,6 +114,7 @@ class Admission:
         store, is_news = self._store, rank(record) > rank(local)
         if self._table.shape is Run:
             is_news = is_news or bool(record.edits) or output_version(record) > output_version(local)
+            is_news = is_news or (self._restore and bool(store.row(_EXPIRED, RUNS.first_id + row_id)))
         elif self._table.shape not in (Session, Turn, Usage):
             is_news = True
         if not is_news or _is_being_recorded(store, row_id, local):

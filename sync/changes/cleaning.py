@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ...core import styled
 from ...core.paths import DataDir
-from ...ingest.policy import configured
+from ...ingest.policy import configured, rules_version
 from ...ingest.redaction import Redactor, seal
 from ...ingest.redaction.forgotten import Forgotten
 from ...ingest.redaction.shapes import REDACTED
@@ -30,26 +30,29 @@ _NEVER_CONTROLS = bytes({*b"\t\n", *range(0x20, 0x100)} - {0x7F, 0xC2})
 
 class Cleaner:
     def __init__(self, data: DataDir) -> None:
-        self._data, self._redactor = data, configured(data)[1]
+        self._data, self._rules = data, rules_version(data)
         forgotten = Forgotten.load(data.forgotten)
         self._forgetting = (
             _Masker(Redactor(forgotten=forgotten, built_in=False)) if forgotten.traces else None
         )
-        self._redacting = _Masker(self._redactor)
+        self._redacting = _Masker(configured(data)[1])
 
     def is_current(self) -> bool:
-        return configured(self._data)[1] is self._redactor
+        return rules_version(self._data) == self._rules
 
     def clean(self, record: Any) -> tuple[Any, bool]:
         """With whether it has become a version of our own, which takes the forgotten text from others too."""
+        masked = self.without_forgotten(record)
+        return self._redacting.record(masked), masked is not record and record.owner is None
+
+    def without_forgotten(self, record: Any) -> Any:
         masked = self._forgetting.record(record) if self._forgetting else record
-        is_ours = masked is not record and record.owner is None
-        if is_ours:
+        if masked is not record and record.owner is None:
             step = 1 + zlib.crc32(msgspec.msgpack.encode(masked)) % 999
             masked = replace(masked, version=masked.version + step)
             if isinstance(masked, Run) and masked.output_version not in (None, NO_OUTPUT):
                 masked.output_version += step
-        return self._redacting.record(masked), is_ours
+        return masked
 
 
 class _Masker:

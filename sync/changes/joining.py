@@ -61,7 +61,10 @@ def _run(later: Run, earlier: Run) -> Run:
                     for name in ("notes", "agent_session")
                 }
                 later = replace(later, project=earlier.project and later.project, **left)
-            later = later if later.output_version is None else with_output_of(later, earlier)
+            if later.output_version is not None:
+                # A fix's error lines may have been masked since, and must not go round again unmasked.
+                errors = later.errors if later.output_version == NO_OUTPUT else None
+                later = replace(with_output_of(later, earlier), errors=errors or earlier.errors)
     known = {edit.run for edit in later.edits}
     if more := [edit for edit in earlier.edits if edit.run not in known]:
         return replace(later, edits=sorted(later.edits + more, key=lambda edit: edit.run))

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from ...store.database import LISTED, Store, listed
 from .cursors import position_of, receiver_state
-from .records import Batch, Selection, Since
+from .records import Batch, Run, Selection, Since
+from .selecting import shows_memory
 from .sending import Summary, summary
 from .tables import TABLES
 
@@ -66,6 +67,11 @@ class Lacking:
                     held |= {
                         (shape, uid) for (uid,) in self._store.rows(sql, uids, name, self._position(cursor))
                     }
+        # These went without their output.
+        if held and self.selection.projects is None:
+            held -= {
+                (Run, each.uid) for each in batch.records if isinstance(each, Run) and shows_memory(each)
+            }
         return replace(batch, records=[each for each in batch.records if (type(each), each.uid) not in held])
 
     def _position(self, cursor: str) -> int:

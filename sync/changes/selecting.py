@@ -1,9 +1,12 @@
 """What a selection means, as SQL on a row that is called `own`."""
 
+import os
+
 import apsw
 
+from ...ingest.commandlines import simple_commands
 from ...store.sources import NOTES, RUNS, SOURCES
-from .records import Selection
+from .records import Run, Selection
 from .tables import ENDS, NAMED
 
 # Each with the column that tells whose it is.
@@ -13,6 +16,12 @@ _SHARED = {
     "output": ("sessions", "runs", "notes", "links", "feedback", "tombstones"),
     "knowledge": ("runs", "notes", "links", "feedback", "tombstones"),
 }
+
+
+def shows_memory(run: Run) -> bool:
+    """Whether it is a run of mw itself, whose output may quote any project."""
+    commands = simple_commands(run.command) if "mw" in run.command else ()
+    return run.reads_memory or any(os.path.basename(words[0]) == "mw" for words in commands)
 
 
 def tables_of(selection: Selection) -> list[str]:

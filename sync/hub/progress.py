@@ -46,6 +46,7 @@ class Progress:
         """All is to be sent again, also what came from the user's other machines, which may be gone."""
         self.mark = new_uid()
         self.save()
+        self._store.execute("UPDATE hub_state SET masked = ''")
         self._store.execute("UPDATE hub_rows SET deletion = 'owed' WHERE deletion = 'sent'")
         # A backup may hold all that was ever sent, so what has been withdrawn is to be withdrawn again.
         self._store.execute("UPDATE hub_shares SET cursor = '', with_output = 1")

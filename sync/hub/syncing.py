@@ -5,6 +5,7 @@ from contextlib import suppress
 from ...core.errors import MwError, describe
 from ...store.database import Store
 from .link import Link
+from .masking import mask_forgotten
 from .membership import Membership, note_sync, required_membership, turn
 from .progress import Progress
 from .receiving import receive
@@ -59,6 +60,7 @@ def _send(store: Store, joined: Membership, tables: Tables, progress: Progress, 
     for project, with_output in joined.projects.items():
         sender.send_project(project, with_output)
     sender.send_deletions()
+    outcome.sent += mask_forgotten(store, tables)
     if sender.has_written:
         progress.size = tables.size_of(progress.feed)
         with store.writing():

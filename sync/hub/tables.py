@@ -166,6 +166,20 @@ class Tables:
                 size=sum(len(body) for body in bodies if body),
             )
 
+    def reissue(self, feed: Feed, changed: list[tuple[str, bytes, bytes]]) -> int:
+        """Each is a uid, its body and a new one. They move to the feed's end, where its readers find them."""
+        uids, old, new = map(list, zip(*changed, strict=True))
+        with self.advancing(feed.id, feed.machine, 0, len(changed)) as (_, first):
+            done = self._link.rows(
+                "UPDATE memorywhale.records SET body = new.body, position = %s + number - 1"
+                " FROM unnest(%s::text[], %b::bytea[], %b::bytea[])"
+                " WITH ORDINALITY AS new (uid, old, body, number)"
+                f" WHERE {_OF_OWN_FEED} AND (records.uid, records.body) = (new.uid, new.old) RETURNING 1",
+                *(first, uids, old, new, feed.id),
+                size=sum(map(len, old + new)),
+            )
+        return len(done)
+
     def erase(self, uids: list[str]) -> None:
         """The text of deleted records, in the feeds of all the role's stores."""
         self._link.rows(

@@ -16,6 +16,7 @@ from memorywhale.knowledge import feedback, links
 from memorywhale.recall import pruning
 from memorywhale.store import database, deletion, retention, schema
 from memorywhale.sync import bundles
+from memorywhale.sync.changes import Selection
 from memorywhale.sync.imports import import_path
 from recorded import mw
 from talk import Talk, hits, index
@@ -160,3 +161,14 @@ def test_a_backup_brings_back_what_was_dropped_but_not_what_was_removed(a):
     assert [type(before[uid]).__name__ for uid in before if before[uid] != after.get(uid)] == ["Run", "Link"]
     assert not a.holds("zebra output") and a.column("SELECT native_id FROM conversations") == [talk.id]
     assert not import_path(a.store, str(backup)).added
+
+
+def test_what_mw_printed_of_other_projects_stays_behind(box, a):
+    shop, b = a.desk(a.box.home / "shop"), Machine(box, "b")
+    for command in ("mw search output", "true && mw memory list | head"):
+        shop.type(command, "zebra output\n", 0)
+    assert not any(b"zebra" in content for content in state_of(exported(a, "shop")).values())
+    a.push(b, Selection(("shop",)))
+    assert not b.holds("zebra")
+    a.push(b)
+    assert by_uid(b) == by_uid(a)

@@ -4,6 +4,7 @@ import pytest
 from commandline import VARIABLES, Mw
 from machines import Machine
 from memorywhale.sync.imports import import_path
+from talk import Talk, index
 
 REJECTED = "fatal: not a git repository (or any of the parent directories): .git\n"
 
@@ -46,3 +47,13 @@ def test_a_history_from_elsewhere_is_marked_and_takes_no_passage_id_of_a_merge(b
     assert "[server] make far" in Mw(third.box)("history")
     Machine(box, "box").push(third)
     assert third.store.value("SELECT min(id) FROM passages WHERE instr(title, 'git status')") > 0
+
+
+def test_another_machines_conversation_is_marked_and_not_resumed_here(box, laptop):
+    there = Machine(box, "box")
+    talk = Talk(there.box, laptop.box.home).user("why")
+    index(there.box, there.store)
+    talk.path.unlink()
+    there.push(Machine(box, "laptop"))
+    assert "[box] why" in laptop("chats")
+    assert "it took place on box" in laptop.refusal("resume", "--dry-run")

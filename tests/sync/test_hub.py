@@ -245,6 +245,24 @@ def test_deleted_and_forgotten_text_goes_from_the_hub_and_from_everyone(hub):
     assert bob.notes() == {} and not hub.holds("door code")
 
 
+@pytest.mark.parametrize("shared_there", [(), ("api",)])
+def test_forgetting_on_any_own_machine_masks_the_hub_and_settles(hub, shared_there):
+    laptop, box = hub.member("alice", "api"), hub.member("alice", *shared_there, machine="box")
+    desk = laptop.desk()
+    desk.type("python app.py", NO_YAML.replace("yaml", "swordfish"))
+    desk.type("make deps"), desk.type("python app.py")
+    laptop.note("the door code is swordfish")
+    laptop.sync(), box.sync()
+    assert hub.holds("named 'swordfish'") and hub.holds("code is swordfish")
+    box("forget", "swordfish", "--yes")
+    for _ in range(2):
+        box.sync(), laptop.sync()
+    assert not hub.holds("swordfish") and list(laptop.notes()) == ["the door code is [REDACTED]"]
+    assert [box.sync().sent, laptop.sync().sent] == [0, 0]
+    laptop("hub", "unshare", "api")
+    assert shared_there or not hub.records()
+
+
 def test_a_diff_goes_from_the_hub_with_the_failure_that_it_mended(hub):
     alice = hub.member("alice", "api")
     desk = alice.desk()

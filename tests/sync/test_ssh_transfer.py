@@ -118,7 +118,7 @@ def test_only_what_is_new_is_sent_whatever_is_selected_in_turn(net, boat):
     assert [sent(net, "push", "boat"), sent(net, "push", "boat", "project:c")] == [0, 0]
     assert commands(boat) == commands(net.here) == ["a1", "a2", "b1", "c1", "far1"]
     assert net.mw("push", "boat", "project:typo")[1:] == (
-        "nothing new to sync with boat\n",
+        "nothing new to send to boat\n",
         "there is no project 'typo'\n",
     )
 
