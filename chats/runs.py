@@ -2,7 +2,7 @@
 
 from ..ingest.attempts import failures
 from ..ingest.attempts.agent_edits import note_agent_edits
-from ..ingest.calls import hooked_run
+from ..ingest.calls import has_imported, hooked_run, imported_run
 from ..ingest.errors import FoundError
 from ..ingest.run import repository_row
 from ..sources.records import Tally
@@ -22,6 +22,7 @@ class RunWriter:
         # By run: its errors, or None if they have to be looked for again.
         self._unexamined: dict[int, list[FoundError] | None] = {}
         self._hooked: list[int] = []
+        self._has_imported = has_imported(store)
 
     def place(self, run: RunEntry, known_id: int | None) -> int | None:
         """None if the run has been removed."""
@@ -33,6 +34,10 @@ class RunWriter:
         ):
             store.update("runs", run_id, call_uid=run.uid)
             self._hooked.append(run_id)
+        if not run_id and self._has_imported and (run_id := imported_run(store, row)):
+            told = {name: row[name] for name in ("agent_session", "started_at", "cwd")}
+            store.update("runs", run_id, call_uid=run.uid, call_key=run.call_key, **told)
+            self._unexamined[run_id] = None
         if run_id:
             self._fill_in(run_id, run)
             return run_id

@@ -86,12 +86,14 @@ def _amounts(counts: Counter[str]) -> str:
 
 
 def _list_usual(call: Call, as_json: bool) -> None:
+    import apsw
+
     from ..core.amounts import size_in_words
     from ..sync.imports import Probe, formats, recognise
 
     found = {}
     for path in (path for each in formats() for path in each.usual_paths(call.caller.home)):
-        with suppress(OSError, MwError):
+        with suppress(OSError, MwError, apsw.Error):
             if its_format := recognise(probe := Probe(path)):
                 found.setdefault(probe.path, {"path": path, "format": its_format.name, "bytes": probe.size})
     if as_json:

@@ -1,5 +1,9 @@
 """Finding the row that the other of an agent's hook and its transcript has made for the same call."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.uids import uid_of
 from ..store.database import Store
 
 # Some model servers reuse ids. So a call is the same one only in its session, or at its time.
@@ -7,6 +11,15 @@ _SAME_CALL = """
     SELECT id FROM runs WHERE call_key = ?1 AND {} AND (agent_session = ?2 OR abs(started_at - ?3) < 60000)
     ORDER BY abs(started_at - ?3) LIMIT 1
 """
+# The Rust tool's hooks kept no id of a call. They saved its line as it ended, with the directory after it.
+_SAME_ENDING = """
+    SELECT id FROM runs INDEXED BY runs_by_start WHERE started_at BETWEEN ?1 - ?2 - 3000 AND ?1 + 3000
+    AND command = ?3 AND agent = ?4 AND (cwd IS ?5 OR instr(command, 'cd ')) AND {}
+    AND coalesce((exit_code = 0) = (?6 = 0), 1) AND abs(started_at + coalesce(duration_ms, 0) - ?1) <= 3000
+    ORDER BY abs(started_at + coalesce(duration_ms, 0) - ?1)
+"""
+_LONGEST_CALL_MS = 600_000
+_IMPORTED = uid_of("imported", "agents' commands")
 
 
 def hooked_run(store: Store, call_key: bytes, session: object, started_at: object) -> int | None:
@@ -19,3 +32,27 @@ def transcribed_run(store: Store, call_key: bytes | None, session: str | None, s
     return (
         store.value(_SAME_CALL.format("call_uid = uid"), call_key, session, started_at) if call_key else None
     )
+
+
+def runs_ending_with(store: Store, row: Mapping[str, Any]) -> list[int]:
+    """The calls that an imported command may be, the likeliest first. `row` holds columns of `runs`."""
+    return _same_ending(store, row, "call_key IS NOT NULL", _LONGEST_CALL_MS)
+
+
+def imported_run(store: Store, row: Mapping[str, Any]) -> int | None:
+    """An imported command that is this transcript's call, and that no other has claimed."""
+    return next(iter(_same_ending(store, row, "call_key IS NULL AND agent_session IS NULL", 0)), None)
+
+
+def note_imported(store: Store) -> None:
+    store.execute("INSERT OR IGNORE INTO dropped (uid) VALUES (?)", _IMPORTED)
+
+
+def has_imported(store: Store) -> bool:
+    return bool(store.row("SELECT 1 FROM dropped WHERE uid = ?", _IMPORTED))
+
+
+def _same_ending(store: Store, row: Mapping[str, Any], condition: str, longest_ms: int) -> list[int]:
+    ended_at = row["started_at"] + (row["duration_ms"] or 0)
+    likeness = (row[name] for name in ("command", "agent", "cwd", "exit_code"))
+    return [found for (found,) in store.rows(_SAME_ENDING.format(condition), ended_at, longest_ms, *likeness)]

@@ -89,6 +89,9 @@ class FarShell:
             # The filler comes just before a prompt, so it has to be seen together with it.
             filler = _FILLER.search(data, max(0, len(data) - 2 * _LONGEST_PROMPT))
             end = min(end, filler.start()) if filler else end
+            # fish goes back to the start of the line between switching its editor on and its prompt.
+            editor = data.rfind(_EDITOR_ON, max(0, len(data) - _LONGEST_PROMPT, data.rfind(b"\n")))
+            end = min(end, editor) if editor >= 0 else end
             output, self.held = data[:end], data[end:]
         else:
             output, self.held = data[:end], data[end:]

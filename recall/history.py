@@ -89,7 +89,7 @@ def newest_session_here(store: Store) -> int | None:
 
 
 def session_id_of(store: Store, uid: str) -> int | None:
-    return store.value("SELECT id FROM sessions WHERE uid = ?", uid)
+    return store.value("SELECT id FROM sessions WHERE uid = ?", uid) if uid else None
 
 
 def uid_of_session(store: Store, session_id: int) -> str:

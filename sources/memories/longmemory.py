@@ -200,4 +200,6 @@ def relation(start: Name | None, end: Name | None, kind: str, at: int) -> Record
         case "grounds":
             # There a belief points at its evidence, and here the evidence at the belief.
             return records.Link(end, start, kind, at)
-    return records.Link(start, end, _RELATIONS.get(kind, kind.replace("_", "-")), at)
+    # Anything but plain words stays as it is, or a secret would no longer look like one.
+    name = kind.replace("_", "-") if kind.islower() and kind.replace("_", "").isalpha() else kind
+    return records.Link(start, end, _RELATIONS.get(kind, name), at)

@@ -12,7 +12,7 @@ _SPAN = 1_000_000_000
 # In the order of their blocks of memory ids.
 _SOURCES = {
     "document": ("documents", whale_rows.Document),
-    "command": ("command_runs", whale_rows.RunKey),
+    "command": ("command_runs", whale_rows.Run),
     "conversation": ("agent_turns", whale_rows.Turn),
     "note": ("bookmarks", whale_rows.Bookmark),
     "session": ("sessions", whale_rows.SessionKey),
@@ -42,6 +42,25 @@ def records_in(tables: Tables) -> Iterator[Record]:
         uid = uid_of(ENGINE, "recipe", recipe.created_at, recipe.description)
         content = recipe.description, recipe.expected_criteria, whale_rows.words_in(recipe.args_json)
         yield records.Recipe(uid, *content, recipe.cwd, ms(recipe.created_at), runs)
+
+
+def runs_in(tables: Tables) -> Iterator[tuple[whale_rows.Run, list[str]]]:
+    """Each with its words. Where the list of them is malformed, a table has them too."""
+    spare: dict[int, dict[int, str]] | None = None
+    for row in tables.each("command_runs", whale_rows.Run):
+        if not (words := whale_rows.words_in(row.argv_json)):
+            spare = _spare_arguments(tables.again()) if spare is None else spare
+            words = [word for _, word in sorted(spare.get(row.id, {}).items())]
+        yield row, words
+
+
+def _spare_arguments(tables: Tables) -> dict[int, dict[int, str]]:
+    rows = tables.dicts("command_runs", ("id", "argv_json"))
+    found = {row.get("id", 0): {} for row in rows if not whale_rows.words_in(str(row.get("argv_json")))}
+    for each in tables.each("command_arguments", whale_rows.Argument):
+        if each.command_run_id in found:
+            found[each.command_run_id][each.position] = each.value
+    return found
 
 
 def _notes(tables: Tables) -> Iterator[Record]:

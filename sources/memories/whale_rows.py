@@ -28,18 +28,12 @@ def uid_of_log(name: str) -> str:
     return uid_of(ENGINE, "log", name)
 
 
-class RunKey(msgspec.Struct, kw_only=True):
+class Run(msgspec.Struct, kw_only=True):
+    id: int = 0
     command: str
     argv_json: str = ""
     cwd: str = ""
     created_at: str = ""
-
-    @property
-    def uid(self) -> str:
-        return uid_of(ENGINE, "run", self.created_at, self.command, self.argv_json, self.cwd)
-
-
-class Run(RunKey, kw_only=True):
     exit_code: int | None = None
     stdout: str = ""
     stderr: str = ""
@@ -47,6 +41,18 @@ class Run(RunKey, kw_only=True):
     capture_kind: str = "full"
     agent: str = ""
     repository_name: str | None = None
+
+    @property
+    def uid(self) -> str:
+        # Without a fine time, only the outcome tells two runs of one command apart.
+        outcome = () if "." in self.created_at else (str(self.exit_code), self.stdout, self.stderr)
+        return uid_of(ENGINE, "run", self.created_at, self.command, self.argv_json, self.cwd, *outcome)
+
+
+class Argument(msgspec.Struct):
+    command_run_id: int
+    position: int
+    value: str
 
 
 class SessionKey(msgspec.Struct, kw_only=True):

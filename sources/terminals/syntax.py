@@ -44,21 +44,24 @@ def lines_of_command(lines: list[str], at: int) -> int:
 
 def _end_of_command(text: str) -> int | None:
     """Where the newline is that ends the first command."""
-    depth, at, documents = 0, 0, []
-    while (token := _TOKEN.search(text, at)) and token.lastgroup != "loose" and depth < _DEEPEST:
+    opened, at, documents = [], 0, []
+    while (token := _TOKEN.search(text, at)) and token.lastgroup != "loose" and len(opened) < _DEEPEST:
         at = token.end()
         if token.lastgroup == "here":
             documents.append(token["here"])
         elif token.lastgroup == "newline":
             goes_on = text[max(0, at - 40) : at].rstrip().endswith(("|", "&&"))
             while documents:
-                if not (ending := re.compile(rf"(?m)^\t*{re.escape(documents.pop(0))}\n").search(text, at)):
+                if not (ending := re.compile(rf"(?m)^\t*{re.escape(documents.pop(0))} *\n").search(text, at)):
                     return None
                 at = ending.end()
-            if depth <= 0 and not goes_on:
+            if not opened and not goes_on:
                 return at - 1
-        elif token.lastgroup:
-            depth += 1 if token[token.lastgroup] in _OPENERS else -1
+        elif token.lastgroup and token[token.lastgroup] in _OPENERS:
+            opened.append(token[token.lastgroup])
+        # In a `case`, a bracket ends a pattern.
+        elif token.lastgroup and opened and (opened[-1], token[0]) != ("case", ")"):
+            opened.pop()
     return None
 
 

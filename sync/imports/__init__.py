@@ -6,8 +6,8 @@ content, from a `Probe`, and reads one into a `Job`:
 - `job.report` takes what was added, known, skipped and redacted, and `job.progress` moves the bar.
 - With `job.dry_run` it counts the same and writes nothing.
 - `probe.database()` opens a foreign SQLite file with its log, and leaves no trace beside it.
-- `runs.add_runs` and `runs.add_session` store another tool's commands, and `logs.add_log` a raw terminal log.
-  They apply the capture rules, redact, count and honour `dry_run`.
+- `logs.add_log` stores a raw terminal log. It applies the capture rules, redacts, counts and
+  honours `dry_run`.
 - Uids follow from the source's own names (`core.uids.uid_of`), so importing again adds only what is new.
 - A bad record is counted in `report.skipped`. A file that cannot be read at all raises `MwError`.
 """
@@ -64,7 +64,10 @@ def import_path(
         job = Job(store, Report(path, chosen.name, dry_run), progress, machine)
         with job.noting_machines():
             chosen.read(probe, job)
-    except (MwError, OSError, apsw.CorruptError, apsw.NotADBError, apsw.BusyError) as error:
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        advice = "the `.recover` command of sqlite3 can copy what is left into a new one"
+        raise MwError(f"{path}: it is an SQLite database that is damaged or cut off; {advice}") from error
+    except (MwError, OSError, apsw.BusyError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else describe(error)
         raise MwError(cause if cause.startswith(path) else f"{path}: {cause}") from error
     report = job.report

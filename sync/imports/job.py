@@ -1,5 +1,6 @@
 """What every format shares while one path is imported."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,11 @@ DAMAGED = "damaged"
 EXCLUDED = "excluded by the capture rules"
 HIDDEN = "typed with a leading space"
 REMOVED = "removed here earlier"
+
+
+def latest_sound_time() -> int:
+    """A later one is wrong, and would stay on top of `mw history`."""
+    return int(time.time() * 1000) + 86_400_000
 
 
 class Report(msgspec.Struct):

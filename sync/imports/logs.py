@@ -18,7 +18,8 @@ from ...ingest.screen import Carry
 from ...sources.terminals.recordings import Shown
 from ...store.database import Store
 from .job import EXCLUDED, HIDDEN, PAUSE_SECONDS, TURN_SECONDS, Job
-from .runs import ForeignSession, add_session, count_added
+from .sessions import ForeignSession, add_session, count_added
+from .twins import absorb_bare_twin
 
 __all__ = ["Shown", "add_log"]
 
@@ -151,6 +152,7 @@ class _LogWriter:
         if self._is_open:
             self._runs.end(End(status))
             if self._state.last_ended_id:
+                absorb_bare_twin(self._store, self._state.last_ended_id)
                 count_added(self._job.report, self._store, self._state.last_ended_id)
             else:
                 self._job.report.skipped[HIDDEN if self._is_hidden else EXCLUDED] += 1

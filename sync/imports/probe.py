@@ -1,9 +1,12 @@
 """A look at a path, by which its format is told."""
 
 import os
+import re
 import stat
 from collections import Counter
 from functools import cached_property
+
+import apsw
 
 from ...core.errors import MwError
 from ...sources.databases import Database
@@ -13,10 +16,13 @@ _SQLITE = b"SQLite format 3\0"
 _SIGNATURES = {
     b"%PDF-": "a PDF",
     _SQLITE: "an SQLite database",
+    (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83"): "an SQLite log",
     (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"PK\3\4"): "a compressed file",
     (b"\xff\xfe", b"\xfe\xff"): "UTF-16 text",
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"): "an image",
 }
+_LISTING = re.compile(rb"(?: *\d+\*?  .*(?:\n|\Z)){3}")
+_WHYLINE_MARKDOWN = re.compile(rb"(?m)^# mem_\w+\s+(?:\*\*)?Created:")
 
 
 class Probe:
@@ -38,11 +44,19 @@ class Probe:
         text = self.head.replace(b"\0" * 8, b"")
         return any(map(self.head.startswith, _SIGNATURES)) or text.count(b"\0") * 50 > len(text)
 
+    @property
+    def is_listing(self) -> bool:
+        """Numbered lines, as `history` prints them."""
+        return bool(_LISTING.match(self.head))
+
     @cached_property
     def tables(self) -> set[str]:
         """Empty unless it is an SQLite database."""
         if not self.head.startswith(_SQLITE):
             return set()
+        # SQLite would read zeros for the missing end of a page.
+        if self.size % max(int.from_bytes(self.head[16:18]), 512):
+            raise apsw.CorruptError
         with self.database() as database:
             return {name for (name,) in database.rows("SELECT name FROM sqlite_schema WHERE type = 'table'")}
 
@@ -63,7 +77,12 @@ class Probe:
         if self.tables:
             some = ", ".join(sorted(self.tables)[:5])
             return f"it is {kind} of a program that mw does not know (tables: {some})"
+        if self.is_listing:
+            return "it is what `history` prints; import the shell's own file, which `mw import` lists"
+        if _WHYLINE_MARKDOWN.search(self.head):
+            return "it is Whyline's Markdown export; import its JSON export or its database"
         if kind == "text":
             return "it is text, but no history, recording or export that mw knows; --format names one"
         advice = {"a compressed file": "; unpack it first", "UTF-16 text": "; save it as UTF-8", "empty": ""}
+        advice["an SQLite log"] = "; name the database beside it, and both are read"
         return f"it is {kind}{advice.get(kind, ', and no history, recording or export that mw knows')}"

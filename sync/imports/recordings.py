@@ -65,7 +65,7 @@ def _read_script(probe: Probe, job: Job) -> None:
 def _add(job: Job, recording: Recording, file: BinaryIO, size: int) -> None:
     from ...ingest.redaction import Redactor
     from .logs import add_log
-    from .runs import ForeignSession
+    from .sessions import ForeignSession
 
     # It is known by its beginning, which stays when it is moved or grows.
     first, opening = [], b""

@@ -25,10 +25,11 @@ from ...ingest.repository import find_repository
 from ...sources.terminals.entries import Block, Entry, Origin
 from ...store import facets, index
 from ...store.history_marks import UID, digest
-from .job import DAMAGED, EXCLUDED, HIDDEN
+from .job import DAMAGED, EXCLUDED, HIDDEN, latest_sound_time
 
 PAUSED = "run while recording was paused"
 REPEATS = "repeats with the same time, or with none"
+IN_A_KEY = "lines of a private key"
 TOO_OLD = "older than retention.max_age"
 
 _SCHEMA = """
@@ -45,6 +46,10 @@ _MOST_ENTRIES = 8000
 _MOST_UNTIMED_REMEMBERED = 1 << 20
 _DAY_MS = 86_400_000
 _CHANGES_DIRECTORY = re.compile(r"cd .*[;&|\n]").search
+_OPENS_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?!.*-----END)", re.DOTALL).search
+_KEY_HEADER = re.compile(r"[A-Z][\w-]+: .*").fullmatch
+_KEY_LINE = re.compile(r"""([A-Za-z0-9+/=]+)['"]?""").fullmatch
+_FULL_KEY_LINE = 40
 
 
 class Batch(msgspec.Struct):
@@ -66,10 +71,11 @@ class Stager:
         self._policy, self._text_ids = policy, [empty_text_id]
         self._has_host_rules, now = bool(config.capture.hosts), int(time.time() * 1000)
         self._oldest = now - parse_age(config.retention.max_age) if config.retention.max_age else 0
-        # A later time is wrong, and would stay on top of `mw history`.
-        self._latest = now + _DAY_MS
+        self._latest = latest_sound_time()
         self._pauses = pauses(data)
         self._untimed: set[int] = set()
+        # Inside a private key: how long its previous line was.
+        self._key_line: int | None = None
 
     def batches(self, blocks: Iterable[Block]) -> Generator[Batch, None, None]:
         for block in blocks:
@@ -95,7 +101,9 @@ class Stager:
                 continue
             if not 0 <= started_at <= latest:
                 entry, started_at = (line, 0, *entry[2:]), 0
-            if line[0] == " ":
+            if (self._key_line is not None or "PRIVATE KEY" in line) and self._is_in_key(line):
+                skipped[IN_A_KEY] += 1
+            elif line[0] == " ":
                 skipped[HIDDEN] += 1
             elif paused and any(first - 1000 < started_at <= last for first, last in paused):
                 skipped[PAUSED] += 1
@@ -109,6 +117,15 @@ class Stager:
                 untimed.add(hash(line))
                 wanted.append(entry)
         return wanted
+
+    def _is_in_key(self, line: str) -> bool:
+        """A key that was pasted at a prompt is one entry for each line, and no line alone shows that."""
+        previous, self._key_line, found = self._key_line, None, _KEY_LINE(line.strip())
+        if _OPENS_KEY(line) or (previous == 0 and _KEY_HEADER(line)):
+            self._key_line = 0
+        elif previous is not None and found and max(previous, len(found[1])) >= _FULL_KEY_LINE:
+            self._key_line = len(found[1])
+        return bool(self._key_line)
 
     def _database(self, entries: list[Entry], skipped: Counter[str]) -> bytes:
         origins = dict.fromkeys(entry[4] for entry in entries)

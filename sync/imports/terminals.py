@@ -24,7 +24,7 @@ _SOURCE_FILE = re.compile(r"\.(?:py|sh|bash|zsh|fish|md|rst|csv|tsv|json|ya?ml|t
 
 
 def _shell_of(probe: Probe) -> str | None:
-    if probe.is_binary or probe.is_directory:
+    if probe.is_binary or probe.is_directory or probe.is_listing:
         return None
     head, name = probe.head.lstrip(), os.path.basename(probe.path).lower()
     # A text about histories may quote a few such lines.

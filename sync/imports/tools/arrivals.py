@@ -30,7 +30,7 @@ class Arrivals:
             with self.job.writing():
                 # The rules are read inside it, so a text that is being forgotten cannot slip in.
                 self.writer, deadline = Writer(self.store), time.monotonic() + TURN_SECONDS
-                self.rules = Rules(self.store.data)
+                self.follow_rules()
                 while record is not None and time.monotonic() < deadline:
                     try:
                         write(record)
@@ -38,6 +38,24 @@ class Arrivals:
                         self._refuse(error)
                     record = next(waiting, None)
             time.sleep(PAUSE_SECONDS)
+
+    def follow_rules(self) -> None:
+        if not self.rules.is_current():
+            self.rules = Rules(self.store.data)
+
+    def pair(self, uid: str, run_id: int) -> bool:
+        """Notes that a command is the run that came another way, unless another command is."""
+        claim = uid_of("imported as", str(run_id))
+        if self.has_come(self.uid_here(Ref("command", run_id)) or ""):
+            return False
+        if not self.store.row("INSERT OR IGNORE INTO dropped (uid) VALUES (?) RETURNING 1", claim):
+            return False
+        self.store.execute("INSERT OR REPLACE INTO dropped VALUES (?, ?)", uid_of("imported", uid), run_id)
+        return True
+
+    def twin_of(self, uid: str) -> int | None:
+        sql = "SELECT runs.id FROM dropped JOIN runs ON runs.id = through WHERE dropped.uid = ?"
+        return self.store.value(sql, uid_of("imported", uid))
 
     def may_store(self, cwd: str) -> bool:
         if is_off := self.rules.mode_in(cwd) == "off":
@@ -50,8 +68,13 @@ class Arrivals:
             return None
         if row := self.store.value(f"SELECT id FROM {SOURCES[name.source].table} WHERE uid = ?", name.uid):
             return Ref(name.source, row)
+        if name.source == "command" and (row := self.twin_of(name.uid)):
+            return Ref(name.source, row)
         is_coming = self.job.dry_run and not (self.is_buried(name.uid) or self.has_come(name.uid))
         return Ref(name.source, 0) if is_coming else None
+
+    def uid_here(self, ref: Ref) -> str | None:
+        return self.store.value(f"SELECT uid FROM {SOURCES[ref.source].table} WHERE id = ?", ref.row)
 
     def is_buried(self, uid: str) -> bool:
         return bool(self.store.row("SELECT 1 FROM tombstones WHERE uid = ?", uid))

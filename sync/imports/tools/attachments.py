@@ -117,7 +117,9 @@ def _add_with_runs(
 
 def _ends(arrivals: Arrivals, *names: Name | None) -> list[tuple[Ref, str]]:
     """Each with its uid. Empty, and counted, unless all are here and they differ."""
-    found = [(ref, name.uid) for name in names if name and (ref := arrivals.ref(name))]
+    found = [
+        (ref, arrivals.uid_here(ref) or name.uid) for name in names if name and (ref := arrivals.ref(name))
+    ]
     if len(found) < len(names) or len(set(names)) < len(names):
         arrivals.report.skipped[LOOSE if len(found) < len(names) else "linking a memory to itself"] += 1
         return []

@@ -13,15 +13,17 @@ from ....sources.memories.tables import Tables
 from ....sources.memories.whale_rows import ms
 from ....sources.sessions import DIRECTIONS
 from ....sources.terminals.recordings import Shown, read_script
-from ..job import DAMAGED, Job
+from ..job import DAMAGED, Job, latest_sound_time
 from ..logs import add_log
 from ..probe import Probe
-from ..runs import ForeignRun, ForeignSession, add_runs
+from ..sessions import ForeignSession
 from .arrivals import Arrivals
+from .runs import ForeignRun, add_runs
 from .storing import store_records, store_turns
 
 _NEWEST_SCHEMA = 17
 _DERIVED = ("command_arguments", "command_fts")
+_LOST_ARGUMENTS = "the arguments of some commands are damaged there, so only their programs are named here"
 _DURATION = re.compile(r"\bdur:(\d{1,9})s\b")
 
 
@@ -53,7 +55,8 @@ def _read_database(probe: Probe, arrivals: Arrivals, logs: dict[str, str]) -> No
         tables.expect(*whale.TABLES)
         for row in tables.each("sessions", whale_rows.Session):
             _add_session(arrivals, _session(row), logs.pop(row.log_name, None), row.transcript)
-        _add_runs(arrivals, tables)
+        runs = (_run(job, row, words) for row, words in whale.runs_in(tables))
+        add_runs(arrivals, filter(None, runs))
         store_turns(arrivals, whale_rows.TURN_ENGINE, _turns(tables))
         store_records(arrivals, whale_rows.ENGINE, whale.records_in(tables))
         tables.count_homeless(whale.TABLES + whale.MEMBER_TABLES, _DERIVED)
@@ -103,36 +106,28 @@ def _add_session(arrivals: Arrivals, session: ForeignSession, log: str | None, t
         arrivals.write_each([session.uid, own_form], arrivals.note_arrival)
 
 
-def _add_runs(arrivals: Arrivals, tables: Tables) -> None:
-    rows = (
-        row
-        for row in tables.each("command_runs", whale_rows.Run)
-        if not _was_pruned(arrivals, "runs", row.uid)
-    )
-    add_runs(arrivals.job, filter(None, (_run(arrivals.job, row) for row in rows)))
-    keys = tables.again().each("command_runs", whale_rows.RunKey)
-    arrivals.write_each(keys, lambda key: _note_if_here(arrivals, "runs", key.uid))
-
-
-def _run(job: Job, row: whale_rows.Run) -> ForeignRun | None:
-    words = whale_rows.words_in(row.argv_json) or [row.command]
+def _run(job: Job, row: whale_rows.Run, words: list[str]) -> ForeignRun | None:
+    if not words and row.argv_json.strip() not in ("", "[]") and _LOST_ARGUMENTS not in job.report.warnings:
+        job.report.warnings.append(_LOST_ARGUMENTS)
+    words = words or [row.command]
     if not "".join(words).strip():
         job.report.skipped[DAMAGED] += 1
         return None
     # A hook stores a line, whole or split at its spaces. Only the other captures have real arguments.
     is_typed = row.capture_kind == "hook" or "source:shell-history" in row.notes
     duration = int(found[1]) * 1000 if (found := _DURATION.search(row.notes)) else None
+    saved_at = ms(row.created_at)
     return ForeignRun(
         uid=row.uid,
         command=" ".join(words),
         argv=None if is_typed or len(words) == 1 else words,
         # Its time is that of the save, when the command had ended.
-        started_at=max(0, ms(row.created_at) - (duration or 0)),
+        started_at=max(0, saved_at - (duration or 0)) if saved_at <= latest_sound_time() else 0,
         duration_ms=duration,
         exit_code=row.exit_code,
         cwd=row.cwd,
-        stdout=row.stdout.encode(),
-        stderr=row.stderr.encode(),
+        stdout=row.stdout,
+        stderr=row.stderr,
         notes=row.notes,
         project=project_in(row.notes) or row.repository_name,
         agent=row.agent or "terminal",
@@ -157,8 +152,3 @@ def _is_here(arrivals: Arrivals, table: str, uid: str) -> bool:
 
 def _was_pruned(arrivals: Arrivals, table: str, uid: str) -> bool:
     return not _is_here(arrivals, table, uid) and arrivals.has_gone(uid)
-
-
-def _note_if_here(arrivals: Arrivals, table: str, uid: str) -> None:
-    if _is_here(arrivals, table, uid):
-        arrivals.note_arrival(uid)
