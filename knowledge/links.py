@@ -71,17 +71,17 @@ def unlink(store: Store, start: Ref, end: Ref, relation: str | None = None) -> l
     with store.writing():
         removed = store.rows(
             "DELETE FROM links WHERE from_id = ?1 AND to_id = ?2 AND (?3 IS NULL OR relation = ?3)"
-            " RETURNING uid, relation",
+            " RETURNING uid, owner, relation",
             start.memory_id,
             end.memory_id,
             relation and _spelling(relation),
         )
         if not removed:
             raise MwError(f"there is no such link from {start} to {end}; `mw links {start}` lists them")
-        for uid, _ in removed:
-            deletion.bury(store, uid)
+        for uid, owner, _ in removed:
+            deletion.bury(store, uid, owner)
     store.wipe_log()
-    return [Link(start.memory_id, end.memory_id, name) for _, name in removed]
+    return [Link(start.memory_id, end.memory_id, name) for *_, name in removed]
 
 
 def neighbours(store: Store, ref: Ref) -> list[Neighbour]:

@@ -56,8 +56,9 @@ def with_earlier_versions(store: Store, note_ids: Collection[int]) -> set[int]:
 
 def delete_notes(store: Store, note_ids: Collection[int]) -> None:
     """Call this inside a write transaction, and `wipe` after it."""
+    owners = deletion.owners(store, "notes", note_ids)
     for uid in erase_notes(store, note_ids):
-        deletion.bury(store, uid)
+        deletion.bury(store, uid, owners.get(uid))
 
 
 def erase_notes(store: Store, note_ids: Collection[int]) -> list[str]:
@@ -113,14 +114,15 @@ def _runs_within(store: Store, run_ids: set[int], session_ids: set[int]) -> list
 def _delete(store: Store, run_ids: list[int], session_ids: set[int]) -> dict[str, bool]:
     # Another machine may know an agent's call only from the transcript.
     calls = "SELECT coalesce(call_uid, lower(substr(hex(call_key), 1, 24))) FROM runs WHERE id = ?"
-    call_uids = [uid for run_id in run_ids if (uid := store.value(calls, run_id))]
+    call_uids = [uid for run_id in run_ids if (uid := store.value(f"{calls} AND owner IS NULL", run_id))]
     # A hub keeps a failure's edits inside its retry.
     retries = f"SELECT DISTINCT retry_id FROM edits WHERE run_id {LISTED}"
     for (retry_id,) in store.rows(retries, listed(run_ids)):
         store.update("runs", retry_id)
+    owners = deletion.owners(store, "runs", run_ids) | deletion.owners(store, "sessions", session_ids)
     journals, uids = erase_runs(store, run_ids, session_ids)
     for uid in call_uids + uids:
-        deletion.bury(store, uid)
+        deletion.bury(store, uid, owners.get(uid))
     return journals
 
 

@@ -68,9 +68,22 @@ def case_holding(store: Store, run_ids: Iterable[int]) -> tuple[int, int] | None
     return store.row(f"SELECT run_id, case_id FROM case_runs WHERE run_id {LISTED} LIMIT 1", listed(run_ids))
 
 
-def bury(store: Store, uid: str) -> None:
-    """Leave a tombstone, so that no replay or merge brings the row back."""
-    store.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", uid, store.next_change())
+def bury(store: Store, uid: str, owner: str | None = None) -> None:
+    """Leave a tombstone, so that no replay or merge brings the row back.
+
+    For a teammate's row, a second one of the same change travels in its place, and spares their original.
+    """
+    change = store.next_change()
+    store.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", uid, change)
+    if owner:
+        store.execute("INSERT OR IGNORE INTO teammates_tombstones VALUES (?, ?, ?)", uid, owner, change)
+
+
+def owners(store: Store, table: str, ids: Iterable[int]) -> dict[str, str]:
+    """By uid, of those that are a teammate's."""
+    return dict(
+        store.rows(f"SELECT uid, owner FROM {table} WHERE id {LISTED} AND owner NOT NULL", listed(ids))
+    )
 
 
 def delete_runs(store: Store, run_ids: Sequence[int]) -> Steps:

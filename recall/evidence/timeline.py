@@ -54,8 +54,12 @@ def timeline(
             sql += f" WHERE {counts} AND {in_project}"
             sql += f" AND {time} >= ? AND {time} < ? ORDER BY {time} {order}, id {order} LIMIT ?"
             rows = store.rows(sql, *values, *span, limit + 1) if kind in kinds else []
-            for row, at, *rest, is_far in sorted(rows):
+            for row, at, *rest in sorted(rows):
                 ref = Ref(kind, row)
-                events.append(Event(ref.memory_id, str(ref), kind, moment(at), *rest, bool(is_far)))
+                events.append(
+                    Event(
+                        ref.memory_id, str(ref), kind, moment(at), *rest[:-1], from_elsewhere=bool(rest[-1])
+                    )
+                )
     events.sort(key=lambda event: event.time)
     return events[-limit:] if latest else events[:limit], len(events) > limit

@@ -38,6 +38,9 @@ def chosen(selection: Selection) -> str:
 
 def wanted(selection: Selection, name: str) -> str:
     table, is_chosen = NAMED.get(name), chosen(selection)
+    if name == "tombstones":
+        # See `deletion.bury`.
+        return "NOT EXISTS (SELECT 1 FROM teammates_tombstones WHERE uid = own.uid AND change = own.change)"
     if table is None or (name == "runs" and selection.share == "knowledge"):
         return "1"
     if name == "usage":

@@ -123,7 +123,8 @@ def _next(
     records, fix_runs = [], []
     for name in tables_of(selection):
         if name in TOMBSTONES:
-            sql = f"SELECT uid, {TOMBSTONES[name]} FROM {name} WHERE change > ? AND change <= ?"
+            sql = f"SELECT uid, {TOMBSTONES[name]} FROM {name} AS own WHERE change > ? AND change <= ?"
+            sql += f" AND {wanted(selection, name)}"
             records += (Tombstone(uid=uid, owner=owner) for uid, owner in store.rows(sql, after, through))
         elif name == "parked":
             parked = store.rows(f"SELECT details FROM parked WHERE id {LISTED}", listed(keys[name]))

@@ -297,6 +297,15 @@ def test_a_teammate_has_a_say_only_over_what_is_theirs(a, b, c):
     assert c.column("SELECT text FROM notes") == ["my own"]
 
 
+def test_removing_a_teammates_row_spares_their_original_by_any_route(a, b, c):
+    a.note("ann's lesson"), a.desk().type("make ann")
+    a.push(b, teammate="ann"), b.push(c)
+    b.remove("note", 1), b.remove("command", 1)
+    b.push(c), b.push(a), c.push(a), a.push(b)
+    rows = "SELECT text FROM notes UNION ALL SELECT command FROM runs"
+    assert [each.column(rows) for each in (a, b, c)] == [["ann's lesson", "make ann"], [], []]
+
+
 def test_a_teammates_skill_waits_and_is_rejected_without_ours_of_that_name(a, b):
     for each, step in ((a, "one"), (a, "two"), (b, "mine")):
         given = ("--name", "ship", "--description", step, "--triggers", "go", "--instructions-json", '["x"]')
