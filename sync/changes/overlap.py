@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...store.database import LISTED, Store, listed
 from .cursors import position_of, receiver_state
 from .records import Batch, Run, Selection, Since
-from .selecting import shows_memory
+from .selecting import RUNS_MW
 from .sending import Summary, summary
 from .tables import TABLES
 
@@ -63,15 +63,11 @@ class Lacking:
                 uids = listed(record.uid for record in batch.records if type(record) is shape)
                 sql = f"SELECT uid FROM {table.name} WHERE uid {LISTED}"
                 sql += " AND +project = ? COLLATE NOCASE AND +change <= ?"
+                sql += f" AND NOT {RUNS_MW}" * (shape is Run)
                 for name, cursor in self._ahead.items():
                     held |= {
                         (shape, uid) for (uid,) in self._store.rows(sql, uids, name, self._position(cursor))
                     }
-        # These went without their output.
-        if held and self.selection.projects is None:
-            held -= {
-                (Run, each.uid) for each in batch.records if isinstance(each, Run) and shows_memory(each)
-            }
         return replace(batch, records=[each for each in batch.records if (type(each), each.uid) not in held])
 
     def _position(self, cursor: str) -> int:

@@ -1,27 +1,20 @@
 """What a selection means, as SQL on a row that is called `own`."""
 
-import os
-
 import apsw
 
-from ...ingest.commandlines import simple_commands
 from ...store.sources import NOTES, RUNS, SOURCES
-from .records import Run, Selection
+from .records import Selection
 from .tables import ENDS, NAMED
 
 # Each with the column that tells whose it is.
 TOMBSTONES = {"tombstones": "NULL", "teammates_tombstones": "owner"}
+# A command that runs mw. What it says and prints may be of any project, wherever it was typed.
+RUNS_MW = """(reads_memory OR ' ' || command GLOB '*[ ;&|(/`"''\n]mw [a-z]*')"""
 _SHARED = {
     "everything": (*NAMED, *TOMBSTONES, "parked"),
     "output": ("sessions", "runs", "notes", "links", "feedback", "tombstones"),
     "knowledge": ("runs", "notes", "links", "feedback", "tombstones"),
 }
-
-
-def shows_memory(run: Run) -> bool:
-    """Whether it is a run of mw itself, whose output may quote any project."""
-    commands = simple_commands(run.command) if "mw" in run.command else ()
-    return run.reads_memory or any(os.path.basename(words[0]) == "mw" for words in commands)
 
 
 def tables_of(selection: Selection) -> list[str]:
@@ -48,6 +41,8 @@ def wanted(selection: Selection, name: str) -> str:
     if table.shape in ENDS:
         ends = [_end_is_wanted(selection, name, column) for column in ENDS[table.shape].values()]
         return " AND ".join(ends if selection.share == "everything" else [*ends, "owner IS NULL"])
+    if name == "runs" and selection.projects is not None:
+        return f"{is_chosen} AND NOT {RUNS_MW}"
     if name == "conversations":
         return f"{is_chosen} AND version >= 0"
     if name == "notes" and selection.share != "everything":

@@ -10,9 +10,9 @@ from ...store.database import LISTED, Store, listed
 from ...store.sources import NOTES
 from . import cursors
 from .fixes import runs_of_fixes
-from .reading import read, without_output
-from .records import NO_OUTPUT, Batch, Feedback, Link, Record, Run, Selection, Since, Tombstone, kind_of
-from .selecting import TOMBSTONES, chosen, project_of, shows_memory, size_of, tables_of, wanted
+from .reading import read
+from .records import Batch, Feedback, Link, Record, Selection, Since, Tombstone, kind_of
+from .selecting import TOMBSTONES, chosen, project_of, size_of, tables_of, wanted
 from .tables import ENDS, NAMED
 
 _BATCH_RECORDS, _BATCH_BYTES = 2000, 4 << 20
@@ -135,10 +135,6 @@ def _next(
             fix_runs = [(run.project, run_id) for run_id, run in runs.items()]
         elif keys[name]:
             records += read(store, NAMED[name], keys[name]).values()
-    if selection.projects is not None:
-        for run in records:
-            if isinstance(run, Run) and run.output_version != NO_OUTPUT and shows_memory(run):
-                run.passages, run.errors = without_output(run, []), []
     return records, fix_runs, through, int(total)
 
 

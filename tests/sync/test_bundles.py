@@ -163,9 +163,9 @@ def test_a_backup_brings_back_what_was_dropped_but_not_what_was_removed(a):
     assert not import_path(a.store, str(backup)).added
 
 
-def test_what_mw_printed_of_other_projects_stays_behind(box, a):
+def test_what_mw_was_told_or_printed_of_other_projects_stays_behind(box, a):
     shop, b = a.desk(a.box.home / "shop"), Machine(box, "b")
-    for command in ("mw search output", "true && mw memory list | head"):
+    for command in ("mw search output", "true && mw memory list | head", "mw remember zebra project:vault"):
         shop.type(command, "zebra output\n", 0)
     assert not any(b"zebra" in content for content in state_of(exported(a, "shop")).values())
     a.push(b, Selection(("shop",)))
