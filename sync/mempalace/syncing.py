@@ -64,7 +64,7 @@ def sync(
         for row in _rows(store):
             syncer.refresh(row)
         new = unsent(store, wing)
-        for memory_id in islice(new, limit):
+        for memory_id in islice(new, limit and max(0, limit - syncer.result.added)):
             syncer.add(memory_id)
         syncer.result.waiting = sum(1 for _ in new)
     return syncer.result
