@@ -35,6 +35,8 @@ class Policy:
 
     def field(self, text: str, *, command: bool = False) -> str:
         """Redacted first and cut second, so that no cut hides a secret from the patterns."""
+        if not text:
+            return ""
         cleaned = (without_text_to_forget(text) if command else text).encode(errors="replace")
         if self.redactor:
             uncoloured = styled.plain(cleaned)

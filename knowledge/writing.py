@@ -29,7 +29,7 @@ class Writer:
         self.now = now_ms()
         self._store = store
         # A note's fields pass through several times, and an import repeats many.
-        self._cleaned: dict[bytes, str] = {}
+        self._cleaned: dict[str, str] = {}
 
     def require_capture(self, cwd: str) -> None:
         if (verdict := self.policy.judge(cwd)).mode == "off":
@@ -37,15 +37,15 @@ class Writer:
 
     def text(self, text: str, name: str, *, required: bool = False) -> str:
         """Plain and redacted. `name` is what a complaint calls it."""
-        encoded = text.encode(errors="replace")
-        require_short(encoded, name)
-        if encoded not in self._cleaned:
+        if text not in self._cleaned:
+            encoded = text.encode(errors="replace")
+            require_short(encoded, name)
             lines = styled.plain(encoded).decode().replace("\r\n", "\n").replace("\r", "\n")
             plain = _CONTROLS.sub("", lines).strip()
-            self._cleaned[encoded] = plain and self.policy.field(plain)
-        if required and not self._cleaned[encoded]:
+            self._cleaned[text] = plain and self.policy.field(plain)
+        if required and not self._cleaned[text]:
             raise UsageError(f"{name} is empty")
-        return self._cleaned[encoded]
+        return self._cleaned[text]
 
     def insert(self, table: str, **columns: Any) -> int:
         """Add a row that can travel."""

@@ -18,6 +18,7 @@ from ...ingest.screen import Carry
 from ...sources.terminals.recordings import Shown
 from ...store.database import Store
 from .job import EXCLUDED, HIDDEN, PAUSE_SECONDS, TURN_SECONDS, Job
+from .keys import IN_A_KEY, PastedKeys
 from .sessions import ForeignSession, add_session, count_added
 from .twins import absorb_bare_twin
 
@@ -63,7 +64,9 @@ class _LogWriter:
         self._shell, self._runs = FarShell(FarState(), b"", size), self._stack({})
         self._mark = uid_of(session.uid, "bytes read")
         self._read: int = self._store.value("SELECT through FROM dropped WHERE uid = ?", self._mark) or 0
-        self._started, self._is_open, self._is_hidden = 0, False, False
+        self._started, self._is_open, self._keys = 0, False, PastedKeys()
+        # Why the open run is not kept.
+        self._hidden = ""
 
     def can_go_on(self) -> bool:
         sql = "SELECT 1 FROM sessions, dropped WHERE sessions.uid = ? AND dropped.uid = ?"
@@ -145,17 +148,20 @@ class _LogWriter:
 
     def _start(self, start: Start) -> None:
         self._end(None)
-        self._is_open, self._is_hidden = True, start.command.startswith(" ")
-        self._runs.start(start, hidden=self._is_hidden)
+        self._is_open, self._hidden = True, HIDDEN if start.command.startswith(" ") else ""
+        if start.command and self._keys.include(start.command):
+            self._hidden = IN_A_KEY
+        self._runs.start(start, hidden=bool(self._hidden))
 
     def _end(self, status: int | None) -> None:
         if self._is_open:
-            self._runs.end(End(status))
+            # In a log without times, the clock never moves.
+            self._runs.end(End(status, untimed=self._runs.now.wall_ms == self._session.started_at))
             if self._state.last_ended_id:
                 absorb_bare_twin(self._store, self._state.last_ended_id)
                 count_added(self._job.report, self._store, self._state.last_ended_id)
             else:
-                self._job.report.skipped[HIDDEN if self._is_hidden else EXCLUDED] += 1
+                self._job.report.skipped[self._hidden or EXCLUDED] += 1
         self._is_open = False
 
     def _end_cut_runs(self) -> None:

@@ -26,10 +26,10 @@ from ...sources.terminals.entries import Block, Entry, Origin
 from ...store import facets, index
 from ...store.history_marks import UID, digest
 from .job import DAMAGED, EXCLUDED, HIDDEN, latest_sound_time
+from .keys import IN_A_KEY, PastedKeys
 
 PAUSED = "run while recording was paused"
 REPEATS = "repeats with the same time, or with none"
-IN_A_KEY = "lines of a private key"
 TOO_OLD = "older than retention.max_age"
 
 _SCHEMA = """
@@ -46,10 +46,6 @@ _MOST_ENTRIES = 8000
 _MOST_UNTIMED_REMEMBERED = 1 << 20
 _DAY_MS = 86_400_000
 _CHANGES_DIRECTORY = re.compile(r"cd .*[;&|\n]").search
-_OPENS_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?!.*-----END)", re.DOTALL).search
-_KEY_HEADER = re.compile(r"[A-Z][\w-]+: .*").fullmatch
-_KEY_LINE = re.compile(r"""([A-Za-z0-9+/=]+)['"]?""").fullmatch
-_FULL_KEY_LINE = 40
 
 
 class Batch(msgspec.Struct):
@@ -74,8 +70,7 @@ class Stager:
         self._latest = latest_sound_time()
         self._pauses = pauses(data)
         self._untimed: set[int] = set()
-        # Inside a private key: how long its previous line was.
-        self._key_line: int | None = None
+        self._keys = PastedKeys()
 
     def batches(self, blocks: Iterable[Block]) -> Generator[Batch, None, None]:
         for block in blocks:
@@ -88,6 +83,7 @@ class Stager:
 
     def _wanted(self, entries: list[Entry], skipped: Counter[str]) -> list[Entry]:
         wanted, untimed, oldest, latest = [], self._untimed, self._oldest, self._latest
+        is_in_key = self._keys.include
         times = [entry[1] for entry in entries if entry[1]] if self._pauses else []
         earliest, newest = min(times, default=0), max(times, default=0)
         paused = [
@@ -101,7 +97,7 @@ class Stager:
                 continue
             if not 0 <= started_at <= latest:
                 entry, started_at = (line, 0, *entry[2:]), 0
-            if (self._key_line is not None or "PRIVATE KEY" in line) and self._is_in_key(line):
+            if is_in_key(line):
                 skipped[IN_A_KEY] += 1
             elif line[0] == " ":
                 skipped[HIDDEN] += 1
@@ -117,15 +113,6 @@ class Stager:
                 untimed.add(hash(line))
                 wanted.append(entry)
         return wanted
-
-    def _is_in_key(self, line: str) -> bool:
-        """A key that was pasted at a prompt is one entry for each line, and no line alone shows that."""
-        previous, self._key_line, found = self._key_line, None, _KEY_LINE(line.strip())
-        if _OPENS_KEY(line) or (previous == 0 and _KEY_HEADER(line)):
-            self._key_line = 0
-        elif previous is not None and found and max(previous, len(found[1])) >= _FULL_KEY_LINE:
-            self._key_line = len(found[1])
-        return bool(self._key_line)
 
     def _database(self, entries: list[Entry], skipped: Counter[str]) -> bytes:
         origins = dict.fromkeys(entry[4] for entry in entries)

@@ -94,7 +94,7 @@ def test_odd_rust_rows_lose_nothing_unsaid(store, whale):
 def test_the_first_command_of_a_fish_recording_is_split_out(direct, store):
     prompt = "\x1b[?2004h", "\x1b]0;~\a", "\r", "ada@box ~> \x1b[K\r\x1b[11C"
     bring(store, cast(direct, *prompt, "date\r\x1b[15C", "\r\n", "\x1b[?2004l", "Monday\r\n"))
-    assert commands(store) == ["date"]
+    assert store.rows("SELECT command, duration_ms FROM runs") == [("date", None)]
 
 
 def test_a_case_of_several_lines_is_one_command(direct, store):
@@ -127,9 +127,14 @@ def test_near_misses_are_told_what_to_import_instead(direct, store, whale):
             bring(store, path)
 
 
-def test_a_key_that_was_pasted_line_by_line_stays_out(direct, store):
+def test_a_key_that_was_pasted_line_by_line_stays_out(direct, store, whale):
     key = ["-----BEGIN RSA PRIVATE KEY-----", "MIIEowIBAAKC" * 6, "q83vEjRWeJA9" * 6, "tailOfKey=="]
     lines = [*key, "-----END RSA PRIVATE KEY-----", "ls", key[0], "pwd"]
     report = bring(store, direct.write("bash", "".join(f"#{SECOND + n}\n{x}\n" for n, x in enumerate(lines))))
     assert report.skipped == {"lines of a private key": 3}
     assert commands(store) == [key[0], *lines[4:]]
+    for number, line in enumerate(lines):
+        whale.run(100 + number, line, capture_kind="hook")
+    shown = (f"\x1b]133;A\a> \x1b]133;B\a{line}\r\n\x1b]133;C\a{line}: not found\r\n" for line in lines)
+    assert bring(store, whale).skipped == bring(store, cast(direct, *shown)).skipped == report.skipped
+    assert not any(line.encode() in direct.stored_text() for line in key[1:])

@@ -47,6 +47,11 @@ def test_the_palace_follows_the_store_through_a_crash(direct):
     assert drawers().keys() == {"The code word is [REDACTED]", "make"}
     assert drawers()["make"]["content"] == "[memorywhale command #1]\nmake\nexit 1 in /shop\nerror: no rule"
 
+    # The refused drawer is tried again, and uses up the limit.
+    add_note(store, "One more", Origin())
+    assert counts(sync(store, "work", limit=1, dry_run=True)) == (1, 0, 0, 2, 1)
+    review.retire(store, [6])
+
     # With nothing to send, no server is started.
     store.execute("DELETE FROM mempalace_drawers WHERE drawer_id IS NULL")
     review.retire(store, [2])

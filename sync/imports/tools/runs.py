@@ -19,6 +19,7 @@ from ....store import bulk, index, passages
 from ....store.database import LISTED, listed
 from ....store.sources import RUNS
 from ..job import EXCLUDED, PAUSE_SECONDS, REMOVED
+from ..keys import IN_A_KEY, PastedKeys
 from ..twins import bare_twins, was_removed
 from .arrivals import Arrivals
 
@@ -46,11 +47,20 @@ class ForeignRun(msgspec.Struct, kw_only=True):
 
 def add_runs(arrivals: Arrivals, runs: Iterable[ForeignRun]) -> None:
     """Call this outside a transaction. Afterwards `arrivals.ref` finds a run by its uid."""
-    for batch in _batches(runs):
+    for batch in _batches(_without_keys(arrivals, runs)):
         with arrivals.job.writing():
             arrivals.follow_rules()
             _RunWriter(arrivals).write(batch)
         time.sleep(PAUSE_SECONDS)
+
+
+def _without_keys(arrivals: Arrivals, runs: Iterable[ForeignRun]) -> Iterator[ForeignRun]:
+    keys = PastedKeys()
+    for run in runs:
+        if keys.include(run.command):
+            arrivals.report.skipped[IN_A_KEY] += 1
+        else:
+            yield run
 
 
 def _batches(runs: Iterable[ForeignRun]) -> Iterator[list[ForeignRun]]:
