@@ -177,7 +177,9 @@ def _tie(store: Store, failed: Attempt, later: Attempt) -> bool:
     if not (failed.step and later.step and there.startswith(here)) or later.capture_kind == HISTORY:
         return False
     # A run that was under way already has not seen what was done about the failure.
-    known_at = failed.ended_at if failed.agent == "terminal" else failed.started_at
+    # Starts and durations are read from two clocks, which round to milliseconds apart.
+    ended_at = max(failed.started_at, failed.ended_at - 1)
+    known_at = ended_at if failed.agent == "terminal" else failed.started_at
     if failed.status == "running" or (later.started_at, later.id) < (known_at, failed.id):
         return False
     errors = "SELECT fingerprint, gist, line FROM failures WHERE run_id = ? ORDER BY rank"
