@@ -13,6 +13,7 @@ from .commandlines import destination
 from .events import End, Start
 from .farshell import Ended, FarShell, FarState, Started
 from .policy import Policy, project_in, reads_memory
+from .redaction.pasted import PastedKeys
 from .run import LiveRun
 from .screen import Carry
 
@@ -39,6 +40,7 @@ class StackState(msgspec.Struct):
     session_id: int | None = None
     far: FarState | None = None
     last_ended_id: int | None = None
+    pasted_keys: PastedKeys = msgspec.field(default_factory=PastedKeys)
     # What the user should hear of, once this turn is over.
     warning: str = ""
 
@@ -140,6 +142,7 @@ class RunStack:
         command, argv = (
             policy.argv(start.argv) if start.argv else (policy.field(start.command, command=True), None)
         )
+        hidden |= bool(start.command) and self.state.pasted_keys.include(start.command)
         hosts = [name for name in (leads_to, host, *(each.host for each in outer)) if name]
         verdict = policy.judge(start.cwd, command, hosts, far=host is not None)
         if verdict.broken:

@@ -12,13 +12,13 @@ from ...core.paths import DataDir
 from ...core.uids import uid_of
 from ...ingest.events import End, Resize, Start
 from ...ingest.farshell import Ended, FarShell, FarState, Started, visible
+from ...ingest.redaction.pasted import IN_A_KEY, PastedKeys
 from ...ingest.run import LiveRun
 from ...ingest.runstack import Moment, RunStack, StackState
 from ...ingest.screen import Carry
 from ...sources.terminals.recordings import Shown
 from ...store.database import Store
 from .job import EXCLUDED, HIDDEN, PAUSE_SECONDS, TURN_SECONDS, Job
-from .keys import IN_A_KEY, PastedKeys
 from .sessions import ForeignSession, add_session, count_added
 from .twins import absorb_bare_twin
 

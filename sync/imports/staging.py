@@ -21,12 +21,12 @@ from ...ingest.commandlines import destination
 from ...ingest.policy import Policy, configured, reads_memory
 from ...ingest.redaction import Redactor
 from ...ingest.redaction.forgotten import without_text_to_forget
+from ...ingest.redaction.pasted import IN_A_KEY, PastedKeys
 from ...ingest.repository import find_repository
 from ...sources.terminals.entries import Block, Entry, Origin
 from ...store import facets, index
 from ...store.history_marks import UID, digest
 from .job import DAMAGED, EXCLUDED, HIDDEN, latest_sound_time
-from .keys import IN_A_KEY, PastedKeys
 
 PAUSED = "run while recording was paused"
 REPEATS = "repeats with the same time, or with none"

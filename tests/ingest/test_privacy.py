@@ -179,3 +179,16 @@ def test_p6_nothing_is_open_to_other_accounts_whatever_the_umask(box):
     for path in paths:
         if path.suffix != ".seg":
             assert stat.S_IMODE(path.stat().st_mode) == (0o600 if path.is_file() else 0o700), path
+
+
+@pytest.mark.parametrize("bracketed", [False, True])
+def test_a_private_key_pasted_at_the_prompt_is_stored_nowhere(direct, shell, bracketed):
+    body = [f"MIIE{letter * 12}{SECRET}{SECRET}" for letter in "abc"] + [SECRET[:14]]
+    lines = ["-----BEGIN RSA " + "PRIVATE KEY-----", *body, "-----END RSA PRIVATE KEY-----"]
+    terminal = direct.shell(shell)
+    for typed in ["\x1b[200~" + "\n".join(lines) + "\x1b[201~"] if bracketed else lines:
+        terminal.run(typed)
+    terminal.run("echo afterwards")
+    terminal.exit()
+    assert "echo afterwards" in [run["command"] for run in direct.runs()]
+    assert_nowhere(direct, SECRET[:14])

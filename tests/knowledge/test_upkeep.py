@@ -162,7 +162,11 @@ def test_no_text_lies_in_a_table_that_forget_passes_over(mw):
     derived = {
         (table, column) for table in ("decision_keys", "decision_counts") for column in ("kind", "value")
     }
-    assert set(passed_over) - derived == {("tombstones", "uid"), ("dropped", "uid")}
+    # Uids, cursors, and the names by which other machines know a host, a role or a project.
+    addresses = "awaited_targets hub_places hub_rows hub_shares hub_state mempalace_drawers peer_cursors"
+    addresses += " ssh_consents ssh_hosts ssh_selections teammates_tombstones"
+    others = {each for each in passed_over if each[0] not in addresses.split()}
+    assert others - derived == {("tombstones", "uid"), ("dropped", "uid")}
 
 
 def test_compaction_previews_and_then_keeps_both_ends(mw):

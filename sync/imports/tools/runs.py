@@ -13,13 +13,13 @@ from ....ingest.attempts.attempt import Attempt
 from ....ingest.attempts.roles import directory_of
 from ....ingest.errors import FoundError
 from ....ingest.policy import project_in, reads_memory
+from ....ingest.redaction.pasted import IN_A_KEY, PastedKeys
 from ....ingest.redaction.shapes import REDACTED
 from ....ingest.run import repository_row
 from ....store import bulk, index, passages
 from ....store.database import LISTED, listed
 from ....store.sources import RUNS
 from ..job import EXCLUDED, PAUSE_SECONDS, REMOVED
-from ..keys import IN_A_KEY, PastedKeys
 from ..twins import bare_twins, was_removed
 from .arrivals import Arrivals
 
