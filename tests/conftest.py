@@ -34,6 +34,18 @@ def direct(box):
     return box
 
 
+@pytest.fixture
+def site(direct, monkeypatch):
+    """A signed-in `mw-serve` for the data directory of `direct`."""
+    from website import Site
+
+    monkeypatch.setenv("MEMORYWHALE_NO_DAEMON", "1")
+    monkeypatch.setenv("HOME", str(direct.home))
+    served = Site(direct.data)
+    yield served
+    served.close()
+
+
 @pytest.fixture(params=SHELLS)
 def shell(request, need):
     need(request.param)

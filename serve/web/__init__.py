@@ -1,0 +1,1 @@
+"""`mw-serve`: the dashboard, MCP over HTTP and the JSON API."""
