@@ -6,6 +6,7 @@ from contextlib import suppress
 import click
 
 from ..core.errors import MwError
+from ..core.wording import counted as counted
 
 yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
@@ -26,10 +27,6 @@ def agrees(question: str, preview: str) -> bool:
     if answer is None:
         raise MwError(f"this would {preview}; with no terminal to ask on, it needs --yes")
     return answer.strip().lower() in (b"y", b"yes")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def some_of(names: list[str]) -> str:

@@ -1,6 +1,5 @@
 """How records look on a terminal. Captured text never reaches it as control characters."""
 
-import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -8,18 +7,10 @@ from zoneinfo import ZoneInfo
 from ..core import styled
 from ..core.ids import far_id
 from ..core.records import Run
+from ..core.wording import duration, harmless
 from ..ipc.messages import Caller
 
-# Controls, and the marks that reverse the direction of text.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "match": "1;33"}
-
-
-def harmless(text: str, *, newline: str = "\\n") -> str:
-    def escaped(found: re.Match[str]) -> str:
-        return {"\n": newline, "\t": " "}.get(found[0]) or found[0].encode("unicode_escape").decode()
-
-    return _UNSAFE.sub(escaped, text)
 
 
 class Display:
@@ -82,17 +73,6 @@ class Display:
 def marked(place: str | None, text: str) -> str:
     """For a list, in which what is not from this machine must stand out."""
     return f"[{place}] {text}" if place else text
-
-
-def duration(milliseconds: int | None) -> str:
-    if milliseconds is None:
-        return ""
-    if milliseconds < 1000:
-        return f"{milliseconds}ms"
-    if milliseconds < 60_000:
-        return f"{milliseconds / 1000:.1f}s"
-    minutes, seconds = divmod(milliseconds // 1000, 60)
-    return f"{minutes}m{seconds:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
 
 
 @lru_cache(16)

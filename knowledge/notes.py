@@ -67,6 +67,10 @@ def pending(store: Store) -> list[Note]:
     return notes_where(store, f"WHERE {PENDING_NOTE} ORDER BY created_at, id")
 
 
+def count_pending(store: Store) -> int:
+    return store.value(f"SELECT count(*) FROM notes WHERE {PENDING_NOTE}")
+
+
 def notes_where(store: Store, clause: str, *values: Any) -> list[Note]:
     return [_note(row) for row in store.rows(f"SELECT {_COLUMNS} FROM notes {clause}", *values)]
 

@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import os
 import shutil
@@ -79,6 +80,39 @@ def tmux(box, need):
         command("kill-server")
         # One that outlived the sandbox would start a daemon for it.
         eventually(lambda: all(map(is_gone, recorders)))
+
+
+@pytest.fixture(scope="session")
+def _browser():
+    from browser import launch
+    from playwright.sync_api import sync_playwright
+
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright, launch(playwright) as browser:
+        loop = asyncio.get_running_loop()
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+
+
+@pytest.fixture
+def chromium(_browser):
+    """Playwright leaves its event loop marked as running, which would stop later tests from starting one."""
+    browser, loop = _browser
+    asyncio._set_running_loop(loop)
+    yield browser
+    asyncio._set_running_loop(None)
+
+
+@pytest.fixture
+def tab(chromium):
+    """A page of a browser in Tokyo. The test fails if it met a fault."""
+    from browser import Tab
+
+    opened = Tab(chromium, timezone_id="Asia/Tokyo")
+    yield opened.page
+    opened.context.close()
+    assert opened.faults == []
 
 
 @pytest.hookimpl(wrapper=True)

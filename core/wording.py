@@ -1,0 +1,28 @@
+"""Values as people read them, on a terminal or a page."""
+
+import re
+
+# Controls, and the marks that reverse the direction of text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def harmless(text: str, *, newline: str = "\\n") -> str:
+    def escaped(found: re.Match[str]) -> str:
+        return {"\n": newline, "\t": " "}.get(found[0]) or found[0].encode("unicode_escape").decode()
+
+    return _UNSAFE.sub(escaped, text)
+
+
+def duration(milliseconds: int | None) -> str:
+    if milliseconds is None:
+        return ""
+    if milliseconds < 1000:
+        return f"{milliseconds}ms"
+    if milliseconds < 60_000:
+        return f"{milliseconds / 1000:.1f}s"
+    minutes, seconds = divmod(milliseconds // 1000, 60)
+    return f"{minutes}m{seconds:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,74 @@
+"""Templates to HTML. Whatever a template prints is escaped, and its control characters are spelt out."""
+
+import os
+import re
+from datetime import datetime, tzinfo
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from ...core.wording import counted, duration, harmless
+
+_LINE_OR_CELL = re.compile(r"[^\n\t]+")
+
+
+def render(name: str, *, zone: tzinfo | None = None, **values: Any) -> str:
+    """Times are shown in `zone`, which by default is the system's."""
+    return environment().get_template(name).render(zone=zone, **values)
+
+
+def legible(text: str) -> str:
+    """A page can show line breaks and tabs, but no other control."""
+    return _LINE_OR_CELL.sub(lambda found: harmless(found[0]), text.replace("\r\n", "\n"))
+
+
+@cache
+def environment() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(os.path.join(os.path.dirname(__file__), "templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters.update(when=_when, duration=duration, counted=counted, number="{:,}".format)
+    templates.filters.update(tilde=_tilde, clipped=_clipped, segment=_segment)
+    return templates
+
+
+def _printable(value: object) -> object:
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return legible(value)
+    return "" if value is None else value
+
+
+@jinja2.pass_context
+def _when(context: Context, moment: datetime, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    if moment.year == 1970:
+        return "time unknown"
+    local = moment.astimezone(context["zone"])
+    return Markup('<time datetime="{}">{}</time>').format(
+        local.isoformat(timespec="seconds"), local.strftime(pattern)
+    )
+
+
+def _tilde(path: str | None) -> str:
+    home = os.path.expanduser("~").rstrip("/")
+    return (
+        f"~{path.removeprefix(home)}" if path and home and f"{path}/".startswith(f"{home}/") else path or ""
+    )
+
+
+def _clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def _segment(name: str) -> str:
+    """One piece of a path, whatever it holds."""
+    return quote(name, safe="")
