@@ -11,6 +11,7 @@ _MODULES = {
     "code": "code",
     "config": "config",
     "daemon": "daemon",
+    "demo": "demo",
     "doctor": "doctor",
     "evidence.ask": "ask",
     "evidence.compare": "compare",

@@ -37,6 +37,12 @@ class DataDir:
         self.hub = f"{self.local}/hub.json"
         self.syncing, self.last_sync = f"{self.run}/syncing", f"{self.run}/last-sync"
         self.log = f"{self.local}/daemon.log"
+        # The data directory of `mw demo`, and the file by which that knows itself.
+        self.demo, self.demo_flag = f"{self.local}/mw-demo", f"{self.root}/made-up"
+
+    @property
+    def is_demo(self) -> bool:
+        return os.path.exists(self.demo_flag)
 
     @classmethod
     def from_environment(cls) -> "DataDir":

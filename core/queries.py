@@ -44,6 +44,7 @@ READERS = (
         "ask",
         "case",
         "contradictions",
+        "demo",
         "export",
         "feedback",
         "fix",

@@ -11,13 +11,14 @@ from ...daemon import lifetime
 from ...hooks.agents.skips import log_path
 from ...ipc.address import event_socket, request_socket, socket_directory
 from ...ipc.journal import Journal, journal_of, recordings, remove_stray_locks
+from ...sync import demo
 from . import store_file
 from .steps import Change
 
 
 def deletion(data: DataDir) -> Change | None:
     doomed = _own_files(data) + [f"the recordings in {data.journal}"] * bool(recordings(data))
-    doomed += [data.models] * os.path.isdir(data.models)
+    doomed += filter(os.path.isdir, (data.models, data.demo))
     if not doomed and not _is_used(data):
         return None
     preview = [f"delete {path}" for path in doomed or [data.run]]
@@ -40,6 +41,7 @@ def _purge(data: DataDir) -> list[str]:
     for path in (*_own_files(data), *running):
         remove_if_present(path)
     shutil.rmtree(data.models, ignore_errors=True)
+    demo.remove(data)
     for directory in (
         sockets,
         data.indexing,

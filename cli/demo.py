@@ -1,0 +1,64 @@
+"""`mw demo`."""
+
+import os
+
+import click
+
+from ..core.errors import UsageError
+from ..core.paths import DATA_DIR_VARIABLE
+from .call import Call
+
+# Only what looks at the store or tidies it. Nothing here records, runs a command, serves an agent or syncs.
+_ALLOWED = (
+    *("chat", "chats", "compare", "explain", "fix", "history", "last", "links", "list", "memory", "pet"),
+    *("play", "rm", "search", "serve", "share", "show", "stats", "timeline", "tui", "usage", "view", "why"),
+)
+_REFUSED = ("chat import", "why export", "why import", "why install", "why save")
+_PROGRAMS = {"serve": "mw-serve", "view": "mw-view"}
+_TOUR = """\
+  mw demo search yaml   search it
+  mw demo fix 1         see what fixed an error
+  mw demo tui           browse it in the terminal
+  mw demo serve         open its dashboard
+  mw demo --remove      delete it"""
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--remove", is_flag=True, help="Delete the demo.")
+@click.argument("command", nargs=-1)
+@click.pass_context
+def demo(context: click.Context, remove: bool, command: tuple[str, ...]) -> None:
+    """Try mw on made-up data, kept apart from your own.
+
+    \b
+    Examples:
+      mw demo search yaml
+      mw demo serve
+    """
+    from ..sync import demo as demos
+
+    call: Call = context.obj
+    if remove:
+        if command:
+            raise UsageError("--remove takes no command")
+        call.print("Removed the demo." if demos.remove(call.data) else "There is no demo.")
+        return
+    if command and (command[0] not in _ALLOWED or " ".join(command[:2]) in _REFUSED):
+        name = " ".join(command[: 1 + (command[0] in _ALLOWED)])
+        raise UsageError(f"the demo does not run {name!r}; it runs {', '.join(_ALLOWED)}")
+    data, is_new = demos.ensure(call.data)
+    if not command:
+        opening = "Made a demo" if is_new else "There is a demo"
+        call.print(f"{opening}: three weeks of made-up work, kept apart from your memory.\n\n{_TOUR}")
+        return
+    call.warn("this is the demo's made-up data")
+    context.exit(_run_on(data.root, command))
+
+
+def _run_on(root: str, command: tuple[str, ...]) -> int:
+    from .app import run_here
+    from .launch import caller_fields
+
+    os.environ |= {DATA_DIR_VARIABLE: root, "MEMORYWHALE_NO_DAEMON": "1"}
+    program = _PROGRAMS.get(command[0], "mw")
+    return run_here(program, list(command[program != "mw" :]), caller_fields())
