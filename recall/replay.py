@@ -88,18 +88,23 @@ def _output(store: Store, run: Run, stream: int) -> Iterator[Moment]:
     for passage in found:
         if passage.position > expected:
             yield Moment(start + elapsed_ms / 1000, "output", run, next(pieces))  # the marker of a cut
-        expected, shown = passage.end, 0
-        lines = next(pieces).splitlines(keepends=True)
-        times = msgspec.msgpack.decode(passage.times) if passage.times else []
-        for line_count, at_ms in times:
-            if text := b"".join(lines[shown : max(line_count - passage.first_line, 0)]):
-                shown, elapsed_ms = line_count - passage.first_line, max(elapsed_ms, at_ms)
-                yield Moment(start + elapsed_ms / 1000, "output", run, text)
-        if rest := b"".join(lines[shown:]):
-            # Only whole lines are timed. The last, unfinished one was there by the end.
-            if passage is found[-1]:
-                elapsed_ms = max(elapsed_ms, run.duration_ms or 0)
-            yield Moment(start + elapsed_ms / 1000, "output", run, rest)
+        expected = passage.end
+        for at_ms, text in timed_lines(next(pieces), passage.first_line, passage.times):
+            if at_ms is None and passage is found[-1]:
+                at_ms = run.duration_ms  # the last, unfinished line was there by the end
+            elapsed_ms = max(elapsed_ms, at_ms or 0)
+            yield Moment(start + elapsed_ms / 1000, "output", run, text)
+
+
+def timed_lines(text: bytes, first_line: int, times: bytes | None) -> Iterator[tuple[int | None, bytes]]:
+    """A passage's lines as they appeared, by milliseconds since the start. Only whole lines have a time."""
+    lines, shown = text.splitlines(keepends=True), 0
+    for line_count, at_ms in msgspec.msgpack.decode(times) if times else ():
+        if fresh := b"".join(lines[shown : max(line_count - first_line, 0)]):
+            shown = line_count - first_line
+            yield at_ms, fresh
+    if rest := b"".join(lines[shown:]):
+        yield None, rest
 
 
 def _from_match(moments: Iterator[Moment], match: str) -> Iterator[Moment]:

@@ -1,0 +1,92 @@
+"""The lines of one session or command that have all the words of a query."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...core import styled
+from ...store.database import LISTED, listed
+from ...store.index import Indexing
+from ...store.sources import RUNS
+from ..search.query import Query, parse
+from ..search.records import Scope
+from ..search.terms import Term, Text, all_of
+from .reel import Reel, Spot
+
+_MOST_MATCHES, _MOST_BYTES, _MOST_LINES_TRIED = 50, 4 << 20, 5000
+_BEFORE, _LONGEST_EXCERPT = 24, 160
+
+
+class Match(NamedTuple):
+    spot: Spot
+    part: int
+    excerpt: str
+
+
+class Found(NamedTuple):
+    matches: list[Match]
+    # Where to go on from, if the search stopped early: a piece, and a line.
+    rest: tuple[int, int] | None
+
+
+def terms_of(query: str) -> list[Term]:
+    """As `mw search` reads it. Its filters say nothing about a line."""
+    return parse(query, Query([], Scope(), 1, "default"), None).terms
+
+
+def find(reel: Reel, terms: list[Term], start: tuple[int, int] = (0, 0)) -> Found:
+    """In order. The work is bounded, whatever the size."""
+    matches, bytes_left, tries_left = list[Match](), _MOST_BYTES, _MOST_LINES_TRIED
+    longest = max(terms, key=lambda term: len(term.text))
+    for index in _candidates(reel, terms, start[0]):
+        if bytes_left <= 0:
+            return Found(matches, (index, 0))
+        bytes_left -= reel.pieces[index].weight * 2
+        for spot, line in _lines_with(longest, reel, index):
+            if (index, spot.line) < start:
+                continue
+            if len(matches) == _MOST_MATCHES or not (tries_left := tries_left - 1):
+                return Found(matches, (index, spot.line))
+            places = [place.start for term in terms if (place := term.first_in(line))]
+            if len(places) == len(terms):
+                matches.append(Match(spot, reel.part_holding(index), _excerpt(line.original, min(places))))
+    return Found(matches, None)
+
+
+def _candidates(reel: Reel, terms: list[Term], first: int) -> list[int]:
+    """The pieces that the index does not rule out. A command is indexed with its first passage."""
+    pieces, expression = reel.pieces[first:], all_of(terms)
+    documents = [piece.document_id for piece in pieces if piece.document_id is not None]
+    if not expression or not documents:
+        return [index for index, piece in enumerate(pieces, first) if piece.indexing != Indexing.NEVER]
+    rows = reel.store.rows(
+        f"SELECT rowid FROM {RUNS.text_index} WHERE {RUNS.text_index} MATCH ?"
+        f" AND rowid BETWEEN ? AND ? AND +rowid {LISTED}",
+        *(expression, min(documents), max(documents), listed(documents)),
+    )
+    named = {document_id for (document_id,) in rows}
+    return [
+        index
+        for index, piece in enumerate(pieces, first)
+        if piece.document_id in named or piece.indexing > Indexing.DONE
+    ]
+
+
+def _lines_with(term: Term, reel: Reel, index: int) -> Iterator[tuple[Spot, Text]]:
+    """Those that may have it."""
+    piece, word = reel.pieces[index], term.text.split()[0]
+    if not index or reel.pieces[index - 1].run_id != piece.run_id:
+        command = reel.store.value("SELECT command FROM runs WHERE id = ?", piece.run_id)
+        yield Spot(piece.run_id), Text(command)
+    text = Text(styled.plain(reel.text(index)).decode(errors="replace"))
+    number, end = piece.line, 0
+    while (at := text.lowered.find(word, end)) >= 0:
+        number += text.original.count("\n", end, at)
+        end = after if (after := text.original.find("\n", at)) >= 0 else len(text.original)
+        line = text.original[text.original.rfind("\n", 0, at) + 1 : end]
+        yield Spot(piece.run_id, piece.stream, number), Text(line)
+
+
+def _excerpt(line: str, at: int) -> str:
+    start = max(at - _BEFORE, 0)
+    shown = " ".join(line[start : start + _LONGEST_EXCERPT].split())
+    return "…" * bool(line[:start].strip()) + shown + "…" * (len(line) > start + _LONGEST_EXCERPT)
