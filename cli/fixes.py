@@ -5,13 +5,10 @@ import msgspec
 
 from ..core.errors import MwError, UsageError
 from ..core.ids import Ref
-from ..core.records import Advice, Fix
+from ..recall.advice_text import advice_lines
 from .call import Call, json_option
-from .consent import counted
 from .display import Display, harmless
-from .hints import contract_line, how_often
-
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
+from .hints import contract_line
 
 
 @click.command(
@@ -44,7 +41,7 @@ def fix(call: Call, name: str | None, mute: bool | None, as_json: bool) -> None:
         return call.print_json({"run_id": run.id} | msgspec.structs.asdict(advice))
     display = Display(call.caller)
     call.print(f"{display.command(run)}  {display.paint(f'c:{run.id} · {display.path(run.cwd)}', 'dim')}")
-    _print_advice(call, advice)
+    call.print("\n".join(advice_lines(display, advice)))
     return None
 
 
@@ -65,47 +62,3 @@ def hint(call: Call, words: tuple[str, ...], as_json: bool) -> None:
         call.print_json(advice)
     elif advice and advice.seen:
         call.print(contract_line(advice))
-
-
-def _print_advice(call: Call, advice: Advice) -> None:
-    display = Display(call.caller)
-    call.print(f"  {display.paint(harmless(advice.error), 'red')}")
-    others = ", ".join(f"c:{each}" for each in advice.similar_run_ids)
-    facts = [f"seen {advice.seen} times, also in {others}" if others else "seen once"]
-    facts += [f"went away by itself {counted(advice.flaky, 'time')}, so it may be flaky"] * bool(advice.flaky)
-    call.print(display.paint("  " + "; ".join(facts + ["muted"] * advice.muted), "dim"))
-    for lesson in advice.lessons:
-        call.print(
-            f"\n{display.paint(f'Lesson n:{lesson.id}', 'bold')}\n  " + harmless(lesson.text, newline="\n  ")
-        )
-    for each in advice.fixes:
-        _print_fix(call, each)
-    if not advice.fixes:
-        call.print("\nNo fix recorded yet.")
-
-
-def _print_fix(call: Call, fix: Fix) -> None:
-    display = Display(call.caller)
-    title = "Doubtful fix" if fix.standing == "historical" else f"{fix.standing.capitalize()} fix"
-    by = f" by {harmless(fix.agent)}" if fix.agent != "terminal" else ""
-    when = f"last on {display.time(fix.last_worked_at)}{by} in {display.path(fix.cwd)}"
-    call.print(f"\n{display.paint(title, 'bold')}: worked {how_often(fix)}, {when}")
-    if fix.similar_error:
-        call.print(f"  for a similar error: {harmless(fix.similar_error)}")
-    for command in fix.commands:
-        call.print("  $ " + harmless(command, newline="\n    "))
-    for edit in fix.edits:
-        for line in (
-            edit.diff.removesuffix("\n").split("\n")
-            if edit.diff
-            else [f"{edit.path} was edited; no diff was kept"]
-        ):
-            colour = _DIFF_COLOURS.get(line[:1])
-            shown = harmless(line.expandtabs(4))
-            call.print(f"  {display.paint(shown, colour) if colour else shown}")
-    steps = "".join(f", c:{each}" for each in fix.step_run_ids if each != fix.retry_run_id)
-    call.print(
-        display.paint(
-            f"  evidence: c:{fix.failed_run_id} failed{steps}, c:{fix.retry_run_id} got past it", "dim"
-        )
-    )

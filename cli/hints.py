@@ -4,17 +4,18 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..core.calls import HINT_OPENING
-from ..core.records import Advice, Fix
+from ..core.records import Advice
+from ..core.wording import harmless
 from ..ipc import fields
 from ..ipc.messages import Failure
-from .display import harmless
+from ..recall.advice_text import how_often
+from ..recall.display import shortened
 
 if TYPE_CHECKING:
     from ..recall.fixes.hints import Hint
     from ..store.database import Store
 
 _LONGEST_COMMAND, _LONGEST_LESSON, _LONGEST_ERROR = 120, 160, 60
-_LONGEST_MACHINE = 60
 _MOST_COMMANDS, _MOST_DIFF_LINES = 6, 30
 
 
@@ -55,16 +56,16 @@ def evidence_of(hint: "Hint") -> dict[str, object]:
 
 def agent_text(hint: "Hint") -> str:
     """All that was recorded stands on lines of its own behind a bar, so it cannot pass for our words."""
-    fix, lines = hint.fix, [f"error: {_cut(hint.advice.error, 200)}"]
-    lines += (f"approved lesson n:{each.id}: {_cut(each.text, 600)}" for each in hint.advice.lessons)
+    fix, lines = hint.fix, [f"error: {shortened(hint.advice.error, 200)}"]
+    lines += (f"approved lesson n:{each.id}: {shortened(each.text, 600)}" for each in hint.advice.lessons)
     if fix:
-        place = f" in {_cut(fix.cwd, 200)}" if fix.elsewhere and fix.cwd else ""
+        place = f" in {shortened(fix.cwd, 200)}" if fix.elsewhere and fix.cwd else ""
         lines.append(
             f"{fix.standing} fix, worked {how_often(fix)}{place} (evidence: `mw fix c:{fix.failed_run_id}`):"
         )
         if fix.similar_error:
-            lines.append(f"it was for a similar error: {_cut(fix.similar_error, 200)}")
-        lines += (f"$ {_cut(command, 400)}" for command in fix.commands[-_MOST_COMMANDS:])
+            lines.append(f"it was for a similar error: {shortened(fix.similar_error, 200)}")
+        lines += (f"$ {shortened(command, 400)}" for command in fix.commands[-_MOST_COMMANDS:])
         changes = [line for edit in fix.edits for line in edit.diff.splitlines() or [f"edited {edit.path}"]]
         lines += (harmless(line[:200].expandtabs(4)) for line in changes[:_MOST_DIFF_LINES])
         lines += ["…"] * (len(changes) > _MOST_DIFF_LINES)
@@ -76,23 +77,23 @@ def agent_text(hint: "Hint") -> str:
 
 def prompt_line(hint: "Hint") -> str:
     fix, lesson = hint.fix, hint.lesson
-    about = "this" if hint.is_for_main_error else f"“{_cut(hint.advice.error, _LONGEST_ERROR)}”"
+    about = "this" if hint.is_for_main_error else f"“{shortened(hint.advice.error, _LONGEST_ERROR)}”"
     if fix is None:
         assert lesson
-        return f"lesson n:{lesson.id} on {about}: {_cut(lesson.text, _LONGEST_LESSON)}"
+        return f"lesson n:{lesson.id} on {about}: {shortened(lesson.text, _LONGEST_LESSON)}"
     if fix.similar_error:
-        about = f"the similar “{_cut(fix.similar_error, _LONGEST_ERROR)}”"
+        about = f"the similar “{shortened(fix.similar_error, _LONGEST_ERROR)}”"
     is_sure = fix.standing == "confirmed" or not fix.is_guess
     opening = (
         f"{about} was fixed {how_often(fix)} by" if is_sure else f"{about} went away {how_often(fix)} after"
     )
-    also = f" (lesson n:{lesson.id}: {_cut(lesson.text, _LONGEST_LESSON // 2)})" if lesson else ""
+    also = f" (lesson n:{lesson.id}: {shortened(lesson.text, _LONGEST_LESSON // 2)})" if lesson else ""
     # A command that rewrote another project's file is not one to paste here.
     if fix.by_edits or (fix.elsewhere and _writes_files(fix.summary)):
         place = f" in {harmless(fix.cwd.rpartition('/')[2])}" if fix.elsewhere and fix.cwd else ""
-        return f"{opening} {_cut(fix.summary, _LONGEST_COMMAND)}{place}; `mw fix` shows how{also}"
+        return f"{opening} {shortened(fix.summary, _LONGEST_COMMAND)}{place}; `mw fix` shows how{also}"
     if not _fits(fix.summary):
-        return f"{opening}: {_cut(fix.summary, _LONGEST_COMMAND)} (`mw fix` shows all){also}"
+        return f"{opening}: {shortened(fix.summary, _LONGEST_COMMAND)} (`mw fix` shows all){also}"
     return f"{opening}{also}: {fix.summary}"
 
 
@@ -101,7 +102,7 @@ def contract_line(advice: Advice) -> str:
     parts = [f"seen {advice.seen} times" if advice.seen > 1 else "seen once"]
     # A colon after `fix` would read as a marker.
     parts += (
-        f"lesson n:{each.id}: {_cut(each.text, _LONGEST_LESSON)}".replace("fix:", "fix -")
+        f"lesson n:{each.id}: {shortened(each.text, _LONGEST_LESSON)}".replace("fix:", "fix -")
         for each in advice.lessons[:1]
     )
     if not advice.fixes:
@@ -110,21 +111,14 @@ def contract_line(advice: Advice) -> str:
     marker = "historical candidate" if fix.standing == "historical" else f"{fix.standing} fix"
     if fix.by_edits or not _fits(fix.summary):
         done = (
-            _cut(fix.summary, _LONGEST_COMMAND).replace("fix:", "fix -") if fix.by_edits else "a long command"
+            shortened(fix.summary, _LONGEST_COMMAND).replace("fix:", "fix -")
+            if fix.by_edits
+            else "a long command"
         )
         return "; ".join(
             [*parts, f"{done} worked {how_often(fix)}", f"{marker}: mw fix c:{fix.failed_run_id}"]
         )
     return "; ".join([*parts, f"worked {how_often(fix)}", f"{marker}: {fix.summary}"])
-
-
-def how_often(fix: Fix) -> str:
-    return ("once" if fix.tried == 1 else f"{fix.worked} of {fix.tried} times") + on_machine(fix)
-
-
-def on_machine(fix: Fix) -> str:
-    # A colon could read as the marker before a command.
-    return f" on {_cut(fix.machine, _LONGEST_MACHINE).replace(':', ' ')}" if fix.machine else ""
 
 
 def _writes_files(command: str) -> bool:
@@ -136,8 +130,3 @@ def _writes_files(command: str) -> bool:
 
 def _fits(command: str) -> bool:
     return len(command) <= _LONGEST_COMMAND and harmless(command) == command
-
-
-def _cut(text: str, length: int) -> str:
-    line = harmless(" ".join(text[: 4 * length].split()))
-    return line if len(line) <= length else f"{line[: length - 1]}…"

@@ -12,6 +12,7 @@ import click
 from ..core.amounts import parse_age
 from ..core.errors import UsageError
 from ..core.ids import Ref, far_id
+from ..recall.display import age
 from .call import POSITIVE, Call, ForwardedCall, json_option
 from .display import Display, harmless, zone_named
 from .embeddings import top_up
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from ..recall.search import Hit, Scope
     from ..store.database import Store
 
-_AGES = (("y", 365 * 86_400), ("w", 7 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 _ANY_SIZE = 1 << 40
 
 
@@ -266,7 +266,7 @@ def _print_hit(
         f"{outcome}  {harmless(hit.agent or '')} {harmless(hit.role or '')}" if hit.conversation else outcome
     )
     agent = hit.agent != "terminal" and not hit.conversation and harmless(hit.agent or "")
-    facts = [machine and f"on {harmless(machine)}", _age(hit), display.path(hit.cwd), agent]
+    facts = [machine and f"on {harmless(machine)}", age(hit.created_at), display.path(hit.cwd), agent]
     facts.append(hit.count > 1 and f"{hit.count}{'+' * hit.count_is_partial} times")
     facts.append(hit.source == "note" and hit.status != "active" and harmless(hit.status))
     ref = far_id(hit.ref, remote)
@@ -301,10 +301,3 @@ def _explanation(hit: "Hit") -> list[str]:
     if hit.feedback:
         lines.append(f"feedback: net {hit.feedback.net:+d}, nudge {hit.feedback.nudge:+.2f}")
     return lines
-
-
-def _age(hit: "Hit") -> str:
-    if hit.created_at.year == 1970:
-        return "time unknown"
-    seconds = int(time.time() - hit.created_at.timestamp())
-    return next((f"{seconds // size}{unit} ago" for unit, size in _AGES if seconds >= size), "just now")

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NoReturn
 
@@ -18,6 +18,7 @@ from . import damage, schema
 MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
 _BUSY_SECONDS = 5.0
 _BUSY_PAUSE = 0.001
+_STEPS_BETWEEN_CHECKS = 1000
 _USUAL_LOG_BYTES = 8 << 20
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
@@ -130,6 +131,18 @@ class Store:
         """A view that does not change while several queries run."""
         with nullcontext() if self._connection.in_transaction else self._transaction("DEFERRED"):
             yield
+
+    @contextmanager
+    def abandoning(self, is_unwanted: Callable[[], bool]) -> Iterator[None]:
+        """For reading only. Leaves the block early, and quietly, once its answer is unwanted."""
+        self._connection.set_progress_handler(is_unwanted, _STEPS_BETWEEN_CHECKS)
+        try:
+            with suppress(apsw.InterruptError):
+                yield
+        finally:
+            self._connection.set_progress_handler(None)
+            if self._connection.in_transaction:
+                self.execute("ROLLBACK")
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:

@@ -3,10 +3,10 @@
 import click
 
 from ...core.ids import Ref
+from ...recall.advice_text import on_machine
 from ..call import Call, json_option
 from ..consent import counted, some_of
 from ..display import Display, harmless
-from ..hints import on_machine
 from ..notes.arguments import row
 
 
