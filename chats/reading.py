@@ -80,7 +80,7 @@ class Document(msgspec.Struct):
 
 
 def chats(
-    store: Store, *, cwd: str = "", source: str = "", limit: int = 20, everything: bool = False
+    store: Store, *, cwd: str = "", source: str = "", limit: int = 20, skip: int = 0, everything: bool = False
 ) -> list[Chat]:
     """Latest first. Sub-agents' and automatic reviews are among them only with `everything`."""
     with store.reading():
@@ -88,8 +88,8 @@ def chats(
             f"{_CONVERSATION} WHERE (?1 = '' OR instr(cwd || '/', rtrim(?1, '/') || '/') = 1)"
             " AND (?2 = '' OR engine = ?2 COLLATE NOCASE) AND (?3 OR kind IN ('main', 'fork'))"
             " AND EXISTS (SELECT 1 FROM turns WHERE conversation_id = conversations.id)"
-            " ORDER BY updated_at DESC, id DESC LIMIT ?4",
-            *(cwd, source, everything, limit),
+            " ORDER BY updated_at DESC, id DESC LIMIT ?4 OFFSET ?5",
+            *(cwd, source, everything, limit, skip),
         )
         return [_chat(store, row) for row in rows]
 

@@ -36,6 +36,11 @@ class Neighbour(msgspec.Struct, kw_only=True):
     created_at: datetime
 
 
+class DescribedLink(Link):
+    from_summary: str
+    to_summary: str
+
+
 def link(store: Store, start: Ref, end: Ref, relation: str = RELATED) -> Link:
     """Making the same link again changes nothing."""
     with writing(store) as writer:
@@ -102,6 +107,15 @@ def neighbours(store: Store, ref: Ref) -> list[Neighbour]:
                 created_at=moment(created_at),
             )
             for other, is_outward, relation, created_at in found
+        ]
+
+
+def newest(store: Store, *, limit: int, skip: int = 0) -> list[DescribedLink]:
+    with store.reading():
+        sql = "SELECT from_id, to_id, relation FROM links ORDER BY id DESC LIMIT ? OFFSET ?"
+        return [
+            DescribedLink(*row, *(memories.summary(store, Ref.of(end)) for end in row[:2]))
+            for row in store.rows(sql, limit, skip)
         ]
 
 

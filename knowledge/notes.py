@@ -62,9 +62,9 @@ def newest(store: Store, *, limit: int, project: str | None = None, hidden_too: 
     )
 
 
-def pending(store: Store) -> list[Note]:
+def pending(store: Store, *, limit: int = -1, skip: int = 0) -> list[Note]:
     """The review queue, oldest first."""
-    return notes_where(store, f"WHERE {PENDING_NOTE} ORDER BY created_at, id")
+    return notes_where(store, f"WHERE {PENDING_NOTE} ORDER BY created_at, id LIMIT ? OFFSET ?", limit, skip)
 
 
 def count_pending(store: Store) -> int:

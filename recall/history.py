@@ -59,11 +59,12 @@ def runs_where(store: Store, clause: str, *values: Any) -> list[Run]:
         return [_run(store, *row) for row in store.rows(f"{_RUNS} {clause}", *values)]
 
 
-def sessions(store: Store, *, limit: int | None, project: str | None = None) -> list[Session]:
+def sessions(store: Store, *, limit: int | None, project: str | None = None, skip: int = 0) -> list[Session]:
     found = store.rows(
-        f"{_SESSIONS} WHERE ?1 IS NULL OR project = ?1 ORDER BY started_at DESC, id DESC LIMIT ?2",
+        f"{_SESSIONS} WHERE ?1 IS NULL OR project = ?1 ORDER BY started_at DESC, id DESC LIMIT ?2 OFFSET ?3",
         project and project.removeprefix("project:"),
         -1 if limit is None else limit,
+        skip,
     )
     return [_session(*row) for row in found]
 
@@ -81,6 +82,10 @@ def far_machine(store: Store, memory_id: int) -> str | None:
     source = source_of(memory_id)
     sql = f"SELECT machine FROM {source.table} WHERE id = ? AND machine IN other_machines"
     return store.value(sql, memory_id - source.first_id)
+
+
+def other_machines(store: Store) -> set[str]:
+    return {name for (name,) in store.rows("SELECT name FROM other_machines")}
 
 
 def newest_session_here(store: Store) -> int | None:

@@ -14,15 +14,9 @@ if TYPE_CHECKING:
 _MOST_FILES = 20
 
 
-def headline(decision: "Decision") -> str:
-    from ...knowledge.decisions.summary import sections
-
-    found = sections(decision)
-    text = next((found[name] for name in ("decision", "intent", "summary", "why") if name in found), "")
-    return " ".join(str(text).split())
-
-
 def print_list(call: Call, decisions: "list[Decision]", when_empty: str) -> None:
+    from ...knowledge.decisions.summary import headline
+
     day = Display(call.caller).time
     rows = [
         (each.ref, day(each.created_at)[:10], each.repo_name or "", (each.commit or "")[:8], headline(each))

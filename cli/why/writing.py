@@ -13,7 +13,6 @@ from ..display import harmless
 from ..notes.printing import confirm
 from ..notes.remembering import origin_of
 from .files import LARGEST_SUMMARY, edited, read_text
-from .printing import headline
 from .reading import filter_options, wanted_by
 
 _LARGEST_EXPORT = 1 << 30
@@ -82,6 +81,7 @@ def rm(call: Call, names: tuple[str, ...], force: bool, as_json: bool) -> None:
     """Remove decisions, with all their versions, from every file."""
     from ...knowledge.decisions import listing, saving
     from ...knowledge.decisions.records import decision_of
+    from ...knowledge.decisions.summary import headline
 
     store = call.current_store()
     if not force:

@@ -78,6 +78,12 @@ def sections(record: Reasoning) -> dict[str, str | list[str]]:
     return {name: value for name, value in found.items() if value}
 
 
+def headline(record: Reasoning) -> str:
+    found = sections(record)
+    text = next((found[name] for name in ("decision", "intent", "summary", "why") if name in found), "")
+    return " ".join(str(text).split())
+
+
 def render(record: Reasoning, *, for_editing: bool = False, without: str = "") -> str:
     """For editing, the empty sections have their headings too."""
     found, parts = sections(record), []

@@ -1,10 +1,12 @@
 """What happened, in order."""
 
+import re
 from collections.abc import Collection
 from datetime import datetime
 
 import msgspec
 
+from ...core.errors import UsageError
 from ...core.ids import Ref
 from ...core.records import moment
 from ...store.database import Store
@@ -63,3 +65,21 @@ def timeline(
                 )
     events.sort(key=lambda event: event.time)
     return events[-limit:] if latest else events[:limit], len(events) > limit
+
+
+def going_back(
+    store: Store, *, project: str | None = None, cursor: str = "", limit: int = 100
+) -> tuple[list[Event], str | None]:
+    """Newest first, and the cursor of the events before them.
+
+    A cursor is a time to end before, and how many events of its last millisecond have been shown.
+    """
+    if not (given := re.fullmatch(r"(?:(-?\d{1,15})(?:\.(\d{1,6}))?)?", cursor)):
+        raise UsageError(f"{cursor[:40]!r} is not a cursor from an earlier page")
+    end_ms, shown = int(given[1]) if given[1] else None, int(given[2] or 0)
+    events, has_more = timeline(store, project=project, end_ms=end_ms, limit=shown + limit, latest=True)
+    earlier = None
+    if has_more:
+        oldest = events[0].time
+        earlier = f"{round(oldest.timestamp() * 1000) + 1}.{sum(each.time == oldest for each in events)}"
+    return events[::-1][shown:], earlier

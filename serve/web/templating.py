@@ -9,9 +9,10 @@ from urllib.parse import quote
 
 import jinja2
 from jinja2.runtime import Context
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ...core.wording import counted, duration, harmless
+from . import charts
 
 _LINE_OR_CELL = re.compile(r"[^\n\t]+")
 
@@ -38,7 +39,9 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters.update(when=_when, duration=duration, counted=counted, number="{:,}".format)
-    templates.filters.update(tilde=_tilde, clipped=_clipped, segment=_segment)
+    templates.filters.update(tilde=_tilde, clipped=_clipped, segment=_segment, marked=_marked)
+    templates.filters.update(compact=charts.compact)
+    templates.globals.update(charts=charts)
     return templates
 
 
@@ -67,6 +70,15 @@ def _tilde(path: str | None) -> str:
 
 def _clipped(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def _marked(text: str, words: list[str]) -> Markup:
+    pattern = "|".join(map(re.escape, sorted(filter(None, words), key=len, reverse=True)))
+    pieces = re.split(f"(?i)({pattern})", text) if pattern else [text]
+    return Markup().join(
+        Markup("<mark>{}</mark>").format(legible(piece)) if number % 2 else escape(legible(piece))
+        for number, piece in enumerate(pieces)
+    )
 
 
 def _segment(name: str) -> str:

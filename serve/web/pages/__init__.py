@@ -2,4 +2,9 @@
 
 from starlette.routing import BaseRoute
 
-routes: list[BaseRoute] = []
+from . import agents, searching, work, written
+from .problems import exception_handlers
+
+__all__ = ["exception_handlers", "routes"]
+
+routes: list[BaseRoute] = [*searching.routes, *work.routes, *agents.routes, *written.routes]

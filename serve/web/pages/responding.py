@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from ....knowledge import notes
+from ....recall import history
 from ....store.database import Store
 from ..stores import with_store
 from ..templating import render
@@ -24,12 +25,12 @@ def page(template: str) -> Callable[[View], Callable[[Request], Response]]:
     def decorate(view: View) -> Callable[[Request], Response]:
         @wraps(view)
         def endpoint(request: Request) -> Response:
-            (values, pending_count), warnings = with_store(
-                request, lambda store: (view(request, store), notes.count_pending(store))
+            (values, frame), warnings = with_store(
+                request, lambda store: (view(request, store), _frame(store))
             )
             if isinstance(values, Response):
                 return values
-            return respond(request, template, pending_count=pending_count, warnings=warnings, **values)
+            return respond(request, template, warnings=warnings, **frame, **values)
 
         return endpoint
 
@@ -38,6 +39,15 @@ def page(template: str) -> Callable[[View], Callable[[Request], Response]]:
 
 def respond(request: Request, template: str, *, status_code: int = 200, **values: Any) -> HTMLResponse:
     return HTMLResponse(render(template, zone=zone_of(request), request=request, **values), status_code)
+
+
+def _frame(store: Store) -> dict[str, Any]:
+    """What every page needs."""
+    return {
+        "pending_count": notes.count_pending(store),
+        "other_machines": history.other_machines(store),
+        "is_demo": store.data.is_demo,
+    }
 
 
 def zone_of(request: Request) -> tzinfo | None:
