@@ -27,6 +27,7 @@ _EARLY_STAGES = (
     re.compile(r"syntax|indentation|taberror|(?:^|: )expected |unexpected (?:token|end|eof)|unclosed"),
     re.compile(r"no module named|cannot find module"),
 )
+_LONGEST_SHORT_OUTPUT = 16 << 10
 _CANNOT_START = (126, 127)
 _WRAPPED = re.compile(r"(?:\S*/)?mw(?:-run|\s+replay)\s")
 
@@ -125,6 +126,12 @@ def examine_waiting(store: Store, seconds: float) -> bool:
             examine(store, run_id)
             store.execute("DELETE FROM unexamined WHERE run_id = ?", run_id)
     return bool(run_id)
+
+
+def short_output(store: Store, run_id: int) -> str:
+    """Empty if it is too long to read while a prompt waits."""
+    size = sum(each.size for each in passages.of_memories(store, [Ref("command", run_id).memory_id]))
+    return _text(store, run_id).decode(errors="replace") if size <= _LONGEST_SHORT_OUTPUT else ""
 
 
 def _text(store: Store, run_id: int) -> bytes:

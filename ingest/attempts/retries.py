@@ -25,6 +25,7 @@ _NARROWING_FOR = {
     "py.test": {"-k", "-m"},
     "unittest": {"-k"},
 }
+_LINKED = re.compile(r"-l.+|.+\.(?:[aco]|so|cc|cpp|cxx)")
 
 
 class Retry(Enum):
@@ -45,6 +46,8 @@ def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
     removed, added = list(before - after), list(after - before)
     if role_of(failed) == Role.CHECKS and _runs_more_tests(failed, removed, added):
         removed = added = []
+    if before == after and _links_in_other_order(failed, later, error_line):
+        return Retry.AMENDED
     # Leaving out a flag is no remedy unless the error is about that flag.
     if not added and not any(_is_operand(word) or _is_named(word, error_line) for word in removed):
         is_same = _telling(failed.launch) == _telling(later.launch)
@@ -54,7 +57,11 @@ def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
     if narrowing or _NARROWING_FOR.get(failed.family, set()).intersection(added):
         return None
     lost, gained = ([word for word in words if _is_operand(word)] for words in (removed, added))
-    if len(removed) == len(added) == 1 and _has_other_value(failed, later, removed[0], added[0], error_line):
+    if len(removed) == len(added) == 1 and (
+        _has_other_value(failed, later, removed[0], added[0], error_line)
+        or _has_longer_list(failed, later, removed[0], added[0])
+        or _has_mended_filter(failed, removed[0], added[0], error_line)
+    ):
         return Retry.AMENDED
     if lost:
         return Retry.AMENDED if _is_corrected(failed, lost, gained, error_line) else None
@@ -79,9 +86,29 @@ def _is_operand(word: str) -> bool:
 
 
 def _is_named(flag: str, error_line: str) -> bool:
-    return (
-        len(flag) > 2 and flag.lstrip("-").removeprefix("l").partition("=")[0].lower() in error_line.lower()
-    )
+    """As a word of its own: `std::cout` says nothing of `-std=c++17`."""
+    name = re.escape(flag.lstrip("-").removeprefix("l").partition("=")[0].lower())
+    return len(flag) > 2 and bool(re.search(rf"(?<![a-z])(?:l|lib)?{name}(?![a-z]|::)", error_line.lower()))
+
+
+def _links_in_other_order(failed: Step, later: Step, error_line: str) -> bool:
+    """A linker takes from a library only what the files before it lack."""
+    before, after = (list(filter(_LINKED.fullmatch, step.arguments)) for step in (failed, later))
+    return "undefined reference" in error_line and before != after and sorted(before) == sorted(after)
+
+
+def _has_longer_list(failed: Step, later: Step, old: str, new: str) -> bool:
+    """As `-cp out:lib` has after `-cp out`."""
+    flag = _previous(failed.arguments, old)
+    is_value = flag.startswith("-") and flag == _previous(later.arguments, new)
+    return is_value and role_of(failed) == Role.RUNS and {*re.split("[:,]", old)} < {*re.split("[:,]", new)}
+
+
+def _has_mended_filter(failed: Step, old: str, new: str, error_line: str) -> bool:
+    """Another way to the same fields. A filter that asks for others only looks around."""
+    before, after = (re.findall(r"\w+", word) for word in (old, new))
+    is_filter = failed.program in ("jq", "yq") and failed.operands[:1] == [old]
+    return is_filter and before == after and any(word in error_line for word in before)
 
 
 def _previous(words: tuple[str, ...], word: str) -> str:

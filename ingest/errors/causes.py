@@ -26,7 +26,7 @@ _CAUSES = Table(
     ("in @inc", r"(?P<core>cant locate (?P<subject>\S+) in @inc)"),
     ("not fully merged", r"branch \S+ (?P<core>is not fully merged)"),
     ("no matching distribution", r"(?P<core>no matching distribution found for (?P<subject>[\w.-]+)\S*)"),
-    ("cannot find module|cannot find package", rf"(?P<core>cannot find (?:module|package) {_NAME})"),
+    ("cannot find module|cannot find package", rf"(?P<core>cannot find (?:module|package) {_NAME}(?<!\w\.))"),
     ("cannot find name", rf"(?P<core>cannot find name {_NAME}(?<!\.))"),
     ("declaration file", rf"(?P<core>could not find a declaration file for module {_NAME}(?<!\.))"),
     ("missing script", r"missing script: (?P<subject>\S+)"),

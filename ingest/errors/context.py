@@ -14,6 +14,7 @@ from .tables import compiled
 _LIBRARY = r"site-packages|dist-packages|/lib/python\d|node_modules|^node:|^<frozen|java\.base/|jdk\."
 _FRAME = r'^File "(?P<file>[^"]+)", line \d+(?:, in (?P<function>\S+))?'
 _CARETS = r"^[\^~][\^~ ]*$"
+_PROPERTY = r"^(?!code|name|syscall)\w+: '.*'"
 _LONGEST_TRACEBACK = 16 << 10
 _MOST_FRAMES = 12
 
@@ -154,11 +155,15 @@ def _frame_below(line: Line) -> Context | None:
         return None
     own = next((each for each in frames if not compiled(_LIBRARY).search(each[0][3:] + each["file"])), None)
     own = own if own and not own["file"].startswith("node:") else None
-    above = [each.text for each in line.above(3) if each.text]
-    if len(above) > 1 and compiled(_CARETS).match(above[0]):
-        words = above[1]
-    else:
-        words = (own["function"] or base_name(own["file"])) if own else ""
+    above = [each.text for each in line.above(4) if each.text]
+    source = above[1] if len(above) > 1 and compiled(_CARETS).match(above[0]) else ""
+    caller = (own["function"] or base_name(own["file"])) if own else ""
+    if source and above[2:] and compiled(_LIBRARY).search(above[2]):
+        # A library throws from one line for all its callers. node lists what it was given after the stack.
+        given = _first(_PROPERTY, line.below(_MOST_FRAMES + 6))
+        caller = base_name(own["file"]) if own and "<anonymous>" in caller else caller
+        source = f"{caller} {given[0] if given else ''}".strip() or source
+    words = source or caller
     return Context(words, (own["file"],) if own else (), confirmed=True)
 
 

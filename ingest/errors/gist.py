@@ -18,13 +18,17 @@ _MISSING = "no such file or directory"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _SOURCE = r"\.(?:[chm]|cc|[ch]pp|cxx|rs|go|py|[cm]?[jt]sx?|java|kt|rb|php|sh|mk|txt|json|ya?ml|toml|cmake)"
 _HEADER_OR_PACKAGE = r"(?![./~]).*\.(?:h|hh|hpp|hxx)$|@|[\w-]+(?:\.[\w-]+)+(?::\d+)?/"
+_IN_A_PACKAGE = r"(?:.*/)?((?:node_modules|site-packages|dist-packages)/(?:@[^/]+/)?[^/.@][^/]*)/[^/]"
 
 
 def _short_path(match: re.Match[str]) -> str:
     """A file's base name. Slashes stay in other names: `sys/io.h`, `@types/node`, `origin/main`."""
     path = match[0].rstrip(".")
     name = path.rstrip("/").rpartition("/")[2]
-    is_file = path.startswith(("/", "./", "../", "~/")) or compiled(r"\w\.[a-z]\w*$").search(name)
+    if installed := compiled(_IN_A_PACKAGE).match(path):
+        # Every package has an `index.js`.
+        return f"{installed[1]}/{name}{match[0][len(path) :]}"
+    is_file = path.startswith(("/", ".", "~/")) or compiled(r"\w\.[a-z]\w*$").search(name)
     if not is_file or not name or compiled(_HEADER_OR_PACKAGE).match(path):
         return match[0]
     return name + match[0][len(path) :]
@@ -67,6 +71,7 @@ _REWRITES = Table(
     ("", r"(?<![\w.-])(?:\d+h)?(?:\d+m)?\d+(?:\.\d+)?(?: ?(?:[mn\u00b5]s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?)|s)\b", "<time>"),
     ("ib|bytes|kb|mb|gb", r"(?<![\w.-])\d+(?:\.\d+)? ?(?:[kmg]i?b|bytes)\b", "<size>"),
     # Places in files.
+    ("(at ", r" \(at (?:[^\s()]+:\d+|<unknown>)\)", ""),
     (":", rf"(?<=\*\*\* \[)[^\s:]+:\d+: |{_WORD}[^\s:(\[]+(?:{_SOURCE}|makefile)(?::\d+){{1,2}}(?::|\b)", ""),
     ("):", rf"{_WORD}[^\s(]+\(\d+,\d+\):", ""),
     (" line ", r" at \S+\.\w+ line \d+", ""),

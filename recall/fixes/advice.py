@@ -7,6 +7,8 @@ import msgspec
 
 from ...core.records import Advice, Fix, moment
 from ...ingest.attempts.attempt import Attempt, attempt
+from ...ingest.attempts.roles import Role, role_of
+from ...ingest.attempts.steps import steps_of
 from ...ingest.errors import FoundError
 from ...store.database import Store
 from .credit import Credit, Episode, subjects_of
@@ -86,7 +88,7 @@ def best_advice(
     """For the first of the errors that has a fix or a lesson, or else for the first."""
     first = None
     for error in errors:
-        advice = advice_on(store, error, place, besides=besides)
+        advice = advice_on(store, error, place, besides=besides, is_lesser=first is not None)
         if offered_fix(advice) or advice.lessons:
             return advice
         first = first or advice
@@ -98,10 +100,19 @@ def offered_fix(advice: Advice) -> Fix | None:
 
 
 def advice_on(
-    store: Store, error: Known, place: int | None, *, besides: int = 0, now: Attempt | None = None
+    store: Store,
+    error: Known,
+    place: int | None,
+    *,
+    besides: int = 0,
+    now: Attempt | None = None,
+    is_lesser: bool = False,
 ) -> Advice:
-    """`place` is where it has come up, if that is known. `now` is that run, if it is not stored yet."""
-    fixes, flaky = _fixes(store, error, place, now)
+    """`place` is where it has come up, if that is known. `now` is that run, if it is not stored yet.
+
+    It `is_lesser` if it has come up beside a main error.
+    """
+    fixes, flaky = _fixes(store, error, place, now, is_lesser)
     similar = store.rows(
         "SELECT run_id FROM failures WHERE fingerprint = ? AND run_id != ? ORDER BY started_at DESC LIMIT ?",
         *(error.fingerprint, besides, _MOST_SIMILAR),
@@ -118,7 +129,9 @@ def advice_on(
     )
 
 
-def _fixes(store: Store, error: Known, place: int | None, now: Attempt | None) -> tuple[list[Fix], int]:
+def _fixes(
+    store: Store, error: Known, place: int | None, now: Attempt | None, is_lesser: bool
+) -> tuple[list[Fix], int]:
     """Best first, and how often the error went away with nothing done."""
     newest = f"ORDER BY started_at DESC LIMIT {_MOST_EPISODES}"
     rows = set(
@@ -137,6 +150,8 @@ def _fixes(store: Store, error: Known, place: int | None, now: Attempt | None) -
             continue
         if credit == Credit():
             flaky += outcome == "passed"
+        elif is_lesser and _was_for_another(store, error, episode, credit):
+            continue
         elif outcome == "passed" or not (
             _broke_something(store, retry_id, credit) or _only_reworded(store, episode, credit)
         ):
@@ -180,6 +195,12 @@ def _only_reworded(store: Store, episode: Episode, credit: Credit) -> bool:
     """After some command a lesser line has gone, while the main error stays."""
     main = "SELECT outcome FROM failures WHERE run_id = ? AND rank = 0"
     return credit.is_guess and not credit.edits and store.value(main, episode.failed.id) == "same"
+
+
+def _was_for_another(store: Store, error: Known, episode: Episode, credit: Credit) -> bool:
+    """It trailed a main error then too, and nothing done was about it. Many causes share one consequence."""
+    main = "SELECT fingerprint FROM failures WHERE run_id = ? AND rank = 0"
+    return credit.is_guess and store.value(main, episode.failed.id) != error.fingerprint
 
 
 def _broke_something(store: Store, retry_id: int, credit: Credit) -> bool:
@@ -248,7 +269,11 @@ def _fix(
 
 def summary_of(credit: Credit) -> str:
     commands = " && ".join(credit.key)
-    paths = [edit.path for edit in credit.edits if edit.path.rpartition("/")[2] not in commands]
+    # `sed -i … a.c` tells of its edit. `gcc a.c` does not.
+    writing = " ".join(
+        each for each in credit.key if {Role.WRITES, Role.CHANGES} & {*map(role_of, steps_of(each))}
+    )
+    paths = [edit.path for edit in credit.edits if edit.path.rpartition("/")[2] not in writing]
     more = len(paths) - _MOST_FILES_NAMED
     files = ", ".join(paths[:_MOST_FILES_NAMED]) + (f" and {more} more" if more > 0 else "")
     if commands and files:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from ...core.records import Edit
@@ -13,12 +14,14 @@ from ...ingest.attempts.steps import Step, steps_of
 from ...ingest.errors import find_errors
 from ...store.database import Store
 from ...store.history_marks import HISTORY
+from .bystanders import did_nothing, was_prescribed
 from .caution import is_reckless, reaches_out, swaps_the_code
 
 _MOST_RUNS_BETWEEN = 1000
 # With more than this done, and none of it naming what the error is about, any guess may be wrong.
 _MOST_UNRELATED_COMMANDS, _MOST_UNRELATED_FILES = 4, 6
 _LONGEST_WRITING_COMMAND = 100
+_MOST_EARLIER_TRIES = 8
 _GIT_REMEDIES = ("add", "fetch", "init", "remote", "tag")
 _AFFIX = re.compile(r"^(?:-l|lib(?=...)|\.+)")
 _PROSE = re.compile(r"(?i)\.(?:md|rst|adoc)$|(?:^|/)(?:readme|todo|notes|changelog|licen[cs]e)(?:\.txt)?$")
@@ -76,7 +79,7 @@ class Episode:
             kinds = {_kind(each.step) for each in related}
             others = [each for each in changes if _kind(each.step) not in kinds]
             return self._credit(related[-2:], [*others, *amended])
-        if amended and self._names_a_subject(self._added_by(amended[0].step)):
+        if amended and self._names_a_subject(self._changed_by(amended[0].step)):
             return self._credit(amended, changes)
         is_aimed = any(is_named or self._names_a_subject(edit.diff) for edit, is_named in edits.items())
         rivals = self._having(Role.INSTALLS, Role.SETS) if is_aimed else changes
@@ -84,12 +87,17 @@ class Episode:
             return None
         if edits and not rivals and not amended:
             return self._credit(self._writing_commands(edits), [], tuple(edits), is_guess=not is_aimed)
-        chosen = [*changes, *self._scripts(alone=not changes and not amended), *amended]
+        # What was only removed has to be made again.
+        scripts_at = min((each.run.started_at for each in self._having(Role.RUNS)), default=0)
+        is_unfinished = all(
+            each.step.program == "rm" and each.run.started_at <= scripts_at for each in changes
+        )
+        chosen = [*changes, *self._scripts(alone=is_unfinished and not amended), *amended]
         chosen += self._writing_commands(edits) if edits else self._having(Role.WRITES)
         if len({each.step.text for each in chosen}) > _MOST_UNRELATED_COMMANDS:
             return None
         if chosen:
-            return self._credit(chosen, [], tuple(edits), is_guess=True)
+            return self._credit(self._without_vain_tries(chosen), chosen, tuple(edits), is_guess=True)
         return Credit() if self._was_left_alone() else None
 
     def has_tried(self, commands: tuple[str, ...]) -> bool:
@@ -111,6 +119,14 @@ class Episode:
         )
         is_weak = bool(is_guess and is_test and key and is_aside)
         return Credit(_texts(key), _texts(every), run_ids, edits, is_guess, is_weak)
+
+    def _without_vain_tries(self, chosen: list[Action]) -> list[Action]:
+        *earlier, last = sorted(chosen, key=lambda each: (each.run.started_at, each.run.id))
+        if earlier and was_prescribed(self._store, self.failed.id, last.step):
+            earlier = [each for each in earlier if each.step.program != last.step.program]
+        alone = [each for each in earlier if len(steps_of(each.run.command)) == 1]
+        idle = [each for each in alone if did_nothing(self._store, each.run.id)]
+        return [*(each for each in earlier if each not in idle), last]
 
     def _may_be_offered(self, action: Action) -> bool:
         step, failing = action.step, self.failed.step
@@ -205,11 +221,27 @@ class Episode:
     def _amendment(self) -> list[Action]:
         before, after = self.failed.step, self.retry.step
         is_amended = before and after and retry_of(before, after, self._line) not in (None, Retry.REPEATED)
-        return [Action(after, self.retry, Role.CHANGES)] if after and is_amended else []
+        if not (after and is_amended) or self._has_failed_as(after):
+            return []
+        return [Action(after, self.retry, Role.CHANGES)]
 
-    def _added_by(self, step: Step) -> str:
+    def _has_failed_as(self, step: Step) -> bool:
+        """Going back to a command that met this error too, after a variation did not help, mends nothing."""
+        tries = self._store.rows(
+            "SELECT run_id, outcome = 'same' OR retry_id = ?4 FROM failures"
+            " WHERE task = ?1 AND started_at <= ?2 AND run_id != ?3"
+            " AND fingerprint IN (SELECT fingerprint FROM failures WHERE run_id = ?3)"
+            " ORDER BY started_at DESC LIMIT ?5",
+            *(self.failed.task, self.failed.started_at, self.failed.id, self.retry.id, _MOST_EARLIER_TRIES),
+        )
+        steps = (attempt(self._store, run_id).step for run_id, _ in takewhile(lambda row: row[1], tries))
+        return any(each and retry_of(each, step, self._line) == Retry.REPEATED for each in steps)
+
+    def _changed_by(self, step: Step) -> str:
+        """The words that it adds, and those that they replace."""
         before = self.failed.step or step
-        return " ".join({*step.launch, *step.arguments} - {*before.launch, *before.arguments})
+        old, new = {*before.launch, *before.arguments}, {*step.launch, *step.arguments}
+        return " ".join(old ^ new) if new - old else ""
 
     def _edits(self) -> tuple[dict[Edit, bool], list[Action]]:
         """The edits, each with whether the failure named its file, and scripts that made a missing file."""

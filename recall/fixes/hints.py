@@ -63,5 +63,5 @@ def _advice_in_turn(
     for error in errors[1:]:
         # Beside an error that names its cause, one that names none is usually its consequence.
         if error.subjects or not errors[0].subjects:
-            yield error, advice_on(store, Known.of(error), now.place, now=now)
+            yield error, advice_on(store, Known.of(error), now.place, now=now, is_lesser=True)
     yield errors[0], with_fixes_of_kin(store, main, Known.of(errors[0]), now)

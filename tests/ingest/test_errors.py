@@ -84,6 +84,8 @@ def test_its_line_alone_and_quoted_in_prose_gives_the_same_gist(gist):
     ("a.c:1:2: error: \u2018n\u2019 undeclared (first use in this function)", "/b/c.c:9:1: error: 'n' undeclared (first use in this function); did you mean 'm'?", "d.c:3:3: error: use of undeclared identifier 'n'"),
     ("ModuleNotFoundError: No module named 'yaml'", "/usr/bin/python3: No module named yaml", "E   ModuleNotFoundError: No module named 'yaml'"),
     ("error: job 3f2a9c1b7d (pid 71) at 0x7f12345678 lost /tmp/tmpab12cd_x/a.db at 10:11:12 after 3ms", "error: job 99ee0c1b11 (pid 5) at 0x55aa345000 lost /var/a.db at 23:00:01 after 1.5s"),
+    ("jq: error (at a.json:0): Cannot index array", "jq: error (at <stdin>:12): Cannot index array"),
+    ("bash: .venv/bin/serve: Permission denied", "bash: ./.venv/bin/serve: Permission denied"),
     ("fatal: The current branch a has no upstream branch.", "fatal: The current branch fix/b has no upstream branch."),
 ])  # fmt: skip
 def test_one_error_in_other_words_and_places(lines):
@@ -101,6 +103,9 @@ def test_one_error_in_other_words_and_places(lines):
     ("ERROR: No matching distribution found for x=={}", "1.2", "1.3"),
     ("m.go:2:8: no required module provides package example.com/{}/v2; to add it:", "a", "b"),
     ("A.java:2: error: cannot find symbol\n  x\n  ^\n  symbol:   class {}", "List", "Map"),
+    ("Error: Cannot find module '/a/node_modules/{}/dist/index.js'. Please verify", "@a/shared", "@a/schema"),
+    ("conf line 3: {}\nconf: terminating, 1 bad configuration options", "no argument", "extra arguments"),
+    ("node:internal/url:8\n  parse(input);\n  ^\n\nTypeError: Invalid URL\n    at f (/a/b.js:1:2) {{\n  code: 'X',\n  input: '{}'\n}}", "undefined", "v1"),
     (traceback("{}", "AssertionError"), "assert ready", "assert done"),
     (traceback("connect()", "ConnectionRefusedError: [Errno 111] Connection refused") + CAUSED + traceback("get()", "http.ConnectionError: no answer on {}"), "db:80", "db:81"),
 ])  # fmt: skip

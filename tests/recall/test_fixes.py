@@ -6,11 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from memorywhale.cli.hints import contract_line, prompt_line
 from memorywhale.core.ids import Ref
+from memorywhale.core.records import Edit
 from memorywhale.ingest import saving
 from memorywhale.ingest.attempts.retries import retry_of
 from memorywhale.ingest.attempts.roles import main_step, role_of
 from memorywhale.ingest.attempts.steps import steps_of
 from memorywhale.recall import forgetting, removal
+from memorywhale.recall.fixes.advice import summary_of
+from memorywhale.recall.fixes.credit import Credit
 from memorywhale.recall.fixes.hints import Hint
 from memorywhale.recall.fixes.lookup import advice_for_text
 
@@ -73,6 +76,8 @@ def story(desk, failing, output, between, retry):
         (["git switch main"], "python app.py", None),
         (["rm yaml.py"], "python app.py", "rm yaml.py"),
         (["rm -rf .venv", "uv sync"], "python app.py", "rm -rf .venv && uv sync"),
+        (["rm -rf .venv", "./mkenv"], "python app.py", "rm -rf .venv && ./mkenv"),
+        ([("npm install", "\nup to date in 1s\n", 0), "uv sync"], "python app.py", "uv sync"),
         (["find . -name '*.pyc' -delete"], "python app.py", "find . -name '*.pyc' -delete"),
         (["uv sync"], "python app.py 2>/dev/null || true", None),
         (["uv sync"], "python app.py >log 2>&1; echo done", None),
@@ -128,6 +133,11 @@ def test_the_credit_goes_to_what_changed_something(desk, between, retry, fix):
         ("gcc main.c", "gcc -E main.c", None),
         ("conv --from yaml a.txt", "conv --from toml a.txt", "AMENDED"),
         ("docker run --rm yaml", "docker run --rm alpine", None),
+        ("cc -am=1 a.c", "cc a.c", "REPEATED"),
+        ("java -cp out App", "java -cp out:lib App", "AMENDED"),
+        ("java -cp out App", "java -cp lib App", None),
+        ("jq .yaml a.json", "jq '.[].yaml' a.json", "AMENDED"),
+        ("jq .yaml a.json", "jq . a.json", None),
         ("pip install dist/yaml", "pip install yaml==2.1", "AMENDED"),
     ],
 )
@@ -181,6 +191,38 @@ def test_a_variation_that_fails_too_is_passed_over_and_not_counted_twice(desk):
     assert desk.offered(failed) == "rm .git/index.lock"
     failed = story(desk, "gcc main.c", NO_SQRT, [("gcc main.c -lz", NO_SQRT)], "gcc main.c -lm")
     assert [(fix.summary, fix.worked) for fix in desk.advice(failed).fixes] == [("gcc main.c -lm", 1)]
+
+
+def test_going_back_to_a_command_that_failed_too_is_no_fix(desk):
+    between = [("TZ=UTC python app.py", NO_YAML), "uv sync"]
+    assert desk.offered(story(desk, "python app.py", NO_YAML, between, "python app.py")) == "uv sync"
+
+
+def test_libraries_put_in_order_are_a_fix(desk):
+    assert desk.offered(story(desk, "gcc -lm main.c", NO_SQRT, [], "gcc main.c -lm")) == "gcc main.c -lm"
+
+
+def test_an_edit_is_told_beside_a_command_that_only_reads_the_file():
+    edits = (Edit("a.c", ""),)
+    assert summary_of(Credit(("gcc -O2 a.c",), edits=edits)) == "gcc -O2 a.c  # and edits to a.c"
+    assert summary_of(Credit(("sed -i 1d a.c",), edits=edits)) == "sed -i 1d a.c"
+
+
+def test_earlier_tries_give_way_to_what_the_error_asked_for(desk):
+    untidy = "go: updates to go.mod needed; to update it:\n\tgo mod tidy\n"
+    failed = story(desk, "go build", untidy, ["go mod download", "go mod tidy"], "go build")
+    (fix,) = desk.advice(failed).fixes
+    assert (fix.summary, fix.commands) == ("go mod tidy", ["go mod download", "go mod tidy"])
+    gone = "E: Package 'python-pip' has no installation candidate\n"
+    failed = story(desk, "apt install python-pip", gone, ["apt update"], "apt install python3-pip")
+    assert desk.offered(failed) == "apt install python3-pip"
+
+
+def test_a_shared_consequence_does_not_carry_a_fix_to_another_cause(desk):
+    both = "error: the {} is out of order\nerror: no compiler has been chosen\n"
+    failed = story(desk, "./prepare", both.format("compiler"), ["export CC=gcc"], "./prepare")
+    assert desk.offered(failed) == "export CC=gcc"
+    assert desk.offered(desk.type("./prepare", both.format("toolchain"))) is None
 
 
 def test_the_errors_own_words_widen_or_narrow_the_credit(desk):
