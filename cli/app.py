@@ -48,6 +48,8 @@ _PROGRAMS = {
     "mw-remember": ("capture", "remember"),
     "mw-recover": ("capture", "recover"),
     "mw-mcp": ("mcp", "mcp"),
+    "mw-serve": ("serving", "serve"),
+    "mw-view": ("serving", "view"),
 }
 
 

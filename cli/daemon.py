@@ -7,6 +7,7 @@ from ..core.settings import daemon_allowed
 from ..daemon import lifetime
 from ..ipc.client import ping
 from ..ipc.journal import Journal, journal_of, recordings
+from ..serve.web.listening import running_servers
 from .call import Call, json_option
 from .display import harmless
 
@@ -128,8 +129,11 @@ def _report(call: Call, as_json: bool) -> None:
     pid = lifetime.answering_pid(call.data)
     # A journal goes a moment before the daemon has looked at the files that its command left.
     backlog = len(waiting_journals(call)) or min(1, int(((pid and ping(call.data)) or {}).get("saving", 0)))
+    url = next((server.url() for server in running_servers(call.data) if server.by_daemon), None)
     if as_json:
-        call.print_json({"running": pid is not None, "pid": pid, "backlog": backlog})
+        call.print_json({"running": pid is not None, "pid": pid, "backlog": backlog, "serving": url})
     else:
         state = f"running, pid {pid}" if pid else "not running"
-        call.print(f"{state}; {backlog} capture{'s' * (backlog != 1)} waiting")
+        call.print(
+            f"{state}; {backlog} capture{'s' * (backlog != 1)} waiting{f'; serving {url}' if url else ''}"
+        )

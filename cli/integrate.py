@@ -69,7 +69,7 @@ def integrate(
         if revert or wanted != agents.Wanted():
             raise UsageError(f"mw edits nothing for {name}; `mw integrate {name}` says what to do")
         return GUIDES[name](call, as_json)
-    targets = agents.chosen_targets(call, name, wanted, revert=revert)
+    targets = agents.chosen_targets(call, name, wanted, revert=revert, writes=not (dry_run or check))
     if check:
         report = agents.check(call, targets)
     else:

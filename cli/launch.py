@@ -37,6 +37,14 @@ def mw_mcp() -> None:
     _exit_with("mw-mcp", lambda arguments: _run_here("mw-mcp", arguments))
 
 
+def mw_serve() -> None:
+    _exit_with("mw-serve", lambda arguments: _run_here("mw-serve", arguments))
+
+
+def mw_view() -> None:
+    _exit_with("mw-view", lambda arguments: _run_here("mw-view", arguments))
+
+
 def from_shell() -> None:
     """What the start-up scripts in hooks/shell run. They read one line of reply from our stdout."""
     _exit_with("mw", _from_shell)

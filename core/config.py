@@ -145,6 +145,18 @@ class Ssh(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("the timeout must be from 1 to 3600 seconds")
 
 
+class Serve(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # Whether the daemon hosts mw-serve.
+    enabled: bool = False
+    host: str = "127.0.0.1"
+    port: int = 7071
+    api: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.port <= 65535:
+            raise ValueError("the port must be from 0 to 65535")
+
+
 class Config(msgspec.Struct, frozen=True):
     machine: str = ""
     review_agent_memories: bool = True
@@ -155,6 +167,7 @@ class Config(msgspec.Struct, frozen=True):
     index: Index = msgspec.field(default_factory=Index)
     profile: Profile = Profile()
     resume: Resume = Resume()
+    serve: Serve = Serve()
     # Spelt as the Rust MemoryWhale spells them.
     mempalace_command: str = "mempalace-mcp"
     mempalace_add_tool: str = "mempalace_add_drawer"

@@ -20,6 +20,7 @@ class DataDir:
         self.pause_flag = f"{self.root}/paused"
         self.pauses = f"{self.root}/pauses"
         self.forgotten = f"{self.root}/forgotten.json"
+        self.serve_token = f"{self.root}/serve.token"
         # The kind of filesystem that `root` is on, if other hosts may share it.
         self.network = network_kind(self.root)
         # What no two hosts may share. It is `root` itself unless that is on the network.

@@ -3,9 +3,12 @@
 import os
 import subprocess
 import time
+from contextlib import suppress
 
 import msgspec
 
+from ..core.config import Serve, parse_config, read_config
+from ..core.errors import MwError
 from ..core.paths import DATA_DIR_VARIABLE, DataDir
 from ..core.process import python_command
 from .log import log
@@ -117,7 +120,7 @@ class SwitchedHandle:
         self._process: subprocess.Popen[bytes] | None = None
 
     def keep_running(self) -> None:
-        if not os.path.exists(self._switch):
+        if not self._is_on():
             self.stop()
             self._next_start = 0.0
         elif (
@@ -133,6 +136,27 @@ class SwitchedHandle:
         if process:
             process.kill()
             process.communicate()
+
+    def _is_on(self) -> bool:
+        return os.path.exists(self._switch)
+
+
+class WebHandle(SwitchedHandle):
+    """mw-serve, while config.toml asks for it. A change to its settings starts it again."""
+
+    def __init__(self, data: DataDir) -> None:
+        super().__init__(data, "serve.web.background", data.config)
+        self._settings, self._text = Serve(), ""
+
+    def _is_on(self) -> bool:
+        # A broken config leaves it as it is.
+        with suppress(MwError, ValueError):
+            if (text := read_config(self._switch)) != self._text:
+                self._text, settings = text, parse_config(text).serve
+                if settings != self._settings:
+                    self.stop()
+                    self._settings, self._next_start = settings, 0.0
+        return self._settings.enabled
 
 
 def _start(data: DataDir, module: str, stdout: int) -> subprocess.Popen[bytes]:

@@ -20,7 +20,7 @@ from ..ipc.address import event_socket, request_socket, socket_directory
 from ..ipc.client import ERROR, LOCAL, OK
 from ..ipc.messages import Failure, Hook, Ping, Query, Receipt, Stop
 from . import lifetime
-from .jobs import SwitchedHandle, WorkerHandle
+from .jobs import SwitchedHandle, WebHandle, WorkerHandle
 from .log import log, rotate_log
 from .watcher import Watcher
 
@@ -59,6 +59,7 @@ class Server:
         self._worker = WorkerHandle(data)
         self._indexer = SwitchedHandle(data, "daemon.indexer", data.index_roots)
         self._syncer = SwitchedHandle(data, "daemon.syncer", data.hub)
+        self._web = WebHandle(data)
         self._waiting: list[_Waiting] = []
         self._queries: queue.SimpleQueue[_Waiting] = queue.SimpleQueue()
         # Each with the recording that answering it has written, if any.
@@ -202,6 +203,7 @@ class Server:
             self._worker.keep_running()
             self._indexer.keep_running()
             self._syncer.keep_running()
+            self._web.keep_running()
             rotate_log(self._data)
 
     def _check_installation(self) -> None:
@@ -235,6 +237,7 @@ class Server:
         self._context.destroy()
         self._indexer.stop()
         self._syncer.stop()
+        self._web.stop()
         self._worker.finish(_LONGEST_FLUSH)
         try:
             # Only the short stand-in for a long path is ever empty.

@@ -18,7 +18,7 @@ SECRET_PRINTERS = (
     *("vault login", "vault token", "vault print", "doppler secrets", "gh auth token", "git credential*"),
     *("gcloud print-*-token", "gcloud secrets access", "az keyvault secret", "az get-access-token"),
     *("aws get-secret-value", "aws get-login-password", "aws --with-decryption", "kubectl get secret* -o*"),
-    "kubectl create token",
+    *("kubectl create token", "mw-serve --print-token"),
 )
 
 _RULE = re.compile(r"""capture\s*[=:]\s*["']?([\w-]+)["']?\s*(?:#.*)?""", re.IGNORECASE)

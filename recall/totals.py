@@ -21,13 +21,16 @@ class Totals(msgspec.Struct):
     recall: RecallTotals
 
 
+def memory_count(store: Store) -> int:
+    return store.value(f"SELECT (SELECT count(*) FROM runs) + count(*) FROM notes WHERE {VISIBLE_NOTE}")
+
+
 def totals(store: Store) -> Totals:
     with store.reading():
-        runs, errors, latest_run = store.row(
-            "SELECT (SELECT count(*) FROM runs), (SELECT count(*) FROM runs WHERE exit_code != 0),"
-            " (SELECT max(started_at) FROM runs)"
+        errors, latest_run = store.row(
+            "SELECT (SELECT count(*) FROM runs WHERE exit_code != 0), (SELECT max(started_at) FROM runs)"
         )
-        notes, latest_note = store.row(f"SELECT count(*), max(created_at) FROM notes WHERE {VISIBLE_NOTE}")
+        latest_note = store.value(f"SELECT max(created_at) FROM notes WHERE {VISIBLE_NOTE}")
         latest = max(latest_run or 0, latest_note or 0)
         when = moment(latest) if latest else "none"
-        return Totals(runs + notes, errors, when, store.data.store, recall_totals(store))
+        return Totals(memory_count(store), errors, when, store.data.store, recall_totals(store))

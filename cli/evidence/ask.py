@@ -65,7 +65,7 @@ def ask(
         about = f"about c:{failure.run.id}" if failure else f"about s:{session_id}"
         where = "is on the clipboard" if copied else "was printed, since there is no clipboard"
         call.warn(f"the prompt {about} {where}; paste it into {url}")
-    opened = not no_open and _open(url)
+    opened = not no_open and open_browser(url)
     if as_json:
         call.print_json(msgspec.structs.asdict(digest) | {"url": url, "copied": copied, "opened": opened})
 
@@ -105,7 +105,7 @@ def _copy(text: str) -> bool:
     return False
 
 
-def _open(url: str) -> bool:
+def open_browser(url: str) -> bool:
     import webbrowser
 
     # Over SSH it would fall back on a text browser, which takes the terminal and can run no chat.

@@ -21,6 +21,7 @@ from ...hooks.integrations.operations import (
     endpoint_at,
 )
 from ...hooks.integrations.own_files import read_skill
+from ...serve.web.tokens import chosen_token
 from ..call import Call
 from ..display import harmless
 from .guides import GUIDES
@@ -66,7 +67,7 @@ def integrator(call: Call) -> Integrator:
     return Integrator(call.data, own_launcher())
 
 
-def chosen_targets(call: Call, name: str, wanted: Wanted, *, revert: bool) -> list[Target]:
+def chosen_targets(call: Call, name: str, wanted: Wanted, *, revert: bool, writes: bool) -> list[Target]:
     if name not in CLIENTS:
         raise UsageError(f"there is no client {name[:40]!r}; choose from {', '.join([*CLIENTS, *GUIDES])}")
     client = CLIENTS[name]
@@ -81,6 +82,9 @@ def chosen_targets(call: Call, name: str, wanted: Wanted, *, revert: bool) -> li
     if wanted.http is not None and (name != "rho" or "mcp" not in parts):
         raise UsageError("--http is for Rho's MCP server")
     endpoint = None if wanted.http is None or revert else endpoint_at(wanted.http, wanted.token)
+    if endpoint and not endpoint.token:
+        # mw-serve wants its token on this machine too. Looking must not make one.
+        endpoint = endpoint._replace(token=chosen_token(call.data) if writes else "unwritten")
     skill_name, skill = read_skill(absolute(wanted.skill)) if wanted.skill else (NAME, None)
     targets = []
     for part in parts:

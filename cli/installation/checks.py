@@ -29,7 +29,7 @@ from ...ipc import client
 from ...recorder.shell import users_shell
 from ..call import Call
 from ..daemon import waiting_journals
-from . import agent_checks, decisions, hub, store_file
+from . import agent_checks, dashboard, decisions, hub, store_file
 from .findings import Finding, failed, fine, named, warning
 
 _LITTLE_SPACE = 500_000_000
@@ -243,4 +243,5 @@ CHECKS: dict[str, Callable[[Call], Iterator[Finding]]] = {
     "wiring": _wiring,
     "service": _service,
     "hub": hub.check,
+    "dashboard": dashboard.check,
 }

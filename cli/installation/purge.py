@@ -96,6 +96,8 @@ def _own_files(data: DataDir) -> list[str]:
         # Other programs use these names too, so they count only where we have been at work.
         paths += [data.log, f"{data.log}.1", data.pause_flag, data.pauses, data.forgotten, data.index_roots]
         paths += [log_path(data), f"{log_path(data)}.1", data.hub, data.last_sync]
+        # The Rust tool keeps its token in the same file.
+        paths += [] if os.path.exists(f"{data.root}/{RUST_STORE}") else [data.serve_token]
         paths += [path for old in store_file.set_aside(data) for path in store_file.with_side_files(old)]
     if _config_is_ours_alone(data):
         paths.append(data.config)

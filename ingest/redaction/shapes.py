@@ -5,6 +5,8 @@ from typing import NamedTuple
 # Stands in for one cell of a secret while its line may still be redrawn. A private-use character.
 MASK = "\U0010fff0".encode()
 REDACTED = b"[REDACTED]"
+# How the tokens that mw-serve makes begin. They are 64 hex digits, which would pass for a digest.
+OWN_TOKEN_START = "6d77746b"
 
 _WORD = r"""(?:"[^"\n]+"|'[^'\n]+'|[^\s"'-][^\s]*)"""
 _SAME_COMMAND = r"(?:[ \t][^\n;|&]*?)?[ \t]"
@@ -22,6 +24,7 @@ SHAPES = [
     Shape(r"\x{10fff0}[\x{10fff0}\w+/=-]*", "|\U0010fff0tail|"),
     Shape(r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b", "|AKIA~Q7X2M4N6P8R0T3V5|"),
     Shape(r"gh[pousr]_[A-Za-z0-9]{16,}", "|ghp_~a1B2c3D4e5F6g7H8i9J0|"),
+    Shape(OWN_TOKEN_START + "[0-9a-f]{56}", f"|{OWN_TOKEN_START}~{'a1b2c3d' * 8}|"),
     Shape(r"github_pat_\w{20,}", "|github_pat_~11AAB2c3D4e5F6g7H8_i9J0|"),
     Shape(r"\bgl(?:pat|ptt|rt|dt|cbt|oas)-[\w.-]{19,}\w", "|glpat-~a1B2c3D4e5F6g7H8i9J0|"),
     Shape(r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}", "|xoxb-~1234-5678-a1B2c3D4|"),

@@ -1,20 +1,38 @@
 """The routes, behind the gate."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from starlette.applications import Starlette
-from starlette.routing import Mount
+from starlette.middleware import Middleware
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from ...core.paths import DataDir
-from . import pages
+from . import login, pages
+from .access import Access
+from .api import api_routes
+from .gate import Gate
+from .mcp_endpoint import McpEndpoint
+from .refusals import MCP
 from .stores import Memories
 
 
-def make_app(data: DataDir, *, api: bool = False) -> Starlette:
-    static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")), name="static")
+def make_app(
+    data: DataDir, access: Access, *, host: str, api: bool, report: Callable[[str], object]
+) -> Starlette:
+    """`report` is told of faults, in one line that quotes no capture."""
+    memories = Memories(data)
     app = Starlette(
-        routes=[static, *pages.routes], exception_handlers=getattr(pages, "exception_handlers", {})
+        routes=[
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")), name="static"),
+            Route(MCP, McpEndpoint(memories)),
+            *login.routes,
+            *api_routes(enabled=api),
+            *pages.routes,
+        ],
+        middleware=[Middleware(Gate, access, host, report)],
+        exception_handlers=getattr(pages, "exception_handlers", {}),
     )
-    app.state.data, app.state.memories = data, Memories(data)
+    app.state.data, app.state.memories, app.state.access = data, memories, access
     return app

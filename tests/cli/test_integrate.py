@@ -297,10 +297,14 @@ def test_rho_over_http(user):
     def entry():
         return user.read(".rho/config.toml")["mcp"]["servers"]["memorywhale"]
 
+    DataDir.from_environment().create()
     before, token = user.files(), Path(DataDir.from_environment().root, "mcp-authorization")
     assert "needs --token" in user.refusal("rho", "--http", "http://box.invalid/mcp", status=2)
     user.integrate("rho", "--http")
-    assert entry() == {"transport": "streamable_http", "url": "http://127.0.0.1:7071/mcp"}
+    assert (entry()["transport"], entry()["url"]) == ("streamable_http", "http://127.0.0.1:7071/mcp")
+    own = token.with_name("serve.token")
+    assert token.read_text() == f"Bearer {own.read_text().strip()}" and "allow_insecure_http" not in entry()
+    own.unlink()
     shown = user.integrate("rho", "--http", "http://box.invalid/mcp", "--token", "hunter2")
     assert entry()["allow_insecure_http"] and "Authorization" in entry()["headers_from_env"]
     assert token.read_text() == "Bearer hunter2" and token.stat().st_mode & 0o777 == 0o600

@@ -44,7 +44,7 @@ def connect():
 
 
 def test_start_status_restart_stop(box):
-    assert box.json("daemon", "status") == {"running": False, "pid": None, "backlog": 0}
+    assert box.json("daemon", "status") == {"running": False, "pid": None, "backlog": 0, "serving": None}
     assert not os.path.exists(box.data.root)
     first = box.json("daemon", "start")
     assert first["running"]
