@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..core.errors import MwError, UsageError
+from ..core.errors import MwError, UsageError, did_you_mean
 from ..core.files import replace_file
 from ..core.locks import locked
 from ..core.paths import DataDir, remove_if_present
@@ -22,7 +22,10 @@ def engines_named(names: Iterable[str]) -> list[str]:
     engines = [name if name in READERS else name.removesuffix("-code").removesuffix("-cli") for name in given]
     for name in engines:
         if name not in READERS:
-            raise UsageError(f"{name!r} is not an agent whose history can be read: {', '.join(READERS)}")
+            raise UsageError(
+                f"{name!r} is not an agent whose history can be read: {', '.join(READERS)}"
+                + did_you_mean(name, READERS)
+            )
     return engines
 
 

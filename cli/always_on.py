@@ -39,7 +39,7 @@ def status(call: Call, as_json: bool) -> None:
     return None
 
 
-@click.group("global", invoke_without_command=True)
+@click.group("global", invoke_without_command=True, epilog="Examples: mw global on, mw global off")
 @click.pass_context
 def global_(context: click.Context) -> None:
     """Record every new terminal."""
@@ -50,7 +50,7 @@ def global_(context: click.Context) -> None:
 global_.add_command(status)
 
 
-@global_.command()
+@global_.command(epilog="Example: mw global on")
 @json_option
 @click.pass_obj
 def on(call: Call, as_json: bool) -> None:
@@ -58,7 +58,7 @@ def on(call: Call, as_json: bool) -> None:
     _switch(call, "global", True, None, as_json, "new terminals are recorded; `mw global off` undoes this")
 
 
-@global_.command()
+@global_.command(epilog="Example: mw global off")
 @json_option
 @click.pass_obj
 def off(call: Call, as_json: bool) -> None:
@@ -68,12 +68,12 @@ def off(call: Call, as_json: bool) -> None:
     )
 
 
-@click.group()
+@click.group(epilog="Example: mw hooks install")
 def hooks() -> None:
     """Record commands, exit codes and times, without output or a PTY."""
 
 
-@hooks.command()
+@hooks.command(epilog="Examples: mw hooks install, mw hooks install zsh")
 @_shell_argument
 @json_option
 @click.pass_obj
@@ -89,7 +89,7 @@ def install(call: Call, shell: str | None, as_json: bool) -> None:
     )
 
 
-@hooks.command()
+@hooks.command(epilog="Example: mw hooks uninstall")
 @_shell_argument
 @json_option
 @click.pass_obj
@@ -127,7 +127,7 @@ def pause(call: Call, session: str | None, everything: bool) -> None:
     )
 
 
-@click.command()
+@click.command(epilog="Examples: mw unpause, mw unpause --all")
 @_session_argument
 @_all_option
 @click.pass_obj

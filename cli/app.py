@@ -18,14 +18,23 @@ from ..ipc import fields
 from ..ipc.client import LOCAL, OK
 from ..ipc.messages import Caller, Failure, Hook, Query
 from .call import Call, ForwardedCall, TooLargeError
-from .registry import Commands, command_in
+from .paging import pager_for
+from .registry import Commands, command_in, help_option
 
-_HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 # Whoever started the daemon is waiting for an answer, and would share the interpreter with the rehearsal.
 _REHEARSALS = ((0.4, b"make: cc: No such file or directory\r\n"), (2.0, b"\x1b[31mfailed\x1b[0m\r\n"))
 
 
-@click.group(cls=Commands, invoke_without_command=True, subcommand_metavar="[COMMAND]")
+@click.group(
+    cls=Commands,
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND]",
+    add_help_option=False,
+    params=[help_option(["-h", "--help"])],
+    epilog="Examples: mw setup (record every new terminal), mw --notes project:shop (record only this one), "
+    "mw search linker error (find it again), mw help search (explain a command), "
+    "mw help --all (say what each one does)",
+)
 @click.option("--notes", help="What the session is for. project:NAME sets its project.")
 @click.option(
     "--live", "--autosave", is_flag=True, help="Accepted and not needed: every session is autosaved."
@@ -43,7 +52,7 @@ def mw(context: click.Context, notes: str | None, live: bool) -> None:
 
 
 # The other programs, each with its module and its command there.
-_PROGRAMS = {
+PROGRAMS = {
     "mw-run": ("capture", "run"),
     "mw-remember": ("capture", "remember"),
     "mw-recover": ("capture", "recover"),
@@ -58,8 +67,14 @@ def run_here(program: str, arguments: list[str], caller_fields: dict[str, object
     if program == "mw":
         # As the daemon would read them. The other programs pass their arguments on untouched.
         arguments = [os.fsencode(argument).decode(errors="replace") for argument in arguments]
-    write = sys.stdout.buffer.write if sys.stdout else len
-    return _run(Call(program, DataDir.from_environment(), caller, write), arguments)
+    call = Call(program, DataDir.from_environment(), caller, sys.stdout.buffer.write if sys.stdout else len)
+    if program != "mw" or not (pager := pager_for(arguments)):
+        return _run(call, arguments)
+    call.write, call.warn = pager.write, pager.warn
+    try:
+        return _run(call, arguments)
+    finally:
+        pager.close()
 
 
 def answer_peer() -> int:
@@ -82,6 +97,7 @@ class Answerer:
         from ..recall import history, search  # noqa: F401
         from ..recall.evidence import briefs, comparison, git_fix, timeline  # noqa: F401
         from ..recall.fixes import outcomes  # noqa: F401
+        from . import help, mistakes  # noqa: F401
 
         assert isinstance(mw, Commands)
         for name in FORWARDED:
@@ -116,17 +132,19 @@ class Answerer:
 
 
 def _run(call: Call, arguments: list[str]) -> int:
-    program = mw if call.program == "mw" else command_in(*_PROGRAMS[call.program])
+    program = mw if call.program == "mw" else command_in(*PROGRAMS[call.program])
     try:
-        with program.make_context(call.program, list(arguments), obj=call, **_HELP) as context:  # pyright: ignore[reportArgumentType]
+        with program.make_context(call.program, list(arguments), obj=call) as context:
             program.invoke(context)
     except click.exceptions.Exit as ending:
         return ending.exit_code
     except click.ClickException as error:
-        message = describe(Exception(error.format_message()))
-        call.warn(message[:1].lower() + message[1:])
+        from .mistakes import explain
+
+        call.warn(explain(error))
         return error.exit_code
     except MwError as error:
-        call.warn(describe(error))
+        if not call.has_reported(describe(error)):
+            call.warn(describe(error))
         return error.exit_code
     return 0

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from ..core.errors import MwError, warn
+from ..core.errors import MwError, describe, warn
 from ..core.paths import DataDir
 from ..ipc.messages import Caller
 
@@ -32,6 +32,7 @@ class Call:
     def __init__(self, program: str, data: DataDir, caller: Caller, write: Callable[[bytes], object]) -> None:
         self.program, self.data, self.caller, self.write = program, data, caller, write
         self._store: Store | None = None
+        self._problems: list[str] = []
 
     def print(self, line: str = "") -> None:
         self.write(line.encode(errors="replace") + b"\n")
@@ -41,6 +42,15 @@ class Call:
 
     def warn(self, message: str) -> None:
         warn(self.program, message)
+
+    def has_reported(self, message: str) -> bool:
+        """A broken config first keeps captures from being saved, and may then stop the command too."""
+        return any(problem.startswith(message) for problem in self._problems)
+
+    def _report(self, problem: str) -> None:
+        if not self.has_reported(problem):
+            self._problems.append(problem)
+            self.warn(problem)
 
     def expect(self, size: int) -> None:
         """Says how large the answer will be, before it is built."""
@@ -63,14 +73,14 @@ class Call:
         from ..ingest import saving
 
         for problem in saving.catch_up(self.store()):
-            self.warn(problem)
+            self._report(problem)
         if os.path.exists(self.data.index_roots):
             from ..chats import indexing
 
             try:
                 indexing.catch_up(self.store())
             except MwError as error:
-                self.warn(str(error))
+                self._report(describe(error))
         return self.store()
 
 
@@ -101,7 +111,7 @@ class ForwardedCall(Call):
 
         store = self.store()
         if problem := saving.config_problem(self.data) or self._problem:
-            self.warn(problem)
+            self._report(problem)
         return store
 
     def _collect(self, data: bytes) -> None:

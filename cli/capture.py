@@ -88,7 +88,7 @@ def _why_not_stored(call: Call, cwd: str | None) -> str:
     return "the daemon is busy; the command waits in the journal"
 
 
-@click.command()
+@click.command(epilog="Example: mw-recover")
 @click.option("--quiet", is_flag=True, help="Print only the number recovered.")
 @json_option
 @_version_option

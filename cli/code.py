@@ -34,7 +34,7 @@ def _query(limit: int) -> Callable[[Any], Any]:
     return lambda command: root(most(json_option(click.pass_obj(command))))
 
 
-@click.group(epilog="Example: mw code index; mw code callers Store.insert")
+@click.group(epilog="Examples: mw code index, mw code callers Store.insert")
 def code() -> None:
     """Find definitions and follow calls in Python, JavaScript, TypeScript, Go, Rust and C."""
 

@@ -14,7 +14,7 @@ from .display import harmless
 _ANY_VALUE = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
-@click.group()
+@click.group(epilog="Examples: mw config show, mw config set retention.max_size 2GB")
 def config() -> None:
     """Show or change the settings in config.toml. Changes apply at once, in open terminals too."""
 

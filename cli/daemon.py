@@ -12,7 +12,7 @@ from .call import Call, json_option
 from .display import harmless
 
 
-@click.group(invoke_without_command=True)
+@click.group(invoke_without_command=True, epilog="Examples: mw daemon status, mw daemon restart")
 @click.pass_context
 def daemon(context: click.Context) -> None:
     """Control the daemon that saves captures. It starts by itself when needed."""
@@ -20,7 +20,7 @@ def daemon(context: click.Context) -> None:
         context.invoke(status)
 
 
-@daemon.command()
+@daemon.command(epilog="Example: mw daemon status --json")
 @json_option
 @click.pass_obj
 def status(call: Call, as_json: bool) -> None:
@@ -28,7 +28,7 @@ def status(call: Call, as_json: bool) -> None:
     _report(call, as_json)
 
 
-@daemon.command()
+@daemon.command(epilog="Example: mw daemon start")
 @json_option
 @click.pass_obj
 def start(call: Call, as_json: bool) -> None:
@@ -38,7 +38,7 @@ def start(call: Call, as_json: bool) -> None:
     _report(call, as_json)
 
 
-@daemon.command()
+@daemon.command(epilog="Example: mw daemon stop")
 @json_option
 @click.pass_obj
 def stop(call: Call, as_json: bool) -> None:
@@ -47,7 +47,7 @@ def stop(call: Call, as_json: bool) -> None:
     _report(call, as_json)
 
 
-@daemon.command()
+@daemon.command(epilog="Example: mw daemon restart")
 @json_option
 @click.pass_obj
 def restart(call: Call, as_json: bool) -> None:
@@ -58,7 +58,7 @@ def restart(call: Call, as_json: bool) -> None:
     _report(call, as_json)
 
 
-@daemon.command()
+@daemon.command(epilog="Example: mw daemon run")
 @click.option("--take-over", is_flag=True, help="Replace a daemon that is running, as the service does.")
 @json_option
 @click.pass_obj
@@ -72,7 +72,7 @@ def run(call: Call, take_over: bool, as_json: bool) -> None:
     _report(call, as_json)
 
 
-@daemon.command()
+@daemon.command(epilog="Example: mw daemon install")
 @json_option
 @click.pass_obj
 def install(call: Call, as_json: bool) -> None:
@@ -88,7 +88,7 @@ def install(call: Call, as_json: bool) -> None:
         call.print(f"wrote {harmless(str(service.definition))}; {service.manager} runs the daemon now")
 
 
-@daemon.command()
+@daemon.command(epilog="Example: mw daemon uninstall")
 @json_option
 @click.pass_obj
 def uninstall(call: Call, as_json: bool) -> None:

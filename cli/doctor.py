@@ -38,7 +38,7 @@ def doctor(context: click.Context, quick: bool, skipped: bool, as_json: bool) ->
         _report(context, examine(context.obj, quick=quick), as_json)
 
 
-@doctor.command()
+@doctor.command(epilog="Example: mw doctor capture")
 @json_option
 @click.pass_context
 def capture(context: click.Context, as_json: bool) -> None:

@@ -12,7 +12,7 @@ from .hints import contract_line
 
 
 @click.command(
-    epilog="Examples: mw fix, mw fix c:12 --mute. `mw config set fixes.hints false` ends all hints."
+    epilog="Examples: mw fix, mw fix c:12 --mute, mw config set fixes.hints false (ends all hints)"
 )
 @click.argument("name", required=False, metavar="[ID]")
 @click.option("--mute/--unmute", default=None, help="Give no more hints for its errors, or give them again.")

@@ -28,7 +28,7 @@ _output_option = click.option("--with-output", is_flag=True, help="Send every co
 
 @click.group(
     invoke_without_command=True,
-    epilog="Example: mw hub join postgresql://alice@db.example.com/memory, then mw hub share api",
+    epilog="Examples: mw hub join postgresql://alice@db.example.com/memory, mw hub share api",
 )
 @click.pass_context
 def hub(context: click.Context) -> None:
@@ -37,7 +37,7 @@ def hub(context: click.Context) -> None:
         context.invoke(status)
 
 
-@hub.command()
+@hub.command(epilog="Example: mw hub join postgresql://alice@db.example.com/memory --project api")
 @_dsn_argument
 @click.option("--project", "names", multiple=True, metavar="NAME", help="Share it, as `mw hub share` does.")
 @_output_option
@@ -73,7 +73,7 @@ def join(
     return None
 
 
-@hub.command()
+@hub.command(epilog="Example: mw hub init postgresql://admin@db.example.com/memory")
 @_dsn_argument
 @json_option
 @click.pass_obj
@@ -86,7 +86,7 @@ def init(call: Call, words: tuple[str, ...], as_json: bool) -> None:
     confirm(call, {"hub": label}, f"the hub's tables are ready in {harmless(label)}", as_json)
 
 
-@hub.command()
+@hub.command(epilog="Example: mw hub share api --dry-run")
 @_names_argument
 @_output_option
 @dry_run_option
@@ -110,7 +110,7 @@ def share(
         _print_previews(call, previews)
 
 
-@hub.command()
+@hub.command(epilog="Example: mw hub unshare api")
 @_names_argument
 @json_option
 @click.pass_obj
@@ -125,7 +125,7 @@ def unshare(call: Call, names: tuple[str, ...], as_json: bool) -> None:
     _sync_if_possible(call, {"unshared": dropped}, as_json)
 
 
-@hub.command()
+@hub.command(epilog="Example: mw hub sync")
 @json_option
 @click.pass_obj
 def sync(call: Call, as_json: bool) -> None:
@@ -137,7 +137,7 @@ def sync(call: Call, as_json: bool) -> None:
     call.print_json(synced) if as_json else _print_synced(call, synced)
 
 
-@hub.command()
+@hub.command(epilog="Example: mw hub status")
 @click.option("--offline", is_flag=True, help="Do not ask the hub.")
 @json_option
 @click.pass_obj
@@ -167,7 +167,7 @@ def status(call: Call, offline: bool, as_json: bool) -> None:
     return None
 
 
-@hub.command()
+@hub.command(epilog="Example: mw hub leave --withdraw")
 @click.option("--withdraw", is_flag=True, help="First take what this machine sent out of the hub.")
 @json_option
 @click.pass_obj

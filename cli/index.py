@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..core.colour import can_redraw
 from ..core.errors import MwError, UsageError
 from .call import Call, json_option
 from .consent import counted
@@ -147,8 +148,6 @@ def _verify(call: Call, roots: "Roots", as_json: bool) -> None:
 
 @contextmanager
 def progress_bar(label: str = "reading") -> Iterator[Callable[[int, int], None]]:
-    with click.progressbar(
-        length=_BAR_STEPS, label=label, file=sys.stderr, hidden=not sys.stderr.isatty()
-    ) as bar:
+    with click.progressbar(length=_BAR_STEPS, label=label, file=sys.stderr, hidden=not can_redraw(2)) as bar:
         yield lambda done, total: bar.update(_BAR_STEPS * done // max(total, 1) - bar.pos)
         bar.update(_BAR_STEPS - bar.pos)

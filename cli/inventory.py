@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..recall.inventory import Share, Volume
 
 
-@click.group()
+@click.group(epilog="Example: mw retention report")
 def retention() -> None:
     """See what is kept. The limits are set with `mw config set retention.max_size` and `max_age`."""
 

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 
+from ..core.colour import wants_colour
 from ..core.errors import MwError, describe, safe_description, warn
 from ..core.paths import DataDir
 from ..core.process import current_directory
@@ -142,7 +143,7 @@ def _forward(arguments: list[str]) -> int:
         pass
     else:
         if reply[0] == client.OK:
-            return _print(2, reply[3]) or _print(1, reply[2]) or int(reply[1])
+            return _print(2, reply[3]) or _print_answer(arguments, reply[2]) or int(reply[1])
         start = reply[1] == b"leaving=1"
     try:
         return _run_here("mw", arguments)
@@ -151,6 +152,24 @@ def _forward(arguments: list[str]) -> int:
             from ..ipc.starter import start_daemon
 
             start_daemon(data)
+
+
+def _print_answer(arguments: list[str], answer: bytes) -> int:
+    if os.isatty(1) and _may_overflow(answer, *os.get_terminal_size(1)):
+        from .paging import pager_for
+
+        if pager := pager_for(arguments):
+            try:
+                pager.write(answer)
+            finally:
+                pager.close()
+            return 0
+    return _print(1, answer)
+
+
+def _may_overflow(text: bytes, columns: int, rows: int) -> bool:
+    """Only a tab is wider than its bytes."""
+    return text.count(b"\n") + (len(text) + 7 * text.count(b"\t")) // max(columns, 1) >= rows - 1
 
 
 def _run_here(program: str, arguments: list[str]) -> int:
@@ -167,7 +186,7 @@ def caller_fields() -> dict[str, object]:
         "build": installed_build(),
         "session": session if is_uid(session) and _is_on_recorded_terminal() else None,
         "width": os.get_terminal_size(1).columns or 80 if on_terminal else 0,
-        "colour": int(on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"),
+        "colour": int(wants_colour(on_terminal=on_terminal)),
         "home": os.environ.get("HOME", ""),
         "cwd": current_directory(),
         "zone": os.environ.get("TZ"),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..core.colour import can_redraw
 from ..core.errors import MwError
 from .call import Call, json_option
 from .consent import dry_run_option
@@ -27,7 +28,7 @@ def sync_mempalace(call: Call, wing: str, limit: int, dry_run: bool, as_json: bo
     """Keep one drawer in MemPalace for each memory here."""
     from ..sync.mempalace.syncing import sync
 
-    is_watched = os.isatty(2) and not dry_run
+    is_watched = can_redraw(2) and not dry_run
 
     def show(result: "Synced | None") -> None:
         if is_watched:

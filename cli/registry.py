@@ -9,6 +9,7 @@ _MODULES = {
     "assets": "asset",
     "chats": "chats chat turns",
     "code": "code",
+    "completions.command": "completions",
     "config": "config",
     "daemon": "daemon",
     "demo": "demo",
@@ -22,6 +23,7 @@ _MODULES = {
     "export": "export",
     "facts": "fact",
     "fixes": "fix hint",
+    "help": "help",
     "importing": "import",
     "hub": "hub",
     "index": "index",
@@ -62,17 +64,6 @@ class Commands(click.Group):
             self.add_command(command_in(_MODULE_OF[cmd_name], cmd_name))
         return self.commands.get(cmd_name)
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _MODULE_OF:
-            self.load_all()  # for click's "did you mean"
-        return super().resolve_command(ctx, args)
-
-    def load_all(self) -> None:
-        for name in _MODULE_OF:
-            self.get_command(None, name)
-
 
 def command_in(module: str, name: str) -> click.Command:
     """Rather than a subcommand of the same name."""
@@ -82,4 +73,29 @@ def command_in(module: str, name: str) -> click.Command:
         if isinstance(each, click.Command)
     ]
     inner = [each for group in found if isinstance(group, click.Group) for each in group.commands.values()]
-    return min((each for each in found if each.name == name), key=lambda each: each in inner)
+    return _with_our_help(min((each for each in found if each.name == name), key=lambda each: each in inner))
+
+
+def help_option(names: list[str]) -> click.Option:
+    return click.Option(
+        names, is_flag=True, is_eager=True, expose_value=False, callback=_show_help, help="Show this help."
+    )
+
+
+def _with_our_help(command: click.Command) -> click.Command:
+    if command.add_help_option:
+        command.add_help_option = False
+        command.params.append(
+            help_option(command.context_settings.get("help_option_names", ["-h", "--help"]))
+        )
+    for each in command.commands.values() if isinstance(command, click.Group) else ():
+        _with_our_help(each)
+    return command
+
+
+def _show_help(context: click.Context, _option: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted:
+        from .help import print_help
+
+        print_help(context)
+        context.exit()

@@ -53,7 +53,7 @@ def rm(call: Call, words: tuple[str, ...], source: str, as_json: bool) -> None:
         call.print(f"removed {harmless(', '.join(names))}")
 
 
-@click.command()
+@click.command(epilog="Example: mw discard")
 @click.pass_obj
 def discard(call: Call) -> None:
     """Throw this terminal's session away, and record no more of it."""
@@ -118,7 +118,9 @@ def forget(call: Call, words: tuple[str, ...], dry_run: bool, yes: bool, as_json
 
     if words == ("-h",):
         # Not an option here, or any text with a dash first and an h in it would ask for help.
-        return call.print(click.get_current_context().get_help())
+        from .help import print_help
+
+        return print_help(click.get_current_context())
     texts = spellings(_text_to_forget(words))
     store = call.current_store()
     if not (dry_run or yes):

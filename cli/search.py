@@ -95,7 +95,14 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     default="keyword",
     help="By words; by meaning, after `mw index --embeddings`; or both.",
 )
-@click.option("-C", "--context", type=click.IntRange(0, 200), default=0, metavar="N", help="Lines around.")
+@click.option(
+    "-C",
+    "--context",
+    type=click.IntRange(0, 200),
+    default=0,
+    metavar="N",
+    help="Show this many lines around each match.",
+)
 @click.option("--exact", is_flag=True, help="Find this very text, in this letter case. Reads the store.")
 @click.option("--regex", is_flag=True, help="Find a regular expression (RE2). Reads the store.")
 @click.option("--use-feedback", is_flag=True, help="Reorder the hits by `mw feedback`.")

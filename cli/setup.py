@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 import msgspec
 
-from ..core.errors import MwError, UsageError, describe
+from ..core.errors import MwError, UsageError, describe, did_you_mean
 from .call import Call, json_option
 from .consent import dry_run_option, yes_option
 from .display import Display, harmless
@@ -70,13 +70,18 @@ class _Walk:
 @yes_option
 @dry_run_option
 @click.option("--quota", metavar="SIZE", help="The disk quota to offer, in place of 2GB.")
-@click.option("--skip", multiple=True, metavar="STEP", help="Leave out recording, service, agents or quota.")
+@click.option(
+    "--skip",
+    multiple=True,
+    metavar="STEP",
+    help="Leave out recording, service, agents, completions or quota.",
+)
 @json_option
 @click.pass_context
 def setup(
     context: click.Context, yes: bool, dry_run: bool, quota: str | None, skip: tuple[str, ...], as_json: bool
 ) -> None:
-    """Offer always-on recording, the service, wiring for coding agents and a disk quota."""
+    """Offer always-on recording, the service, wiring for coding agents, Tab completion and a disk quota."""
     from ..core.config import Retention
     from .installation.checks import rust_store
     from .installation.probe import probe
@@ -84,7 +89,10 @@ def setup(
 
     call: Call = context.obj
     if unknown := set(skip) - set(OFFERS):
-        raise UsageError(f"there is no step {min(unknown)!r}; the steps are {', '.join(OFFERS)}")
+        raise UsageError(
+            f"there is no step {min(unknown)!r}; the steps are {', '.join(OFFERS)}"
+            + did_you_mean(min(unknown), OFFERS)
+        )
     try:
         Retention(max_size=quota or "")
     except ValueError as error:
@@ -110,7 +118,7 @@ def setup(
     context.exit(0 if ok else 1)
 
 
-@click.command()
+@click.command(epilog="Examples: mw uninstall --dry-run, mw uninstall --purge (the recordings too)")
 @click.option("--purge", is_flag=True, help="Also delete the recordings and the config.")
 @yes_option
 @dry_run_option

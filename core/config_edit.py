@@ -11,7 +11,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from .config import Config, parse_config, read_config
-from .errors import MwError, UsageError, describe
+from .errors import MwError, UsageError, describe, did_you_mean
 from .files import replace_file
 from .patterns import compile_user_pattern
 
@@ -36,7 +36,8 @@ def resolve_key(key: str) -> tuple[str, str | None, Any]:
         entry = key[len(name) + 1 :].strip("\"'")
         if entry and isinstance(default, dict) and key.lower().startswith(f"{name}."):
             return name, entry, default
-    raise UsageError(f"unknown setting {key!r}; the settings are {', '.join(defaults)}")
+    advice = did_you_mean(key, defaults) or f"; the settings are {', '.join(defaults)}"
+    raise UsageError(f"unknown setting {key!r}{advice}")
 
 
 def value_of(config: Config, key: str) -> Any:

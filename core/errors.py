@@ -2,6 +2,10 @@
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 # Ends the description of a problem that lasts until its cause is mended.
 WAITING = "; new captures wait in the journal"
 
@@ -23,6 +27,17 @@ def describe(error: BaseException) -> str:
     else:
         text = str(error) or type(error).__name__
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def did_you_mean(word: str, choices: "Iterable[str]") -> str:
+    """An ending for a message about `word`. Empty if no choice is near."""
+    from difflib import get_close_matches
+
+    bare, typed = {choice.lstrip("-").lower(): choice for choice in choices}, word[:100].lstrip("-").lower()
+    begun = [choice for choice in bare if len(typed) > 1 and choice.startswith(typed)]
+    swapped = [choice for choice in bare if sorted(choice) == sorted(typed)]
+    near = begun if len(begun) == 1 else swapped or get_close_matches(typed, bare, 1, 0.7)
+    return f"; did you mean {bare[near[0]]!r}?" if near else ""
 
 
 def warn(program: str, message: str) -> None:

@@ -18,7 +18,7 @@ from .redaction.forgotten import Forgotten, without_text_to_forget
 
 _PROJECT = re.compile(r"(?<![\w.-])project:([\w.-]+)")
 _ONE_PIPELINE = r"""(?:'[^']*'|"[^"]*"|\\.|&1|[^;&\n])*+"""
-_OWN_QUERY = re.compile(rf"(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b{_ONE_PIPELINE}")
+_OWN_QUERY = re.compile(rf"(?:\w+=[\w./-]*\s+)*(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b{_ONE_PIPELINE}")
 
 
 class Policy:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..core.errors import MwError, UsageError
+from ..core.errors import MwError, UsageError, did_you_mean
 from ..core.ids import Ref
 from ..core.records import moment
 from ..store.database import Store
@@ -27,7 +27,9 @@ class Feedback(msgspec.Struct):
 
 def add(store: Store, ref: Ref, kind: str, actor: str | None = None) -> Feedback:
     if (kind := kind.strip().lower()) not in KINDS:
-        raise UsageError(f"{kind[:20]!r} is not {', '.join(KINDS[:-1])} or {KINDS[-1]}")
+        raise UsageError(
+            f"{kind[:20]!r} is not {', '.join(KINDS[:-1])} or {KINDS[-1]}" + did_you_mean(kind, KINDS)
+        )
     with writing(store) as writer:
         memories.uid_of(store, ref)
         actor = writer.text(actor or "", "the actor") or None

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ..core.errors import UsageError
+from ..core.errors import UsageError, did_you_mean
 from ..recall.search.query import span_of
 from .writing import LONGEST_TEXT, now_ms
 
@@ -20,7 +20,9 @@ _EARLIEST, _LATEST = -30_610_224_000_000, 221_845_392_000_000
 def choice(value: str, field: str, choices: Collection[str]) -> str:
     spelled = re.sub("[- ]", "_", value.strip().lower())
     if spelled not in choices:
-        raise UsageError(f"{field} is {value[:30]!r}; use one of {', '.join(choices)}")
+        raise UsageError(
+            f"{field} is {value[:30]!r}; use one of {', '.join(choices)}" + did_you_mean(spelled, choices)
+        )
     return spelled
 
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from ..core.colour import wants_colour
 from ..core.exits import STOPPED
 from ..core.settings import daemon_allowed
 from ..hooks.marks import Mark
@@ -33,7 +34,7 @@ class Adviser:
         self._tail_size, self._has_gap = 0, False
         self._watched = 0
         self._shown: deque[str] = deque(maxlen=_MOST_REMEMBERED)
-        self._is_dim = not os.environ.get("NO_COLOR")
+        self._is_dim = wants_colour(on_terminal=True)
 
     def begin(self, start: Mark | None) -> None:
         """None for a command that is not recorded."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from ...core.errors import UsageError
+from ...core.errors import UsageError, did_you_mean
 from ...core.process import current_directory
 from ...daemon.managed import own_launcher
 from ...hooks.integrations import trust
@@ -69,7 +69,10 @@ def integrator(call: Call) -> Integrator:
 
 def chosen_targets(call: Call, name: str, wanted: Wanted, *, revert: bool, writes: bool) -> list[Target]:
     if name not in CLIENTS:
-        raise UsageError(f"there is no client {name[:40]!r}; choose from {', '.join([*CLIENTS, *GUIDES])}")
+        raise UsageError(
+            f"there is no client {name[:40]!r}; choose from {', '.join([*CLIENTS, *GUIDES])}"
+            + did_you_mean(name, [*CLIENTS, *GUIDES])
+        )
     client = CLIENTS[name]
     places: dict[Part, str | None] = {
         "mcp": wanted.config,

@@ -28,6 +28,7 @@ from ...ingest.policy import configured
 from ...ipc import client
 from ...recorder.shell import users_shell
 from ..call import Call
+from ..completions import installing as completions
 from ..daemon import waiting_journals
 from . import agent_checks, dashboard, decisions, hub, store_file
 from .findings import Finding, failed, fine, named, warning
@@ -241,6 +242,7 @@ CHECKS: dict[str, Callable[[Call], Iterator[Finding]]] = {
     "PATH": _path,
     "shell": _shell,
     "wiring": _wiring,
+    "completions": completions.check,
     "service": _service,
     "hub": hub.check,
     "dashboard": dashboard.check,

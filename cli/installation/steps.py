@@ -18,6 +18,7 @@ from ...hooks.integrations.ledger import ledger_path
 from ...hooks.integrations.operations import PART_NAMES, Integrator, Target, detected_clients
 from ...ipc.journal import journal_of, recordings
 from ...knowledge.profile import agents as profile_agents
+from ..completions import installing as completions
 from . import store_file
 from .agents import sentence
 
@@ -103,6 +104,17 @@ def _offer_agents(data: DataDir, _wishes: Wishes) -> Change | str:
     return Change(preview + problems, wire, f"Record commands and offer the memory in {names}?")
 
 
+def _offer_completions(data: DataDir, _wishes: Wishes) -> Change | str:
+    shells = wiring._shells_in_use()
+    if not (edits := completions.installation(data, shells)):
+        return "installed already"
+    return Change(
+        completions.preview(edits),
+        lambda: completions.install(edits, shells),
+        "Complete mw's commands with Tab?",
+    )
+
+
 def _offer_quota(data: DataDir, wishes: Wishes) -> Change | str:
     quota = wishes.quota or _USUAL_QUOTA
     if not wishes.quota:
@@ -164,6 +176,11 @@ def _remove_agents(data: DataDir) -> Change | None:
     return Change(list(dict.fromkeys(preview)) or [f"delete {ledger_path(data)}"], remove)
 
 
+def _remove_completions(data: DataDir) -> Change | None:
+    edits = completions.removal(data)
+    return Change(completions.preview(edits), lambda: completions.apply(edits)) if edits else None
+
+
 def _remove_profile(_data: DataDir) -> Change | None:
     if not (paths := profile_agents.wired()):
         return None
@@ -206,9 +223,11 @@ OFFERS: dict[str, Callable[[DataDir, Wishes], Change | str]] = {
     "recording": _offer_recording,
     "service": _offer_service,
     "agents": _offer_agents,
+    "completions": _offer_completions,
     "quota": _offer_quota,
 }
 REMOVALS: dict[str, Callable[[DataDir], Change | None]] = {
+    "completions": _remove_completions,
     "recording": _remove_wiring,
     "profile": _remove_profile,
     "agents": _remove_agents,

@@ -64,7 +64,9 @@ def text_and_ttl(call: Call, words: tuple[str, ...]) -> tuple[str, int | None]:
     from ...knowledge.writing import LONGEST_TEXT
 
     if words == ("-h",):
-        call.print(click.get_current_context().get_help())
+        from ..help import print_help
+
+        print_help(click.get_current_context())
         raise click.exceptions.Exit
     ttl, rest = arguments.tagged(words, "ttl")
     for option in filter(re.compile(r"--?[A-Za-z][\w-]*(=\S*)?").fullmatch, rest):

@@ -1,5 +1,7 @@
 """mw why."""
 
+import os
+
 import click
 
 from . import reading, writing
@@ -11,6 +13,10 @@ class _Group(click.Group):
         if not args:
             args = ["--help"]
         elif args[0] not in (*self.commands, "-h", "--help"):
+            is_a_file = os.path.lexists(os.path.join(ctx.obj.caller.cwd, args[0])) or not args[0].isalpha()
+            # A word may also name a file that was deleted, but then no other word follows.
+            if not is_a_file and args[1:] and not args[1].startswith("-"):
+                raise click.exceptions.NoSuchCommand(args[0], ctx=ctx)
             args = [reading.trace.name or "", *args]
         return super().parse_args(ctx, args)
 

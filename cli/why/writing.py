@@ -97,7 +97,11 @@ def rm(call: Call, names: tuple[str, ...], force: bool, as_json: bool) -> None:
     epilog="Examples: mw why export > backup.json, mw why export --repo --format md --output why.md"
 )
 @click.option(
-    "--format", "kind", type=click.Choice(["json", "md", "markdown"], case_sensitive=False), default="json"
+    "--format",
+    "kind",
+    type=click.Choice(["json", "md", "markdown"], case_sensitive=False),
+    default="json",
+    help="The default is json.",
 )
 @click.option("--output", "-o", metavar="FILE", help="Write to this file.")
 @filter_options

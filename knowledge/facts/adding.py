@@ -17,7 +17,7 @@ from .explaining import Explanation, explain
 from .names import MOST_NAMES, folded, key_of, names_in
 from .records import Details, Mention, fact_note
 
-_ON_CONFLICT = ("auto", "supersede", "contradict", "none")
+ON_CONFLICT = ("auto", "supersede", "contradict", "none")
 _USUAL_RELIABILITY = 0.7
 
 
@@ -99,7 +99,7 @@ def details_for(store: Store, writer: Writer, statement: Statement, text: str) -
         claim = Claim(subject=given, predicate="topic", object=f"{key_of(text.casefold()):x}", is_news=True)
         topic = f"topic {given.casefold()}"
     is_news = external or statement.valid_from is not None or bool(claim and claim.is_news)
-    on_conflict = inputs.choice(statement.on_conflict, "--on-conflict", _ON_CONFLICT)
+    on_conflict = inputs.choice(statement.on_conflict, "--on-conflict", ON_CONFLICT)
     usual = _USUAL_RELIABILITY if external else 1.0
     return Details(
         world=world,

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import msgspec
 
-from ...core.errors import UsageError
+from ...core.errors import UsageError, did_you_mean
 
 _CLOUD = "Library/CloudStorage"
 # A title, and patterns below the home directory. The first that exists wins.
-_PROVIDERS = {
+PROVIDERS = {
     "onedrive": ("OneDrive", "OneDrive", f"{_CLOUD}/OneDrive-Personal", f"{_CLOUD}/OneDrive*", "onedrive"),
     "icloud": ("iCloud Drive", "Library/Mobile Documents/com~apple~CloudDocs", "iCloudDrive"),
     "gdrive": (
@@ -31,7 +31,7 @@ class Provider(msgspec.Struct):
 def providers(active: str = "", sync_root: str = "") -> list[Provider]:
     return [
         Provider(name, title, (name == active and sync_root) or _detected(patterns), name == active)
-        for name, (title, *patterns) in _PROVIDERS.items()
+        for name, (title, *patterns) in PROVIDERS.items()
     ]
 
 
@@ -40,7 +40,9 @@ def provider_named(word: str) -> Provider:
     for provider in providers():
         if wanted in (provider.name, provider.title.lower().replace(" ", "")):
             return provider
-    raise UsageError(f"--provider is one of {', '.join(_PROVIDERS)}, not {word[:20]!r}")
+    raise UsageError(
+        f"--provider is one of {', '.join(PROVIDERS)}, not {word[:20]!r}" + did_you_mean(word, PROVIDERS)
+    )
 
 
 def folder_in(sync_root: Path) -> Path:

@@ -17,7 +17,7 @@ from importlib import import_module
 
 import apsw
 
-from ...core.errors import MwError, UsageError, describe
+from ...core.errors import MwError, UsageError, describe, did_you_mean
 from ...store.database import Store
 from .job import Format, Job, Progress, Report
 from .probe import Probe
@@ -78,5 +78,7 @@ def import_path(
 def _named(name: str) -> Format:
     known = {each.name: each for each in formats()}
     if name.lower() not in known:
-        raise UsageError(f"there is no format {name!r}; choose from {', '.join(sorted(known))}")
+        raise UsageError(
+            f"there is no format {name!r}; choose from {', '.join(sorted(known))}" + did_you_mean(name, known)
+        )
     return known[name.lower()]

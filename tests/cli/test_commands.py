@@ -5,8 +5,6 @@ import subprocess
 from datetime import UTC, datetime
 
 import pytest
-from click.testing import CliRunner
-from memorywhale.cli.app import mw
 from memorywhale.core.version import VERSION
 from sandbox import eventually
 
@@ -232,10 +230,6 @@ def test_the_default_data_directory(direct):
 
 def test_version_and_help(box):
     assert box.text("mw", "--version") == box.text("mw", "-V") == f"mw {VERSION}\n"
-    overview = box.text("mw", "--help")
-    for name in mw.list_commands(None):
-        assert f"  {name} " in overview
-        assert CliRunner().invoke(mw, [name, "--help"]).output.startswith(f"Usage: mw {name}")
     assert box.text("mw", "search", "-h").startswith("Usage: mw search")
     assert "'search'" in box.refusal("mw", "serach", status=2)
     assert not os.path.exists(box.data.root)

@@ -53,7 +53,9 @@ def test_setup_wires_everything_and_uninstall_restores_the_home(box, manager):
     box.write(".cursor/mcp.json", "{broken")
     before = home_files(box)
     report = box.json("setup", "--yes")
-    assert statuses(report) == dict.fromkeys(("recording", "service", "agents", "quota"), "done")
+    assert statuses(report) == dict.fromkeys(
+        ("recording", "service", "agents", "completions", "quota"), "done"
+    )
     assert "approve the hook" in str(report["steps"]) and not (box.home / ".cursor/hooks.json").exists()
     assert box.json("integrate", "codex", "--mcp", "--capture", "--check")["ok"]
     box.text("mw", "integrate", "pi", "--mcp", "--config", "elsewhere.json")
@@ -97,7 +99,9 @@ def test_setup_and_uninstall_ask_on_a_terminal(box, manager):
     terminal = box.terminal("mw", "setup")
     assert b".bashrc" in terminal.until("Record every new terminal? [Y/n]: ")
     terminal.send("\r")
-    assert b"not offered, since systemd" in terminal.until("under 2GB? [y/N]: ")
+    assert b"not offered, since systemd" in terminal.until("with Tab? [Y/n]: ")
+    terminal.send("\r")
+    assert b"wrote completions" in terminal.until("under 2GB? [y/N]: ")
     terminal.send("\r")
     assert terminal.wait() == 0 and b"a word from the output was found" in terminal.child.before
     assert not os.path.exists(box.data.config)
