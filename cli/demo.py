@@ -23,18 +23,15 @@ _TOUR = """\
   mw demo --remove      delete it"""
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(
+    context_settings={"allow_interspersed_args": False},
+    epilog="Examples: mw demo, mw demo search yaml, mw demo serve",
+)
 @click.option("--remove", is_flag=True, help="Delete the demo.")
 @click.argument("command", nargs=-1)
 @click.pass_context
 def demo(context: click.Context, remove: bool, command: tuple[str, ...]) -> None:
-    """Try mw on made-up data, kept apart from your own.
-
-    \b
-    Examples:
-      mw demo search yaml
-      mw demo serve
-    """
+    """Try mw on made-up data, kept apart from your own."""
     from ..sync import demo as demos
 
     call: Call = context.obj

@@ -15,7 +15,8 @@ GROUPS = {
     "Find": "search history last show list timeline compare explain tail play",
     "Browse": "tui pick stats share pet demo",
     "Fix": "fix hint git-fix replay ask",
-    "Remember": "remember mark memory why fact recipe case link links unlink feedback contradictions skill asset",
+    "Remember": "remember mark memory why fact recipe case link links unlink feedback "
+    "contradictions skill asset",
     "Agents": "integrate context agent handoff recall github profile code",
     "Chats": "index chats chat turns resume transfer usage",
     "Move": "export import push pull hub sync-mempalace",

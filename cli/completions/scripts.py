@@ -110,7 +110,7 @@ def _fish(program: str, offers: list[Offer]) -> Iterator[str]:
 
 def _zsh(program: str, offers: list[Offer]) -> Iterator[str]:
     def action(values: Values) -> str:
-        return _ZSH_KINDS.get(values.kind) or (f"({' '.join(values.words)})" if values.words else " ")
+        return _ZSH_KINDS.get(values.kind) or f"({' '.join(values.words)})"
 
     for path, subcommands, options, arguments in offers:
         specs = []
@@ -121,20 +121,18 @@ def _zsh(program: str, offers: list[Offer]) -> Iterator[str]:
                 specs.append(f"*{name}{joint}{described}{value}" if value else f"{name}{described}")
         # With two colons, the words after the options count as a command line of their own.
         rest = "*::" if arguments.kind == "commands" else "*:"
-        specs.append("*:: :->rest" if subcommands else f"{rest}argument:{action(arguments)}")
+        specs += (
+            ["(-)1: :->first", "(-)*:: :->rest"] if subcommands else [f"{rest}argument:{action(arguments)}"]
+        )
         yield f"{_function(path)}() {{"
         yield "    local curcontext=$curcontext state state_descr line; local -A opt_args"
-        yield (
-            "    _arguments -C -S "
-            + "-A '-*' " * bool(subcommands or rest == "*::")
-            + " ".join(map(quote, specs))
-        )
+        yield ("    _arguments -C -S " + "-A '-*' " * (rest == "*::") + " ".join(map(quote, specs)))
         if subcommands:
             listed = " ".join(quote(f"{name}:{summary}") for name, summary in subcommands.items())
             yield f"    local status_so_far=$? inner={_function(path)}__${{words[1]//-/_}} named=({listed})"
-            yield "    [[ $state == rest ]] || return status_so_far"
-            yield "    if (( CURRENT > 1 && $+functions[$inner] )); then $inner; return; fi"
-            yield "    (( CURRENT > 1 )) || _describe command named && status_so_far=0"
+            yield "    [[ -n $state ]] || return status_so_far"
+            yield "    if [[ $state == rest ]] && (( $+functions[$inner] )); then $inner; return; fi"
+            yield "    [[ $state == first ]] && _describe command named && status_so_far=0"
             if arguments.kind in _ZSH_KINDS:
                 yield f"    {action(arguments)} && status_so_far=0"
             yield "    return status_so_far"

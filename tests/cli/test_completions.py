@@ -12,6 +12,8 @@ CASES = [
     ("mw hist", "mw history"),
     ("mw why sav", "mw why save"),
     ("mw history --fa", "mw history --failed"),
+    ("mw search word --fa", "mw search word --failed"),
+    ("mw why --js", "mw why --json"),
     ("mw usage --by mod", "mw usage --by model"),
     ("mw usage --by=mod", "mw usage --by=model"),
     ("mw chats --limit 3 --source code", "mw chats --limit 3 --source codex"),
@@ -56,7 +58,7 @@ def test_a_tab_completes(mw, shell):
     mw("completions", "--install", shell)
     terminal = box.shell(shell, recorded=False, env={"PATH": f"{box.home}/bin:{box.env['PATH']}"})
     completed = [re.search(rb"<<(.*?)[/=]?>>", terminal.run(f"{typed}\t"))[1].decode() for typed, _ in CASES]
-    assert completed == [wanted for _, wanted in CASES]
+    assert [got for got, (_, wanted) in zip(completed, CASES, strict=True) if got != wanted] == []
 
 
 def test_what_is_printed_can_be_sourced(mw, shell):

@@ -62,7 +62,7 @@ def test_the_overview_and_a_typo_load_no_command(direct):
         "import sys; from memorywhale.cli.app import run_here\n"
         "run_here('mw', ['--help'], {}); run_here('mw', ['serch'], {}); print(*sys.modules)"
     )
-    loaded = {name for name in direct.call(sys.executable, "-c", code).stdout.decode().split()}
+    loaded = set(direct.call(sys.executable, "-c", code).stdout.decode().split())
     assert "memorywhale.cli.help" in loaded
     assert not loaded & {"apsw", "memorywhale.cli.search", "memorywhale.cli.reading"}
 
