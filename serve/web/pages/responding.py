@@ -38,16 +38,13 @@ def page(template: str) -> Callable[[View], Callable[[Request], Response]]:
 
 
 def respond(request: Request, template: str, *, status_code: int = 200, **values: Any) -> HTMLResponse:
+    values["is_demo"] = request.app.state.data.is_demo
     return HTMLResponse(render(template, zone=zone_of(request), request=request, **values), status_code)
 
 
 def _frame(store: Store) -> dict[str, Any]:
     """What every page needs."""
-    return {
-        "pending_count": notes.count_pending(store),
-        "other_machines": history.other_machines(store),
-        "is_demo": store.data.is_demo,
-    }
+    return {"pending_count": notes.count_pending(store), "other_machines": history.other_machines(store)}
 
 
 def zone_of(request: Request) -> tzinfo | None:
