@@ -1,6 +1,7 @@
 """mw-serve and mw-view."""
 
 import signal
+import sys
 
 import click
 
@@ -70,7 +71,8 @@ def serve(
         call.print(f"Serving on {running.url()}, with MCP at /mcp{' and the API at /api/v1' * api}.")
         call.print("This link signs in once; `mw-view` makes another. Ctrl-C stops the server.")
         call.print("\n".join(f"  {link}" for link in links))
-    click.get_binary_stream("stdout").flush()
+    if sys.stdout:
+        sys.stdout.flush()
     # uvicorn shuts down, and then raises the signal again.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)

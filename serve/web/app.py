@@ -32,7 +32,7 @@ def make_app(
             *pages.routes,
         ],
         middleware=[Middleware(Gate, access, host, report)],
-        exception_handlers=getattr(pages, "exception_handlers", {}),
+        exception_handlers=pages.exception_handlers,
     )
     app.state.data, app.state.memories, app.state.access = data, memories, access
     return app
