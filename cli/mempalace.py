@@ -50,8 +50,10 @@ def sync_mempalace(call: Call, wing: str, limit: int, dry_run: bool, as_json: bo
 
 def remind_of_drawers(call: Call) -> None:
     """After a removal, which starts no server by itself."""
-    if call.store().row("SELECT 1 FROM mempalace_drawers LIMIT 1"):
-        call.warn("MemPalace keeps any copy until the next `mw sync-mempalace`")
+    from ..recall.removal import copies_left
+
+    for warning in copies_left(call.store()):
+        call.warn(warning)
 
 
 def _summary(result: "Synced") -> str:

@@ -49,6 +49,7 @@ _MODULES = {
     "skills": "skill",
     "tail": "tail",
     "transfer": "transfer",
+    "tui": "tui",
     "usage": "usage",
     "why": "why",
 }

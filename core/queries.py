@@ -38,6 +38,7 @@ _LOCAL = (
 # What these print, or are given, is a copy of other memories.
 READERS = (
     *FORWARDED,
+    "tui",
     *("asset", "fact", "hub", "skill"),
     *(
         "agent",

@@ -36,6 +36,12 @@ def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()
     wipe(store, journals)
 
 
+def copies_left(store: Store) -> list[str]:
+    """Warnings of what a removal does not reach at once."""
+    has_drawers = store.row("SELECT 1 FROM mempalace_drawers LIMIT 1")
+    return ["MemPalace keeps any copy until the next `mw sync-mempalace`"] if has_drawers else []
+
+
 def with_earlier_versions(store: Store, note_ids: Collection[int]) -> set[int]:
     """Each version of a skill, an asset or a decision repeats the text of the one before."""
     # Not by id alone, since merged versions come in any order. A teammate's may share our name.

@@ -110,6 +110,10 @@ class Store:
         """The first of so many change numbers."""
         return self.value("UPDATE change_counter SET value = value + ?1 RETURNING value - ?1 + 1", count)
 
+    def state(self) -> tuple[int, int, int]:
+        """Differs from the last one whenever anyone has written in between."""
+        return id(self._connection), self.value("PRAGMA data_version"), self._connection.total_changes()
+
     def used_bytes(self) -> int:
         """The size of the file, once its free pages have been given back."""
         return self.value(

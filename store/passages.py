@@ -94,15 +94,19 @@ def read(store: Store, memory_id: int, stream: int, *, from_line: int = 0) -> It
     stored, original = sum(each.size for each in passages), max((each.end for each in passages), default=0)
     expected, at_line_start = passages[first].position if from_line and passages else 0, True
     for passage, body in zip(passages[first:], bodies, strict=True):
-        if passage.position > expected and not stored:
-            yield b"[EXPIRED: %d bytes of output were dropped by the retention limit]\n" % original
-        elif passage.position > expected:
-            yield styled.cut_marker(stored, original, at_line_start=at_line_start)
+        if passage.position > expected:
+            yield gap_marker(stored, original, at_line_start)
         piece = unpack(body)
         if (skip := from_line - passage.first_line) > 0:
             piece = b"".join(piece.split(b"\n", skip)[skip:])
         expected, at_line_start = passage.end, piece.endswith(b"\n") if piece else at_line_start
         yield piece
+
+
+def gap_marker(stored: int, original: int, at_line_start: bool = True) -> bytes:
+    if not stored:
+        return b"[EXPIRED: %d bytes of output were dropped by the retention limit]\n" % original
+    return styled.cut_marker(stored, original, at_line_start=at_line_start)
 
 
 def index_waiting(store: Store, most_bytes: int) -> bool:

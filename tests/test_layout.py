@@ -11,6 +11,7 @@ FLOORS = {
     "daemon": 3,
     "recorder": 3,
     "serve": 3,
+    "tui": 3,
     "chats": 2,
     "hooks": 2,
     "knowledge": 2,

@@ -1,0 +1,128 @@
+"""The list of what was found."""
+
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from rich.text import Text
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ..core.ids import Ref
+from ..recall.display import age
+from .text import marked, pattern_of, plain, spread, strip_of
+
+if TYPE_CHECKING:
+    from ..knowledge.notes import Note
+    from ..recall.search import Hit
+
+_SIGNS = {
+    "note": ("◆", "magenta"),
+    "conversation": ("»", "cyan"),
+    "session": ("≡", "cyan"),
+    "document": ("¶", "cyan"),
+}
+
+
+class Entry(NamedTuple):
+    ref: Ref
+    sign: tuple[str, str]
+    # The command, or else the first of the text.
+    title: str
+    detail: str
+    age: str
+    facts: str = ""
+    # The text that made it a hit.
+    line: str = ""
+    words: re.Pattern[str] | None = None
+    hit: "Hit | None" = None
+
+
+def entry_of_hit(hit: "Hit") -> Entry:
+    words, lines = pattern_of(hit.matched), [line for line in hit.snippet.split("\n") if line.strip()] or [""]
+    line = hit.error or max(lines, key=lambda each: len(words.findall(each)) if words else 0)
+    if hit.status in ("running", "recording"):
+        sign = "●", "yellow"
+    elif hit.source != "command":
+        sign = _SIGNS[hit.source]
+    else:
+        sign = ("✗", "red") if hit.exit_code else ("✓", "green") if hit.exit_code == 0 else ("·", "dim")
+    if hit.command is not None:
+        title, detail = hit.command, "" if line.strip() in hit.command else line
+    elif hit.source == "session":
+        title, detail = f"session {hit.ref}", line
+    else:
+        title = line if words else " ".join(lines)
+        detail = " · ".join(filter(None, (hit.source, hit.agent != "terminal" and hit.agent, hit.role)))
+    repeats = hit.count > 1 and f"{hit.count}{'+' * hit.count_is_partial}×"  # noqa: RUF001
+    facts = "  ".join(filter(None, (repeats, (hit.project or "")[:16])))
+    target = line.strip("… ") if words or hit.error else ""
+    return Entry(Ref.of(hit.id), sign, title, detail, age(hit.created_at), facts, target, words, hit)
+
+
+def entry_of_note(note: "Note") -> Entry:
+    detail = f"{note.kind} by {note.author_name or 'an agent'}"
+    return Entry(Ref("note", note.id), ("?", "yellow"), note.text, detail, age(note.created_at))
+
+
+class Entries(Widget):
+    class Moved(Message):
+        pass
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries, self.index, self._top = list[Entry](), 0, 0
+        # Rows for each entry.
+        self._rows = 1
+
+    @property
+    def chosen(self) -> Entry | None:
+        return self.entries[self.index] if self.entries else None
+
+    def fill(self, entries: list[Entry], index: int) -> None:
+        if (entries, index) != (self.entries, self.index):
+            self.entries = entries
+            self._choose(index)
+
+    def move(self, down: int) -> None:
+        before = self.index
+        self._choose(before + down)
+        if self.index != before:
+            self.post_message(self.Moved())
+
+    def on_resize(self) -> None:
+        self._rows = 2 if self.screen.has_class("-wide") else 1
+        self._choose(self.index)
+
+    def on_click(self, event: events.Click) -> None:
+        self.move(self._top + event.y // self._rows - self.index)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.move(1)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.move(-1)
+
+    def render_line(self, y: int) -> Strip:
+        index, width = self._top + y // self._rows, self.size.width
+        if index >= len(self.entries):
+            return Strip.blank(width, self.rich_style)
+        entry, is_chosen = self.entries[index], index == self.index
+        quiet, bar = "" if is_chosen else "dim", Text.assemble(("▌", "bold cyan") if is_chosen else " ")
+        title = marked(plain(entry.title, "bold cyan" if is_chosen else ""), entry.words)
+        detail = marked(plain(entry.detail.strip(), quiet), entry.words)
+        if self._rows == 1:
+            left, right = (bar, entry.sign, " ", title, "  ", detail), f"{entry.facts} {entry.age:>8}"
+        elif y % 2:
+            left, right = (bar, "  ", detail), entry.facts
+        else:
+            left, right = (bar, entry.sign, " ", title), entry.age
+        row = spread(Text.assemble(*left), plain(f" {right}", quiet), width - 1)
+        return strip_of(row).adjust_cell_length(width, self.rich_style)
+
+    def _choose(self, index: int) -> None:
+        room = max(self.size.height // self._rows, 1)
+        self.index = max(min(index, len(self.entries) - 1), 0)
+        self._top = max(min(self._top, self.index, len(self.entries) - room), self.index - room + 1, 0)
+        self.refresh()
