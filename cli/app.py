@@ -3,9 +3,8 @@
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import click
 import msgspec
@@ -21,8 +20,8 @@ from .call import Call, ForwardedCall, TooLargeError
 from .paging import pager_for
 from .registry import Commands, command_in, help_option
 
-# Whoever started the daemon is waiting for an answer, and would share the interpreter with the rehearsal.
-_REHEARSALS = ((0.4, b"make: cc: No such file or directory\r\n"), (2.0, b"\x1b[31mfailed\x1b[0m\r\n"))
+# Whoever started the daemon is waiting for an answer, and other terminals may be opening too.
+_WARM_UP_AFTER = 4.0
 
 
 @click.group(
@@ -87,7 +86,20 @@ class Answerer:
     """The daemon's dispatcher."""
 
     def __init__(self, data: DataDir) -> None:
-        # Loaded now, or an upgrade could mix two versions in one process.
+        self._data = data
+        # Threads that import the same modules in different orders can deadlock, so at first they take turns.
+        self._turn: AbstractContextManager[object] = threading.RLock()
+        warming = threading.Timer(_WARM_UP_AFTER, self._warm_up)
+        warming.daemon = True
+        warming.start()
+
+    def _warm_up(self) -> None:
+        """Loading takes longer than a prompt may wait, and after an upgrade it would mix two versions."""
+        with self._turn:
+            self._load()
+        self._turn = nullcontext()
+
+    def _load(self) -> None:
         from ..ingest import policy, saving  # noqa: F401
         from ..knowledge import links, notes, skills  # noqa: F401
         from ..knowledge.assets import loadout  # noqa: F401
@@ -102,17 +114,16 @@ class Answerer:
         assert isinstance(mw, Commands)
         for name in FORWARDED:
             mw.get_command(None, name.partition(" ")[0])
-        self._data = data
-        threading.Thread(target=self._rehearse, daemon=True).start()
-
-    def _rehearse(self) -> None:
-        """Compiling the patterns or loading the emulator takes longer than a prompt may wait."""
-        for pause, output in _REHEARSALS:
-            time.sleep(pause)
-            with suppress(MwError, OSError):
-                self(Failure("make", "/", 1, output=output), "", bool)
+        with suppress(MwError, OSError):
+            self(Failure("make", "/", 1, output=b"make: \x1b[31mcc: No such file\x1b[0m\r\n"), "", bool)
 
     def __call__(
+        self, query: Query | Failure | Hook, problem: str, await_saves: Callable[[], object]
+    ) -> list[bytes]:
+        with self._turn:
+            return self._answer(query, problem, await_saves)
+
+    def _answer(
         self, query: Query | Failure | Hook, problem: str, await_saves: Callable[[], object]
     ) -> list[bytes]:
         from .agent_hook import handle

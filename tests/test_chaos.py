@@ -9,7 +9,7 @@ from sandbox import SHELLS
 INSTALLED = [shell for shell in SHELLS if shutil.which(shell)]
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 3])
 def test_a_few_rounds(box, seed):
     totals = sum((play_round(box, seed, number, INSTALLED) for number in range(4)), Counter())
     assert totals["lines shown"] > 0

@@ -185,4 +185,4 @@ def test_open_terminals_stay_quiet_and_bring_nothing_back_after_a_purge(box):
     assert box.files_holding("pelican") == [] and not os.path.exists(box.data.store)
     for terminal in (own, other, hooked):
         assert terminal.exit() == 0 and b"mw:" not in terminal.child.before
-    assert not os.path.exists(box.data.root)
+    assert not os.path.exists(box.data.root), list(os.walk(box.data.root))

@@ -149,7 +149,7 @@ def test_d4_every_shell_finds_the_same_daemon_and_a_lost_socket_is_bound_again(b
 
 def test_d4_a_daemon_whose_lock_is_deleted_makes_way(box):
     daemon = box.daemon()
-    shutil.rmtree(box.data.run)
+    shutil.rmtree(box.data.run, ignore_errors=True)  # the daemon may get to its sockets first
     assert box.json("daemon", "start")["pid"] != daemon.pid
     eventually(lambda: is_gone(daemon))
     assert running_pid(box)

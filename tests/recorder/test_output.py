@@ -55,7 +55,8 @@ def test_x3_a_flood_keeps_its_start_and_end(box, daemon):
     assert end.endswith("line 250000 of the build, which is long enough\nerror: the end\n")
     assert 190_000 < len(head + end) == int(stored) == run["stored_bytes"] < 200_000
     assert 11_600_000 < int(original) == run["original_bytes"] < 11_900_000
-    for part in (head, end):
+    # The cut may fall between two words.
+    for part in (head, end.partition("\n")[2]):
         numbers = [int(line.split()[1]) for line in part.splitlines() if line != "error: the end"]
         assert numbers == list(range(numbers[0], numbers[-1] + 1))
     assert [bool(box.json("search", f"line {n} of")) for n in (7, 125_000, 249_999)] == [True, False, True]
