@@ -122,7 +122,8 @@ class Courier:
             self._notices.append(news)
 
     def _find_daemon(self) -> None:
-        if time.monotonic() >= self._next_start:
+        # A purge may have taken the segments, and stopped the daemon, since they were listed.
+        if time.monotonic() >= self._next_start and not os.path.exists(self._writer.journal.purge_flag):
             self._is_starting = True
             start_daemon(self._writer.data)
             self._is_starting = False
