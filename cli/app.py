@@ -58,6 +58,7 @@ PROGRAMS = {
     "mw-mcp": ("mcp", "mcp"),
     "mw-serve": ("serving", "serve"),
     "mw-view": ("serving", "view"),
+    "mw-screenshot": ("screenshot", "screenshot"),
 }
 
 

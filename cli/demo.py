@@ -4,17 +4,17 @@ import os
 
 import click
 
-from ..core.errors import UsageError
+from ..core.errors import MwError, UsageError
+from ..core.locks import locked
 from ..core.paths import DATA_DIR_VARIABLE
 from .call import Call
 
 # Only what looks at the store or tidies it. Nothing here records, runs a command, serves an agent or syncs.
 _ALLOWED = (
     *("chat", "chats", "compare", "explain", "fix", "history", "last", "links", "list", "memory", "pet"),
-    *("play", "rm", "search", "serve", "share", "show", "stats", "timeline", "tui", "usage", "view", "why"),
+    *("play", "rm", "search", "serve", "share", "show", "stats", "timeline", "tui", "usage", "why"),
 )
 _REFUSED = ("chat import", "why export", "why import", "why install", "why save")
-_PROGRAMS = {"serve": "mw-serve", "view": "mw-view"}
 _TOUR = """\
   mw demo search yaml   search it
   mw demo fix 1         see what fixed an error
@@ -38,6 +38,8 @@ def demo(context: click.Context, remove: bool, command: tuple[str, ...]) -> None
     if remove:
         if command:
             raise UsageError("--remove takes no command")
+        if demos.is_in_use(call.data):
+            raise MwError("the demo is in use; end `mw demo serve` or `mw demo tui` first")
         call.print("Removed the demo." if demos.remove(call.data) else "There is no demo.")
         return
     if command and (command[0] not in _ALLOWED or " ".join(command[:2]) in _REFUSED):
@@ -57,5 +59,6 @@ def _run_on(root: str, command: tuple[str, ...]) -> int:
     from .launch import caller_fields
 
     os.environ |= {DATA_DIR_VARIABLE: root, "MEMORYWHALE_NO_DAEMON": "1"}
-    program = _PROGRAMS.get(command[0], "mw")
-    return run_here(program, list(command[program != "mw" :]), caller_fields())
+    program, *arguments = ("mw-serve", *command[1:]) if command[0] == "serve" else ("mw", *command)
+    with locked(root, shared=True):
+        return run_here(program, arguments, caller_fields())

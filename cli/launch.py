@@ -46,6 +46,10 @@ def mw_view() -> None:
     _exit_with("mw-view", lambda arguments: _run_here("mw-view", arguments))
 
 
+def mw_screenshot() -> None:
+    _exit_with("mw-screenshot", lambda arguments: _run_here("mw-screenshot", arguments))
+
+
 def from_shell() -> None:
     """What the start-up scripts in hooks/shell run. They read one line of reply from our stdout."""
     _exit_with("mw", _from_shell)

@@ -68,8 +68,11 @@ def serve(
     if as_json:
         call.print_json({"url": running.url(), "links": links, "api": api, "pid": running.pid})
     else:
-        call.print(f"Serving on {running.url()}, with MCP at /mcp{' and the API at /api/v1' * api}.")
-        call.print("This link signs in once; `mw-view` makes another. Ctrl-C stops the server.")
+        real = not call.data.is_demo
+        call.print(
+            f"Serving on {running.url()}{', with MCP at /mcp' * real}{' and the API at /api/v1' * api}."
+        )
+        call.print(f"This link signs in once{'; `mw-view` makes another' * real}. Ctrl-C stops the server.")
         call.print("\n".join(f"  {link}" for link in links))
     if sys.stdout:
         sys.stdout.flush()

@@ -27,6 +27,21 @@ def replace_file(
         remove_if_present(draft)
 
 
+def create_file(path: str, content: bytes) -> bool:
+    """Only the owner may read it. False if anything is at the path, even a dangling link."""
+    try:
+        descriptor = open_private(path, os.O_WRONLY | os.O_EXCL)
+    except FileExistsError:
+        return False
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+    except OSError as error:
+        remove_if_present(path)
+        raise OSError(error.errno, error.strerror, path) from error
+    return True
+
+
 def is_writable(path: Path) -> bool:
     real = path.resolve()
     directory = next(parent for parent in real.parents if parent.exists())

@@ -28,6 +28,7 @@ class DataDir:
         self.store = f"{self.local}/store.db"
         self.journal = f"{self.local}/journal"
         self.models = f"{self.local}/mw-models"
+        self.screenshots = f"{self.local}/screenshots"
         self.run = f"{self.local}/run"
         self.starting = f"{self.run}/starting"
         # While this exists, agents' history is kept indexed.

@@ -46,6 +46,8 @@ READERS = (
         "case",
         "contradictions",
         "demo",
+        "share",
+        "stats",
         "export",
         "feedback",
         "fix",

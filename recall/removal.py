@@ -9,7 +9,7 @@ from ..core.ids import Ref
 from ..core.paths import open_private
 from ..core.uids import is_uid
 from ..ipc.journal import SEGMENT_DONE, journal_of
-from ..store import deletion, history_marks, passages
+from ..store import deletion, history_marks, passages, screenshots
 from ..store.database import LISTED, Store, listed
 from . import history
 from .chat_removal import ChatRemoval
@@ -118,6 +118,7 @@ def _runs_within(store: Store, run_ids: set[int], session_ids: set[int]) -> list
 
 
 def _delete(store: Store, run_ids: list[int], session_ids: set[int]) -> dict[str, bool]:
+    delete_notes(store, screenshots.notes_of(store, run_ids))
     # Another machine may know an agent's call only from the transcript.
     calls = "SELECT coalesce(call_uid, lower(substr(hex(call_key), 1, 24))) FROM runs WHERE id = ?"
     call_uids = [uid for run_id in run_ids if (uid := store.value(f"{calls} AND owner IS NULL", run_id))]
@@ -165,5 +166,6 @@ def wipe(store: Store, journals: dict[str, bool]) -> None:
             journal.release((SEGMENT_DONE, SEGMENT_DONE))
         else:
             journal.drop_carries()
+    screenshots.delete_removed(store)
     deletion.finish(deletion.shrink(store))
     store.wipe_log()

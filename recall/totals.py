@@ -25,12 +25,15 @@ def memory_count(store: Store) -> int:
     return store.value(f"SELECT (SELECT count(*) FROM runs) + count(*) FROM notes WHERE {VISIBLE_NOTE}")
 
 
+def latest_memory(store: Store) -> datetime | None:
+    latest_run = store.value("SELECT max(started_at) FROM runs")
+    latest_note = store.value(f"SELECT max(created_at) FROM notes WHERE {VISIBLE_NOTE}")
+    latest = max(latest_run or 0, latest_note or 0)
+    return moment(latest) if latest else None
+
+
 def totals(store: Store) -> Totals:
     with store.reading():
-        errors, latest_run = store.row(
-            "SELECT (SELECT count(*) FROM runs WHERE exit_code != 0), (SELECT max(started_at) FROM runs)"
-        )
-        latest_note = store.value(f"SELECT max(created_at) FROM notes WHERE {VISIBLE_NOTE}")
-        latest = max(latest_run or 0, latest_note or 0)
-        when = moment(latest) if latest else "none"
-        return Totals(memory_count(store), errors, when, store.data.store, recall_totals(store))
+        errors = store.value("SELECT count(*) FROM runs WHERE exit_code != 0")
+        latest = latest_memory(store) or "none"
+        return Totals(memory_count(store), errors, latest, store.data.store, recall_totals(store))

@@ -11,6 +11,7 @@ from ...daemon import lifetime
 from ...hooks.agents.skips import log_path
 from ...ipc.address import event_socket, request_socket, socket_directory
 from ...ipc.journal import Journal, journal_of, recordings, remove_stray_locks
+from ...store import screenshots
 from ...sync import demo
 from . import store_file
 from .steps import Change
@@ -51,6 +52,7 @@ def _purge(data: DataDir) -> list[str]:
         data.run,
         data.journal,
         data.shell,
+        data.screenshots,
         data.local,
         f"{data.root}/hosts",
         data.root,
@@ -99,6 +101,7 @@ def _own_files(data: DataDir) -> list[str]:
         # The Rust tool keeps its token in the same file.
         paths += [] if os.path.exists(f"{data.root}/{RUST_STORE}") else [data.serve_token]
         paths += [path for old in store_file.set_aside(data) for path in store_file.with_side_files(old)]
+    paths += screenshots.files(data).values()
     if _config_is_ours_alone(data):
         paths.append(data.config)
     return list(filter(os.path.isfile, paths))

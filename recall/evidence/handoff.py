@@ -1,13 +1,12 @@
 """Chosen commands and sessions, as a file for someone else to go on from."""
 
-import os
 from typing import Any
 
 import msgspec
 
 from ...core.errors import MwError, UsageError
+from ...core.files import create_file
 from ...core.ids import Ref
-from ...core.paths import open_private, remove_if_present
 from ...store.database import Store
 from .. import history
 from .briefs import add_memory
@@ -66,14 +65,5 @@ def _evidence(draft: Draft, store: Store, ref: Ref, sections: list[Section]) -> 
 
 
 def save_new(path: str, content: bytes) -> None:
-    """Only the owner may read it. Whatever is at the path, even a dangling link, is left alone."""
-    try:
-        descriptor = open_private(path, os.O_WRONLY | os.O_EXCL)
-    except FileExistsError:
-        raise MwError(f"{path} exists already, and a handoff overwrites nothing") from None
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-    except OSError as error:
-        remove_if_present(path)
-        raise OSError(error.errno, error.strerror, path) from error
+    if not create_file(path, content):
+        raise MwError(f"{path} exists already, and a handoff overwrites nothing")

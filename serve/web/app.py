@@ -26,7 +26,8 @@ def make_app(
     app = Starlette(
         routes=[
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")), name="static"),
-            Route(MCP, McpEndpoint(memories)),
+            # Made-up memories must never reach an agent.
+            *([] if data.is_demo else [Route(MCP, McpEndpoint(memories))]),
             *login.routes,
             *api_routes(enabled=api),
             *pages.routes,

@@ -27,6 +27,13 @@ def ensure(data: DataDir) -> tuple[DataDir, bool]:
         return DataDir(demo.root), True
 
 
+def is_in_use(data: DataDir) -> bool:
+    """Commands hold a shared lock on it. One that went on after a removal would make an empty store."""
+    with suppress(FileNotFoundError), locked(data.demo, wait=False) as is_free:
+        return not is_free
+    return False
+
+
 def remove(data: DataDir) -> bool:
     """Whether there was one."""
     found = [root for root in (data.demo, _draft(data)) if DataDir(root).is_demo]
@@ -50,7 +57,8 @@ def _build(draft: DataDir) -> None:
     os.close(open_private(draft.demo_flag, os.O_WRONLY))
     draft.create()
     with open(draft.config, "w", opener=open_private) as config:
-        config.write('machine = "demo"\n')
+        # Not the usual port, where agents and the user's own dashboard may be.
+        config.write('machine = "demo"\n\n[serve]\nport = 7072\n')
     store = Store(draft)
     try:
         stage = Stage(store)

@@ -2,9 +2,15 @@
 
 from starlette.routing import BaseRoute
 
-from . import agents, searching, work, written
+from . import agents, recordings, searching, work, written
 from .problems import exception_handlers
 
 __all__ = ["exception_handlers", "routes"]
 
-routes: list[BaseRoute] = [*searching.routes, *work.routes, *agents.routes, *written.routes]
+routes: list[BaseRoute] = [
+    *searching.routes,
+    *work.routes,
+    *agents.routes,
+    *written.routes,
+    *recordings.routes,
+]
