@@ -13,7 +13,7 @@ for room in $(ROOMS); do ln -s "$(CURDIR)/$$room" $(LINKS)/memorywhale; done
 (cd $(LINKS) && pwd) > "$$(ls $(VENV)/lib/*/site-packages/__editable__.memorywhale-*.pth)"
 endef
 
-.PHONY: run test test-clients lint bench clean
+.PHONY: run test test-clients lint reference bench clean
 
 # Only our commands go on the PATH: the environment's python must not shadow the user's.
 run: $(VENV)/product
@@ -34,6 +34,10 @@ lint: $(VENV)/tools
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/basedpyright
+
+reference: $(VENV)/product
+	$(VENV)/bin/python docs/reference.py > $(VENV)/reference.md
+	mv $(VENV)/reference.md docs/
 
 # Timed as users install it.
 bench: $(VENV)/product

@@ -24,7 +24,11 @@ _command_argument = click.argument("command", nargs=-1, required=True, type=clic
 @_command_argument
 @click.pass_context
 def run(context: click.Context, cwd: str | None, notes: str, command: tuple[str, ...]) -> None:
-    """Run COMMAND and remember it. Its output and exit code pass through."""
+    """Run COMMAND and remember it. Its output and exit code pass through.
+
+    It runs through pipes, and stdout and stderr are stored apart. The exit code is 128+N after signal N, and
+    127 if COMMAND is not found.
+    """
     from ..recorder.command import run_command
 
     context.exit(run_command(list(command), cwd=cwd, notes=notes))

@@ -56,7 +56,7 @@ def hint(call: Call, words: tuple[str, ...], as_json: bool) -> None:
     from ..recall.fixes.lookup import advice_for_text
 
     if not (line := " ".join(words).strip()):
-        raise MwError("hint needs a line of the error")
+        raise UsageError("hint needs a line of the error")
     advice = advice_for_text(call.current_store(), line, call.caller.cwd)
     if as_json:
         call.print_json(advice)

@@ -31,7 +31,7 @@ def pager_for(arguments: list[str]) -> "Pager | None":
 def _is_for_reading(arguments: list[str]) -> bool:
     if "--json" in arguments:
         return False
-    if arguments[-1:] in (["--help"], ["-h"]) and len(arguments) <= 2:
+    if arguments[-1:] in (["--help"], ["-h"]):
         return True
     names = (" ".join(arguments[:2]), *arguments[:1])
     return bool(forwarded_name(arguments)) or any(name in _PAGED for name in names)

@@ -116,7 +116,10 @@ def show(call: Call, words: tuple[str, ...], machine: str | None, as_json: bool)
 @json_option
 @click.pass_obj
 def last(call: Call, failed: bool, as_json: bool) -> None:
-    """Print the output of this terminal's previous command."""
+    """Print the output of this terminal's previous command.
+
+    It skips mw's own queries. With --failed it also skips what Ctrl-C, Ctrl-Z or a closed pipe ended.
+    """
     from ..recall import history as memory
 
     store = call.current_store()

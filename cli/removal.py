@@ -26,7 +26,10 @@ _AGENTS_ID = re.compile(r"(?i)[0-9a-f]{8}-[0-9a-f-]{27}")
 @json_option
 @click.pass_obj
 def rm(call: Call, words: tuple[str, ...], source: str, as_json: bool) -> None:
-    """Remove sessions, commands, notes or conversations from every file. Backups are out of our reach."""
+    """Remove sessions, commands, notes or conversations from every file.
+
+    All that are named go, or none. Backups are out of our reach.
+    """
     from ..knowledge import forgetting
     from ..recall.removal import remove
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..core.amounts import parse_age
-from ..core.errors import UsageError
+from ..core.errors import UsageError, did_you_mean
 from ..core.ids import Ref, far_id
 from ..recall.display import age
 from .call import POSITIVE, Call, ForwardedCall, json_option
@@ -164,10 +164,20 @@ def search(
         return call.print_json(hits)
     if not hits:
         call.warn("nothing found")
+    _point_out_misspelled_option(
+        call, [word for word in words if not any(word in hit.snippet for hit in hits)]
+    )
     display = Display(call.caller)
     for hit in hits:
         _print_hit(call, display, hit, far_machine(call.store(), hit.id) or "")
     return None
+
+
+def _point_out_misspelled_option(call: Call, unfound: list[str]) -> None:
+    ours = [name for param in search.params for name in param.opts]
+    for word in (word for word in unfound if re.fullmatch("--[a-z-]{3,20}", word) and word not in ours):
+        if advice := did_you_mean(word, [name for name in ours if name[:3] == word[:3]]):
+            call.warn(f"{word} was searched for as text{advice}")
 
 
 @click.command(cls=_LiteralWords, epilog="Example: mw explain c:12 linker error")

@@ -40,12 +40,17 @@ _BASH_KINDS = {
 }
 
 _FISH = """\
-function NAME_path
-    set -l path PROGRAM
-    for word in (commandline -opc)[2..]
-        contains -- "$path $word" PATHS; and set path "$path $word"
+# Asked once for each command at every Tab, so the answer is kept.
+function NAME_at
+    commandline -cp | read -lz typed
+    if test "$typed" != "$NAME_typed"
+        set -g NAME_typed $typed
+        set -g NAME_path PROGRAM
+        for word in (commandline -opc)[2..]
+            contains -- "$NAME_path $word" PATHS; and set NAME_path "$NAME_path $word"
+        end
     end
-    echo $path
+    test "$NAME_path" = "$argv"
 end
 complete -c PROGRAM -e
 complete -c PROGRAM -f"""
@@ -96,7 +101,7 @@ def _fish(program: str, offers: list[Offer]) -> Iterator[str]:
     name = _function(program)
     yield _filled(_FISH, NAME=name, PROGRAM=program, PATHS=" ".join(fish_quote(each.path) for each in offers))
     for path, subcommands, options, arguments in offers:
-        start = f"complete -c {program} -n 'test ({name}_path) = \"{path}\"'"
+        start = f"complete -c {program} -n '{name}_at {path}'"
         for subcommand, summary in subcommands.items():
             yield f"{start} -a {subcommand} -d {fish_quote(summary)}"
         for names, text, values in options:

@@ -92,6 +92,12 @@ def test_a_mistake_gets_one_line_with_a_way_on(mw, line, ending):
     assert mw.refusal(*line.split(), status=2).endswith(ending)
 
 
+def test_search_points_out_a_word_that_is_nearly_an_option(mw):
+    mw.session(("curl --fail x", "linker error\n", 1))
+    assert mw.call("search", "linker", "--limt").errors[-1].endswith("as text; did you mean '--limit'?")
+    assert mw.call("search", "curl", "--fail").errors == []
+
+
 def test_a_broken_config_is_named_once(mw):
     mw.box.configure("machine = [\n")
     assert "config.toml" in mw.refusal("context")

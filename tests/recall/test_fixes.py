@@ -392,7 +392,7 @@ def test_lessons_that_quote_the_error_or_are_tied_to_it(direct):
 
 def test_the_commands(direct):
     assert direct.text("mw", "hint", "--", "ModuleNotFoundError: No module named 'yaml'") == ""
-    assert "needs a line" in direct.refusal("mw", "hint", "--", " ")
+    assert "needs a line" in direct.refusal("mw", "hint", "--", " ", status=2)
     assert "no error" in direct.refusal("mw", "fix")
     direct.remember("python", "app.py", stderr=NO_YAML, exit_code=1)
     direct.remember("pip", "install", "pyyaml", "\x1b]0;title\a", exit_code=0)
