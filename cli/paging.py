@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 # Beside the daemon's queries. Each prints its answer and ends: none asks, follows or shows progress.
 _PAGED = (
-    *("agent", "audit", "contradictions", "fix", "github", "help", "retention", "usage"),
+    *("agent", "audit", "contradictions", "fix", "github", "help", "retention", "stats", "usage"),
     *("case list", "case show", "config show", "feedback list", "memory list", "memory pending"),
     *("profile diff", "profile show", "recipe list", "recipe show"),
 )
@@ -93,7 +93,11 @@ class Pager:
         if self._held:
             self._send(self._held)
         if self._process:
+            import signal
+
             self._process.communicate()
+            # A daemon that we start next would inherit it.
+            signal.signal(signal.SIGINT, signal.default_int_handler)
         for message in self._warnings:
             warn("mw", message)
 

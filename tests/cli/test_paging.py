@@ -7,7 +7,7 @@ from commandline import Mw
 from memorywhale.cli import launch, paging
 from memorywhale.core.colour import wants_colour
 
-LONG = "".join(f"\x1b[31mline {n}\x1b[0m\n" for n in range(20_000))
+LONG = "".join(f"\x1b[31mline {n}\x1b[0m\n" for n in range(6000))
 
 
 @pytest.fixture
