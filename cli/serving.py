@@ -113,7 +113,7 @@ def view(call: Call, words: tuple[str, ...], no_open: bool, as_json: bool) -> No
 
 
 def _page_of(call: Call, words: tuple[str, ...]) -> str:
-    from ..store.sources import SOURCES
+    from ..recall import outlines
 
     *kinds, name = (word.lower() for word in words)
     if kinds not in ([], ["session"], ["command"]):
@@ -121,11 +121,5 @@ def _page_of(call: Call, words: tuple[str, ...]) -> str:
     ref = Ref.parse(name, kinds[0] if kinds else "session")
     if kinds and ref.source != kinds[0]:
         raise UsageError(f"{ref} is not a {kinds[0]}")
-    store = call.current_store()
-    if ref.source == "session":
-        from ..recall import history
-
-        history.session(store, ref.row)
-    elif not store.row(f"SELECT 1 FROM {SOURCES[ref.source].table} WHERE id = ?", ref.row):
-        raise MwError(f"there is no {ref.source} {ref}")
+    outlines.require_memory(call.current_store(), ref)
     return f"/{ref.source}/{ref.row}" if ref.source in ("session", "command") else f"/memory/{ref.memory_id}"

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from ..core import styled
 from ..core.config import Resume
+from ..core.errors import MwError
 from ..core.ids import Ref
 from ..core.records import Repository
 from ..store import passages
 from ..store.database import Store
 from ..store.sources import NOTES, RUNS, SESSIONS, SOURCES
+from . import history
 from .search import Hit, Scope, explain, search
 
 _LONGEST_TEXT = 16 << 10
@@ -22,6 +24,13 @@ class Outline(NamedTuple):
     text: str
     importance: float
     tags: list[str]
+
+
+def require_memory(store: Store, ref: Ref) -> None:
+    if ref.source == SESSIONS.name:
+        history.session(store, ref.row)
+    elif not store.row(f"SELECT 1 FROM {SOURCES[ref.source].table} WHERE id = ?", ref.row):
+        raise MwError(f"there is no {ref.source} {ref}")
 
 
 def visible_memory(store: Store, memory_id: int) -> Hit | None:
