@@ -66,7 +66,7 @@ class Browser(App[list[str]]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
     def __init__(self, data: DataDir, caller: Caller, query: str = "") -> None:
-        super().__init__()
+        super().__init__(ansi_color=True)
         self.data = data
         # The terminal's own colours, which suit its background whether that is light or dark.
         self.theme = "ansi-dark"
@@ -77,8 +77,11 @@ class Browser(App[list[str]]):
         self._filter_bar, self._footer = KeyBar(), KeyBar()
         self._narrowing, self._is_reviewing, self._limit = Filters(), False, _FIRST_ENTRIES
         self._pending, self._message, self._project = 0, Text(), None
-        # The list answers the query; and has ever been asked for.
-        self._is_settled, self._is_new, self._has_begun = asyncio.Event(), True, False
+        # Arrow keys that came before the list that they were meant for.
+        self._early_moves = 0
+        # Whether the list answers the query, and whether that is another query than the last list's.
+        self._is_settled, self._is_new = asyncio.Event(), True
+        self._has_begun = False
 
     def get_default_screen(self) -> Screen:
         return _Main()
@@ -125,7 +128,10 @@ class Browser(App[list[str]]):
             self._ask(anew=False)
 
     def action_choose(self, down: int) -> None:
-        self.entries.move(down)
+        if self._is_new and not self._is_settled.is_set():
+            self._early_moves += down
+        else:
+            self.entries.move(down)
 
     def action_scroll(self, rows: int, pages: int) -> None:
         self.preview.move(rows, pages=pages)
@@ -188,7 +194,7 @@ class Browser(App[list[str]]):
 
     def _ask(self, *, anew: bool = True) -> None:
         if anew:
-            self._limit, self._is_new = _FIRST_ENTRIES, True
+            self._limit, self._is_new, self._early_moves = _FIRST_ENTRIES, True, 0
             self.say("")
         self._is_settled.clear()
         self.run_worker(self._search, group="search", exclusive=True)  # pyright: ignore[reportArgumentType]
@@ -221,14 +227,14 @@ class Browser(App[list[str]]):
         self._is_settled.set()
 
     def _fill(self, found: list[Entry]) -> None:
-        before, refs, index = self.entries.chosen, [entry.ref for entry in found], 0
+        before, refs, index = self.entries.chosen, [entry.ref for entry in found], self._early_moves
         if before and not self._is_new:
             index = refs.index(before.ref) if before.ref in refs else self.entries.index
         self.entries.fill(found, index)
         chosen = self.entries.chosen
         if self._is_new or (chosen and chosen.ref) != (before and before.ref):
             self._show_chosen()
-        self._is_new = False
+        self._is_new, self._early_moves = False, 0
         self.screen_stack[0].set_class(not found, "-empty")
         self._show_bars()
 

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import Input, Static
 
 from .field import Field
 from .filters import Key, KeyBar
@@ -26,22 +26,38 @@ class Menu(ModalScreen[str]):
 
     def __init__(self, heading: str, subject: str, choices: dict[str, str]) -> None:
         super().__init__()
-        self._heading, self._subject, self._choices = heading, subject, choices
+        self._heading, self._subject, self._choices, self._index = heading, subject, choices, 0
 
     def compose(self) -> ComposeResult:
         with Vertical():
             yield Static(plain(self._heading, "bold"))
             yield Static(plain(self._subject, "dim"), classes="subject")
-            yield OptionList(*(Text.assemble((f" {k}  ", "bold"), v) for k, v in self._choices.items()))
+            yield Static(self._rows(), id="choices")
 
     def on_key(self, event: events.Key) -> None:
-        if event.key.lower() in self._choices and self.is_active:
+        letters = list(self._choices)
+        if event.key in ("up", "down"):
+            self._index = (self._index + (1 if event.key == "down" else -1)) % len(letters)
+            self.query_one("#choices", Static).update(self._rows())
+        elif event.key != "escape":
+            # Or it would go on to the screen below.
             event.stop()
-            self.dismiss(event.key.lower())
+            self._choose(letters[self._index] if event.key == "enter" else event.key.lower())
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if self.is_active:
-            self.dismiss(list(self._choices)[event.option_index])
+    def on_click(self, event: events.Click) -> None:
+        if event.screen_offset in (region := self.query_one("#choices").region):
+            self._choose(list(self._choices)[event.screen_y - region.y])
+
+    def _choose(self, letter: str) -> None:
+        if letter in self._choices and self.is_active:
+            self.dismiss(letter)
+
+    def _rows(self) -> Text:
+        rows = []
+        for index, (letter, label) in enumerate(self._choices.items()):
+            bar, style = ("▌", "bold cyan") if index == self._index else (" ", "")
+            rows.append(Text.assemble((bar, style), (f"{letter}  ", "bold"), (label, style)))
+        return Text("\n").join(rows)
 
 
 class Question(ModalScreen[str]):

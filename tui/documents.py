@@ -53,7 +53,7 @@ class Transcript:
         if not self.title or self.is_live or self._ref.source == "conversation":
             self.title = self._heading(store)
             self._members, own = members_of(store, self._ref)
-            self.start = Spot(self._members.index(self._first) if self._first in self._members else own)
+            self.start = Spot(next((at for at, each in enumerate(self._members) if each == self._first), own))
         self._store, self._pieces = store, Pieces(store, self._members)
         self.onward, self.backward = self._pieces.onward, self._pieces.backward
         self.lines = lru_cache(64)(self._lines)

@@ -54,8 +54,10 @@ def entry_of_hit(hit: "Hit") -> Entry:
         title, detail = f"session {hit.ref}", line
     else:
         title = line if words else " ".join(lines)
-        detail = " · ".join(filter(None, (hit.source, hit.agent != "terminal" and hit.agent, hit.role)))
-    repeats = hit.count > 1 and f"{hit.count}{'+' * hit.count_is_partial}×"  # noqa: RUF001
+        detail = " · ".join(
+            filter(None, (hit.source, None if hit.agent == "terminal" else hit.agent, hit.role))
+        )
+    repeats = f"{hit.count}{'+' * hit.count_is_partial}×" if hit.count > 1 else ""  # noqa: RUF001
     facts = "  ".join(filter(None, (repeats, (hit.project or "")[:16])))
     target = line.strip("… ") if words or hit.error else ""
     return Entry(Ref.of(hit.id), sign, title, detail, age(hit.created_at), facts, target, words, hit)
@@ -64,6 +66,14 @@ def entry_of_hit(hit: "Hit") -> Entry:
 def entry_of_note(note: "Note") -> Entry:
     detail = f"{note.kind} by {note.author_name or 'an agent'}"
     return Entry(Ref("note", note.id), ("?", "yellow"), note.text, detail, age(note.created_at))
+
+
+def _showing_match(line: str, style: str, words: re.Pattern[str] | None, room: int) -> Text:
+    """It loses its start if the first match would be cut off."""
+    if (found := words and words.search(line)) and found.end() >= room > 0:
+        start = min(found.start() - room // 3, len(line) - room + 1, found.start())
+        line = f"…{line[start:]}" if start > 0 else line
+    return marked(plain(line, style), words)
 
 
 class Entries(Widget):
@@ -110,8 +120,10 @@ class Entries(Widget):
             return Strip.blank(width, self.rich_style)
         entry, is_chosen = self.entries[index], index == self.index
         quiet, bar = "" if is_chosen else "dim", Text.assemble(("▌", "bold cyan") if is_chosen else " ")
-        title = marked(plain(entry.title, "bold cyan" if is_chosen else ""), entry.words)
-        detail = marked(plain(entry.detail.strip(), quiet), entry.words)
+        room = width - 7 - (len(entry.facts) + 9 if self._rows == 1 else max(len(entry.facts), 8))
+        title = _showing_match(entry.title, "bold cyan" if is_chosen else "", entry.words, room)
+        room -= (title.cell_len + 2) * (self._rows == 1)
+        detail = _showing_match(" ".join(entry.detail.split()), quiet, entry.words, room)
         if self._rows == 1:
             left, right = (bar, entry.sign, " ", title, "  ", detail), f"{entry.facts} {entry.age:>8}"
         elif y % 2:

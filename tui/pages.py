@@ -32,13 +32,13 @@ _BEGINNINGS = {
     "mw": "Record just this shell",
     "mw import": "Bring in your shell's history",
     "mw index": "Read your agents' conversations",
-    "mw demo": "Add sample data to look at",
+    "mw demo tui": "Try this browser on made-up data",
 }
 
 
 def help_page(display: Display) -> Subject:
     parts = (f"{display.paint(name, 'green')}\n{_table(display, rows)}" for name, rows in _HELP.items())
-    return remark("Keys", "\n\n".join(parts))
+    return remark("Keys", "\n" + "\n\n".join(parts))
 
 
 def welcome(display: Display) -> Subject:
@@ -52,5 +52,4 @@ def remark(title: str, text: str) -> Subject:
 
 
 def _table(display: Display, rows: dict[str, str]) -> str:
-    width = 15 if rows is not _BEGINNINGS else 11
-    return "\n".join(f"  {display.paint(key.ljust(width), 'bold')}{text}" for key, text in rows.items())
+    return "\n".join(f"  {display.paint(key.ljust(15), 'bold')}{text}" for key, text in rows.items())

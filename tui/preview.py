@@ -38,7 +38,8 @@ class Preview(Widget):
         self._view: View | None = None
         self._match: Place | None = None
         # What was asked for since the last view, so that a cancelled read loses no key.
-        self._down, self._jump = 0, None
+        self._down = 0
+        self._jump: Jump | None = None
 
     def show(self, subject: Subject | None) -> None:
         self._subject, self._document, self._view, self._match = subject, None, None, None

@@ -70,7 +70,7 @@ class Pieces:
     def text(self, spot: Spot) -> bytes:
         """Styled. Where output was cut or dropped, it says so."""
         text_id, *gap = self._of(spot.member)[spot]
-        return (passages.gap_marker(*gap) if gap else b"") + passages.text(self._store, text_id)
+        return (passages.gap_marker(gap[0], gap[1]) if gap else b"") + passages.text(self._store, text_id)
 
     def likely_to_hold(self, line: str, start: Spot) -> Iterator[Spot]:
         """The first pieces from `start` on, and then those that the index names."""

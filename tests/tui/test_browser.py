@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import re
 import threading
 
 import pytest
@@ -90,9 +91,7 @@ def test_typing_and_filters_narrow_the_list_and_the_preview_opens_at_the_match(m
         await user.sees("any result", "this directory", "1/1")
         user.press("ctrl+o", "tab", "tab", "tab")
         await user.sees("notes", "Nothing found")
-        user.press("tab", "tab", "tab")
-        await user.sees("everything", "1/2")
-        user.press("down")
+        user.press("tab", "tab", "tab", "down")
         await user.sees("line 299", "line 301")
         assert user.style_of("green").color.number == 2
         assert user.style_of("walr").reverse
@@ -240,6 +239,6 @@ def test_in_a_recorded_terminal_it_copies_and_replays_and_is_not_remembered(dire
     assert b"\x1b[?1049l" in terminal.until("Run it? [y/N]")
     assert b"walrus" in terminal.run("y")
     terminal.exit()
-    assert b";36" not in shown
+    assert not re.search(rb"\x1b\[([0-9]+;)*[34][0-8][0-9;]*m", shown)
     assert mw.found("clipboard") == mw.found("tui") == []
     assert sorted(mw.found("walrus")) == ["c:1", "c:3"]
