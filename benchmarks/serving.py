@@ -98,11 +98,11 @@ def measure(data, world, rounds, only):
                     # The first round warms the server.
                     if number:
                         times[name].append(1000 * (time.perf_counter() - start))
-                        cpu[name] += 1000 * (sum(process.cpu_times()[:2]) - used) / rounds
+                        cpu[name] += 1000 * (sum(process.cpu_times()[:2]) - used)
         print(f"{'ms':32}{'median':>8}{'p95':>8}{'cpu':>8}")
         for name, some in times.items():
-            p95 = quantiles(some, n=20, method="inclusive")[-1]
-            print(f"{name:32}{median(some):8.1f}{p95:8.1f}{cpu[name]:8.1f}")
+            p95 = quantiles(some, n=20, method="inclusive")[-1] if some[1:] else some[0]
+            print(f"{name:32}{median(some):8.1f}{p95:8.1f}{cpu[name] / len(some):8.1f}")
         print(f"the server holds {process.memory_info().rss / 1e6:.0f} MB")
     finally:
         server.terminate()
