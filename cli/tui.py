@@ -22,11 +22,14 @@ def tui(context: click.Context, words: tuple[str, ...]) -> None:
     if not os.environ.get("NO_COLOR"):
         os.environ.pop("NO_COLOR", None)  # Textual would take an empty one for set
     environment = dict(os.environ)
+    # At Textual's usual 60, each answer would wait up to 17 ms for its frame. It paints only on a change.
+    os.environ.setdefault("TEXTUAL_FPS", "500")
     # Collecting while Textual loads would find nothing, and delay the first screen by a tenth.
     gc.disable()
     from ..tui.app import Browser
 
     gc.freeze()
+    gc.set_threshold(20_000)
     gc.enable()
     browser = Browser(call.data, call.caller, " ".join(words))
     arguments = browser.run()

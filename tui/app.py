@@ -233,7 +233,8 @@ class Browser(App[list[str]]):
         self.entries.fill(found, index)
         chosen = self.entries.chosen
         if self._is_new or (chosen and chosen.ref) != (before and before.ref):
-            self._show_chosen()
+            # The list is painted first, since reading the preview would hold it up.
+            self.entries.call_after_refresh(self._show_chosen)
         self._is_new, self._early_moves = False, 0
         self.screen_stack[0].set_class(not found, "-empty")
         self._show_bars()

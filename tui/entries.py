@@ -117,21 +117,21 @@ class Entries(Widget):
     def render_line(self, y: int) -> Strip:
         index, width = self._top + y // self._rows, self.size.width
         if index >= len(self.entries):
-            return Strip.blank(width, self.rich_style)
+            return strip_of(Text(), width)
         entry, is_chosen = self.entries[index], index == self.index
         quiet, bar = "" if is_chosen else "dim", Text.assemble(("▌", "bold cyan") if is_chosen else " ")
-        room = width - 7 - (len(entry.facts) + 9 if self._rows == 1 else max(len(entry.facts), 8))
-        title = _showing_match(entry.title, "bold cyan" if is_chosen else "", entry.words, room)
-        room -= (title.cell_len + 2) * (self._rows == 1)
-        detail = _showing_match(" ".join(entry.detail.split()), quiet, entry.words, room)
-        if self._rows == 1:
-            left, right = (bar, entry.sign, " ", title, "  ", detail), f"{entry.facts} {entry.age:>8}"
-        elif y % 2:
-            left, right = (bar, "  ", detail), entry.facts
-        else:
-            left, right = (bar, entry.sign, " ", title), entry.age
+        is_second = y % self._rows
+        right = (
+            f"{entry.facts} {entry.age:>8}" if self._rows == 1 else entry.facts if is_second else entry.age
+        )
+        left, room = [bar, "  "], width - 6 - len(right)
+        if not is_second:
+            title = _showing_match(entry.title, "bold cyan" if is_chosen else "", entry.words, room)
+            left, room = [bar, entry.sign, " ", title, "  " * (self._rows == 1)], room - title.cell_len - 2
+        if is_second or self._rows == 1:
+            left.append(_showing_match(" ".join(entry.detail.split()), quiet, entry.words, room))
         row = spread(Text.assemble(*left), plain(f" {right}", quiet), width - 1)
-        return strip_of(row).adjust_cell_length(width, self.rich_style)
+        return strip_of(row, width)
 
     def _choose(self, index: int) -> None:
         room = max(self.size.height // self._rows, 1)

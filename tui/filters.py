@@ -89,7 +89,7 @@ class KeyBar(Widget):
         row = spread(Text().join(map(_label, self.keys)), self.remark, self.size.width)
         if row.cell_len > self.size.width:
             row = spread(self.remark, Text(), self.size.width)
-        return strip_of(row).adjust_cell_length(self.size.width, self.rich_style)
+        return strip_of(row, self.size.width)
 
     async def on_click(self, event: events.Click) -> None:
         end = self.styles.padding.left

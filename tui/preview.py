@@ -72,8 +72,7 @@ class Preview(Widget):
         self.move(-_WHEEL_ROWS)
 
     def render_line(self, y: int) -> Strip:
-        row = strip_of(self.rows[y]) if y < len(self.rows) else Strip([])
-        return row.adjust_cell_length(self.size.width, self.rich_style)
+        return strip_of(self.rows[y] if y < len(self.rows) else Text(), self.size.width)
 
     async def _load(self) -> None:
         if not self._subject or self.size.width < 4 or self.size.height < 2:

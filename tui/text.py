@@ -44,9 +44,10 @@ def marked(text: Text, words: re.Pattern[str] | None) -> Text:
     return text
 
 
-def strip_of(text: Text) -> Strip:
+def strip_of(text: Text, width: int) -> Strip:
     base = _CONSOLE.get_style(text.style)
-    return Strip(Segment(each.text, base + each.style) for each in text.render(_CONSOLE) if each.text)
+    segments = [Segment(each.text, base + each.style) for each in text.render(_CONSOLE) if each.text]
+    return Strip(segments).adjust_cell_length(width, base)
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
