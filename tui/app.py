@@ -73,7 +73,7 @@ class Browser(App[list[str]]):
         # Textual drops the colours under NO_COLOR, and keeps bold and dim.
         self.caller, self.wording = caller, Display(replace(caller, colour=True))
         self.reading, self._searching, self._current = ReadingLane(data), ReadingLane(data), CurrentLane(data)
-        self._first_query, self.entries, self.preview = query, Entries(), Preview(self.reading)
+        self._query, self.entries, self.preview = query, Entries(), Preview(self.reading)
         self._filter_bar, self._footer = KeyBar(), KeyBar()
         self._narrowing, self._is_reviewing, self._limit = Filters(), False, _FIRST_ENTRIES
         self._pending, self._message, self._project = 0, Text(), None
@@ -87,7 +87,7 @@ class Browser(App[list[str]]):
         return _Main()
 
     def compose(self) -> ComposeResult:
-        self.field = Field(self._first_query, _PROMPT)
+        self.field = Field(self._query, _PROMPT)
         with Horizontal(id="query"):
             yield Static("❯", id="prompt")  # noqa: RUF001
             yield self.field
@@ -110,8 +110,8 @@ class Browser(App[list[str]]):
         for lane in (self.reading, self._searching, self._current):
             lane.close()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if event.input is self.field and self._has_begun:
+    def on_input_changed(self) -> None:
+        if self._has_begun and self.field.value != self._query:
             self._is_reviewing = False
             self._ask()
 
@@ -128,6 +128,8 @@ class Browser(App[list[str]]):
             self._ask(anew=False)
 
     def action_choose(self, down: int) -> None:
+        # Of keys that arrive together, this one can overtake the news of the letters before it.
+        self.on_input_changed()
         if self._is_new and not self._is_settled.is_set():
             self._early_moves += down
         else:
@@ -193,7 +195,8 @@ class Browser(App[list[str]]):
             await Actions(self, entry).offer()
 
     def _ask(self, *, anew: bool = True) -> None:
-        if anew:
+        if anew or self._query != self.field.value:
+            self._query = self.field.value
             self._limit, self._is_new, self._early_moves = _FIRST_ENTRIES, True, 0
             self.say("")
         self._is_settled.clear()
@@ -201,7 +204,7 @@ class Browser(App[list[str]]):
 
     async def _search(self) -> None:
         text, filters, limit, is_reviewing = (
-            self.field.value,
+            self._query,
             self._narrowing,
             self._limit,
             self._is_reviewing,

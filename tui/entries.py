@@ -124,6 +124,8 @@ class Entries(Widget):
         right = (
             f"{entry.facts} {entry.age:>8}" if self._rows == 1 else entry.facts if is_second else entry.age
         )
+        if is_second and not entry.detail:
+            entry, right = entry._replace(detail=right, words=None), ""
         left, room = [bar, "  "], width - 6 - len(right)
         if not is_second:
             title = _showing_match(entry.title, "bold cyan" if is_chosen else "", entry.words, room)

@@ -12,6 +12,7 @@ from memorywhale.knowledge.remembering import Origin, add_note
 from memorywhale.recall.search import browsing
 from memorywhale.tui import app as browser
 from memorywhale.tui.lanes import ReadingLane
+from talk import Talk, index
 from textual import events
 
 NASTY = "[bold red]x[/] [/nope] <script> $y \x1b]0;owned\x07 \x1b[2J"
@@ -85,16 +86,16 @@ def test_typing_and_filters_narrow_the_list_and_the_preview_opens_at_the_match(m
 
     async def story(user):
         await user.sees("✓ cat log", "✗ make walrus", "error: no rule")
-        user.press(*"walr", "ctrl+f")
+        user.press("x", "ctrl+u", *"wax", "backspace", *"lr", "ctrl+f")
         await user.sees("failed", "✗ make walrus", "walr as", without="cat log")
         user.press("ctrl+f", "ctrl+o")
         await user.sees("any result", "this directory", "1/1")
         user.press("ctrl+o", "tab", "tab", "tab")
         await user.sees("notes", "Nothing found")
-        user.press("tab", "tab", "tab", "down")
+        user.press("tab", "tab", "tab", "u", "backspace", "u", "down")
         await user.sees("line 299", "line 301")
         assert user.style_of("green").color.number == 2
-        assert user.style_of("walr").reverse
+        assert user.style_of("walru").reverse
         user.press("pagedown")
         await user.sees("line 312", without="line 299")
         user.press(*" after:2")
@@ -161,6 +162,30 @@ def test_a_failure_offers_its_fix_a_lesson_and_its_command(mw):
     app = browse(mw, story, "ModuleNotFoundError")
     assert (app.clipboard, app.return_value) == ("python app.py", None)
     assert [lesson.text for lesson in desk.advice(failed).lessons] == ["use json"]
+
+
+def test_a_conversation_opens_at_its_turn_and_is_resumed_or_deleted_whole(mw):
+    program = mw.box.write("bin/claude", "#!/bin/sh\n")
+    program.chmod(0o755)
+    mw.box.configure(f'[resume]\nclaude = "{program} {{id}}"')
+    for answer in ("drop redis", "keep redis"):
+        talk = Talk(mw.box, mw.box.home).user("a long question\n" * 30).says(answer).runs("make", "all made")
+    index(mw.box, mw.store)
+
+    async def story(user):
+        await user.sees("assistant", "$ make", "all made", "1/1")
+        await user.acts("d", "Delete…")
+        await user.sees("Delete the conversation and its 3 turns?")
+        user.press("y")
+        await user.sees("deleted the conversation")
+        user.press("ctrl+u", *"keep")
+        await user.sees("keep redis")
+        await user.acts("r", "Resume it")
+        await user.until(lambda: user.app.return_value)
+
+    arguments = browse(mw, story, "drop").return_value
+    assert mw.json(*arguments, "--dry-run")["arguments"] == [str(program), talk.id]
+    assert not mw.holds("drop redis")
 
 
 def test_a_running_command_is_followed(mw, monkeypatch):
