@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
@@ -148,6 +149,8 @@ def test_reviewing(box, site, tab):
     assert not box.files_holding("quokkas")
     # From a tab that was left open.
     assert [site.post(f"/review/{each}/reject").status_code for each in (1, 2)] == [409, 404]
+    tab.get_by_role("button", name="Sign out").click()
+    tab.get_by_label("Token").wait_for()
 
 
 def test_search_gives_the_hits_of_the_command_line(world):
@@ -257,6 +260,25 @@ def test_going_back_loses_nothing_that_happened_at_one_time(box):
         events, cursor = going_back(store, cursor=cursor, limit=3)
         seen += [each.ref for each in events]
     assert seen == [f"c:{number}" for number in range(11, 0, -1)]
+
+
+def test_text_has_enough_contrast_in_light_and_dark():
+    def luminance(colour):
+        parts = [part / 255 for part in bytes.fromhex(colour)]
+        linear = [part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4 for part in parts]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+    sheet = (Path(charts.__file__).parent / "static/style.css").read_text()
+    inks = "accent", "good", "bad", "warn", "far"
+    pairs = [(ink, paper) for ink in (*inks, "text", "muted") for paper in ("page", "surface", "sunken")]
+    pairs += [(ink, f"{ink}-soft") for ink in inks]
+    pairs += [("text", "mark"), ("on-accent", "accent"), ("muted", "accent-soft")]
+    light, dark = re.findall(":root {(.*?)}", sheet, re.DOTALL)
+    for scheme in light, dark:
+        colours = dict(re.findall(r"--([a-z-]+): #(\w{6})", scheme))
+        for pair in pairs:
+            darker, lighter = sorted(luminance(colours[name]) for name in pair)
+            assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair
 
 
 def test_axes_have_round_numbers():

@@ -31,4 +31,4 @@ def _status_of(request: Request, error: Exception) -> int:
     return 409 if isinstance(error, MwError) and request.method == "POST" else 500
 
 
-exception_handlers = dict.fromkeys((HTTPException, MwError, OSError, Exception), _problem)
+exception_handlers = dict.fromkeys((HTTPException, MwError, OSError), _problem)
