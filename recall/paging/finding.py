@@ -13,7 +13,7 @@ from ..search.terms import Term, Text, all_of
 from .reel import Reel, Spot
 
 _MOST_MATCHES, _MOST_BYTES, _MOST_LINES_TRIED = 50, 4 << 20, 5000
-_BEFORE, _LONGEST_EXCERPT = 24, 160
+_BEFORE, _LONGEST_EXCERPT = 40, 120
 
 
 class Match(NamedTuple):
@@ -26,6 +26,8 @@ class Found(NamedTuple):
     matches: list[Match]
     # Where to go on from, if the search stopped early: a piece, and a line.
     rest: tuple[int, int] | None
+    # The one word that was looked for, if no line has them all.
+    only: str = ""
 
 
 def terms_of(query: str) -> list[Term]:
@@ -34,9 +36,22 @@ def terms_of(query: str) -> list[Term]:
 
 
 def find(reel: Reel, terms: list[Term], start: tuple[int, int] = (0, 0)) -> Found:
-    """In order. The work is bounded, whatever the size."""
+    """In order. If no line has all the words, as with many a hit of `mw search`, those with the longest."""
+    found = _find(reel, terms, start)
+    if found.matches or found.rest or len(terms) == 1 or start != (0, 0):
+        return found
+    longest = _longest(terms)
+    return _find(reel, [longest], start)._replace(rest=None, only=longest.text)
+
+
+def _longest(terms: list[Term]) -> Term:
+    return max(terms, key=lambda term: len(term.text))
+
+
+def _find(reel: Reel, terms: list[Term], start: tuple[int, int]) -> Found:
+    """The work is bounded, whatever the size."""
     matches, bytes_left, tries_left = list[Match](), _MOST_BYTES, _MOST_LINES_TRIED
-    longest = max(terms, key=lambda term: len(term.text))
+    longest = _longest(terms)
     for index in _candidates(reel, terms, start[0]):
         if bytes_left <= 0:
             return Found(matches, (index, 0))
@@ -87,6 +102,6 @@ def _lines_with(term: Term, reel: Reel, index: int) -> Iterator[tuple[Spot, Text
 
 
 def _excerpt(line: str, at: int) -> str:
-    start = max(at - _BEFORE, 0)
+    start = line.find(" ", at - _BEFORE, at) + 1 or at - _BEFORE if at > _BEFORE else 0
     shown = " ".join(line[start : start + _LONGEST_EXCERPT].split())
     return "…" * bool(line[:start].strip()) + shown + "…" * (len(line) > start + _LONGEST_EXCERPT)

@@ -13,7 +13,7 @@ def tests_pass(count: int) -> Result:
     lines, done = [f"<bold>collected {count} items</>", ""], 0
     for name, tests in files.items():
         done += tests
-        lines.append(f"tests/test_{name}.py <green>{'.' * tests:<{56 - len(name)}} [{done / count:4.0%}]</>")
+        lines.append(f"tests/test_{name}.py <green>{'.' * tests:<{58 - len(name)}} [{done / count:4.0%}]</>")
     summary = f" {count} passed in 3.84s ".center(80, "=")
     return PYTEST_OPENING + "\n".join([*lines, "", f"<green>{summary}</>"]), 0, 4
 
@@ -73,7 +73,10 @@ ROUNDING = (
     + """\
 <bold>collected 52 items</>
 
-tests/test_invoices.py <green>..........<red>F<green>...<red>                                    [ 27%]</>
+tests/test_config.py <green>......                                               [ 12%]</>
+tests/test_invoices.py <green>..........<red>F<green>...<red>                                     [ 38%]</>
+tests/test_orders.py <green>.......................<red>                              [ 83%]</>
+tests/test_refunds.py <green>.........<red>                                           [100%]</>
 
 =================================== FAILURES ===================================
 <bold><red>__________________________ test_total_rounds_half_up ___________________________</>

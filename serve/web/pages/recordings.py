@@ -44,15 +44,18 @@ def command(request: Request, store: Store) -> dict[str, Any]:
         ref = Ref("command", row_of(request, "command"))
         run = history.run(store, ref.row)
         about = f"WHERE run_id = ? AND {VISIBLE_NOTE} ORDER BY id LIMIT {_MOST_BESIDE}"
-        neighbours = links.neighbours(store, ref)[:_MOST_BESIDE]
-        linked = {each.id for each in neighbours}
+        advice = advice_for_run(store, ref.row)
+        # Each note is shown once.
+        shown = {Ref("note", lesson.id).memory_id for lesson in advice.lessons} if advice else set[int]()
+        neighbours = [each for each in links.neighbours(store, ref)[:_MOST_BESIDE] if each.id not in shown]
+        shown.update(each.id for each in neighbours)
         return _screen(request, store, ref) | {
             "run": run,
             "errors": errors_of_run(store, ref.row),
-            "advice": advice_for_run(store, ref.row),
+            "advice": advice,
             "neighbours": neighbours,
             "notes": [
-                each for each in notes.notes_where(store, about, ref.row) if each.memory_id not in linked
+                each for each in notes.notes_where(store, about, ref.row) if each.memory_id not in shown
             ],
         }
 
