@@ -110,6 +110,7 @@ class Answerer:
         from ..recall import history, search  # noqa: F401
         from ..recall.evidence import briefs, comparison, git_fix, timeline  # noqa: F401
         from ..recall.fixes import outcomes  # noqa: F401
+        from ..recall.picking import choices  # noqa: F401
         from . import help, mistakes  # noqa: F401
 
         assert isinstance(mw, Commands)

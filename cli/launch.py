@@ -63,6 +63,10 @@ def _from_shell(arguments: list[str]) -> int:
 
         record_pane(data, *rest)
         return 0
+    if verb == "pick":
+        from .picker.picking import pick
+
+        return _print(reply_to, pick(data, caller_fields(), below=rest == ["below"]).encode())
     if verb == "spool":
         from ..recorder.light import open_spool
 

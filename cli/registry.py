@@ -38,6 +38,7 @@ _MODULES = {
     "notes.memory": "memory",
     "notes.recipes": "recipe",
     "notes.remembering": "remember mark",
+    "picker.commands": "picker",
     "profile": "profile",
     "reading": "list history show last",
     "recall": "recall",

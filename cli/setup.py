@@ -74,14 +74,14 @@ class _Walk:
     "--skip",
     multiple=True,
     metavar="STEP",
-    help="Leave out recording, service, agents, completions or quota.",
+    help="Leave out recording, picker, service, agents, completions or quota.",
 )
 @json_option
 @click.pass_context
 def setup(
     context: click.Context, yes: bool, dry_run: bool, quota: str | None, skip: tuple[str, ...], as_json: bool
 ) -> None:
-    """Offer always-on recording, the service, wiring for coding agents, Tab completion and a disk quota."""
+    """Offer always-on recording, the picker, the service, agents' wiring, Tab completion and a quota."""
     from ..core.config import Retention
     from .installation.checks import rust_store
     from .installation.probe import probe

@@ -17,6 +17,7 @@ FORWARDED = {
     "last": True,
     "links": False,
     "list": True,
+    "picker list": True,
     "recall": True,
     "search": False,
     "show": True,

@@ -20,6 +20,7 @@ from ..core.process import rename
 from ..ingest import recording, saving  # noqa: F401  loaded now, or an upgrade could mix two versions
 from ..ingest.attempts import edits, failures
 from ..ipc.journal import journal_of
+from ..recall.picking import shelves
 from ..store import passages, retention  # noqa: F401
 from ..store.database import Store, StoreReplacedError
 from .embedder import Embedder
@@ -54,11 +55,14 @@ class Worker:
         self._unindexed_since: float | None = time.monotonic()
         self._retention: Iterator[None] | None = None
         self._next_retention = 0.0
+        self._shelving: Iterator[None] | None = None
+        self._changes_at_sweep = 0
         self._embedder = Embedder()
 
     def run(self) -> None:
         while True:
-            pause = _BREATH if self._queue or self._retention else self._next_sweep - time.monotonic()
+            is_busy = self._queue or self._retention or self._shelving
+            pause = _BREATH if is_busy else self._next_sweep - time.monotonic()
             if self._unindexed_since is not None:
                 overdue = time.monotonic() - self._unindexed_since > _INDEX_AT_LATEST
                 pause = min(pause, _BREATH if overdue else _INDEX_AFTER_QUIET)
@@ -74,6 +78,8 @@ class Worker:
             self._index(quiet)
             if self._retention and not self._urgent:
                 self._step_retention(self._retention)
+            if self._shelving and quiet:
+                self._step_shelving(self._shelving)
         while self._queue:
             self._save_next()
 
@@ -159,6 +165,10 @@ class Worker:
             store = self._open_store()
             store.trim_log()
             self._embedder.tend(store)
+            # An import or a merge has the store to itself.
+            changes = store.value("SELECT value FROM change_counter")
+            is_calm = changes - self._changes_at_sweep < shelves.RUNS_PER_SHELF // 2
+            self._shelving, self._changes_at_sweep = shelves.fill(store) if is_calm else None, changes
             if self._retention is None and time.monotonic() >= self._next_retention:
                 self._retention = saving.retention_steps(store)
         except Exception as error:
@@ -173,6 +183,13 @@ class Worker:
         except Exception as error:
             self._log_once(f"retention was not applied: {safe_description(error)}")
         self._retention, self._next_retention = None, time.monotonic() + _RETENTION_PAUSE
+
+    def _step_shelving(self, steps: Iterator[None]) -> None:
+        try:
+            if next(steps, True):
+                self._shelving = None
+        except Exception as error:
+            self._log_once(f"commands were not packed for the picker: {safe_description(error)}")
 
     def _log_once(self, problem: str) -> None:
         if problem not in self._logged:

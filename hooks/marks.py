@@ -2,7 +2,7 @@
 
 from ..ipc.fields import history_entry
 
-START, DONE, TYPING, OUTPUT_END = b"C", b"D", b"B", b"E"
+START, DONE, TYPING, OUTPUT_END, PICKED = b"C", b"D", b"B", b"E", b"P"
 
 # Quoting can make a command line four times its length.
 _LONGEST_MARK = 16 << 20

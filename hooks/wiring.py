@@ -17,10 +17,11 @@ from .rcfiles import StartUpFile
 from .shells import SCRIPTS, fish_quote
 
 # "global" records with output. "hooks" records commands only, in shells that "global" leaves alone.
-Feature = Literal["global", "hooks"]
+# "picker" records nothing, and binds a key.
+Feature = Literal["global", "hooks", "picker"]
 SHELLS = ("bash", "zsh", "fish")
 
-_FEATURES: tuple[Feature, ...] = ("global", "hooks")
+_FEATURES: tuple[Feature, ...] = ("global", "hooks", "picker")
 _ENTRY = "from memorywhale.cli.launch import from_shell; from_shell()"
 _FAILURE = "mw: the recorder failed, so this shell is not recorded; try `mw doctor`, or `touch ~/.mw-off`"
 
@@ -45,6 +46,8 @@ def switch(data: DataDir, feature: Feature, *, on: bool, shell: str | None = Non
         replace_file(f"{data.shell}/{feature}", b"")
     else:
         Path(data.shell, feature).unlink(missing_ok=True)
+    for name in SHELLS if feature == "picker" else ():
+        Path(data.shell, f"picker-key.{name}").unlink(missing_ok=True)
     report = [_edit(file, wired) for file in files]
     if not wired and os.path.isdir(data.shell):
         for name in _scripts(data):
@@ -65,7 +68,7 @@ def is_wired(data: DataDir, shell: str) -> bool:
 
 def problems(data: DataDir) -> list[tuple[str, str]]:
     """What keeps new shells from being recorded although it is turned on, each with its fix."""
-    features = [feature for feature in _FEATURES if is_on(data, feature)]
+    features = [feature for feature in _FEATURES if feature != "picker" and is_on(data, feature)]
     if not features:
         return []
     fix = "run `mw global on`" if "global" in features else "run `mw hooks install`"
@@ -82,6 +85,14 @@ def problems(data: DataDir) -> list[tuple[str, str]]:
     if Path.home().joinpath(".mw-off").exists():
         found.append(("~/.mw-off turns the recording off", "remove that file"))
     return found
+
+
+def users_files() -> list[Path]:
+    """The start-up files in which people bind keys."""
+    fish = _fish_directory()
+    paths = [Path.home() / ".bashrc", _zsh_directory() / ".zshrc", fish / "config.fish"]
+    paths += [fish / "functions/fish_user_key_bindings.fish", *sorted(fish.glob("conf.d/*.fish"))]
+    return [path for path in paths if path.is_file()]
 
 
 def remote_snippet() -> str:
@@ -156,7 +167,7 @@ def _write_scripts(data: DataDir) -> None:
 
 
 def _scripts(data: DataDir) -> dict[str, str]:
-    names = [f"{kind}.{shell}" for kind in ("marks", "spool", "init") for shell in SHELLS]
+    names = [f"{kind}.{shell}" for kind in ("marks", "spool", "picker", "init") for shell in SHELLS]
     scripts = {name: Path(SCRIPTS, name).read_text("utf-8") for name in ("tmux.sh", *names)}
     for shell in SHELLS:
         scripts[f"init.{shell}"] = _settings(data, shell) + scripts[f"init.{shell}"]

@@ -16,18 +16,24 @@ LONGEST_WAIT = 120
 
 
 def request(
-    data: DataDir, verb: bytes, values: dict[str, object], *body: bytes, patience: float = 0
+    data: DataDir,
+    verb: bytes,
+    values: dict[str, object],
+    *body: bytes,
+    patience: float = 0,
+    unless_readable: int | None = None,
 ) -> list[bytes]:
     """Return the reply's frames, status first. Raises OSError if the daemon is absent or silent.
 
     A request may take up to `patience` seconds, for as long as the daemon answers pings.
+    It is given up, with InterruptedError, when the descriptor `unless_readable` has input first.
     """
     connection = Connection(request_socket(data), b"DEALER", _DEADLINE)
     try:
         connection.send([b"", PROTOCOL, verb, fields.pack(values), *body])
         for left in reversed(range(max(1, int(patience / _DEADLINE)))):
             try:
-                return connection.receive()[1:]
+                return connection.receive(unless_readable)[1:]
             except TimeoutError:
                 if not left or not ping(data):
                     break

@@ -31,9 +31,11 @@ class Connection:
     def send(self, frames: list[bytes]) -> None:
         self._socket.sendall(b"".join(_frame(_MORE, part) for part in frames[:-1]) + _frame(0, frames[-1]))
 
-    def receive(self) -> list[bytes]:
+    def receive(self, unless_readable: int | None = None) -> list[bytes]:
         """The next message. After a TimeoutError it may be called again."""
         while (frames := self._frames_from(0)) is None:
+            if unless_readable is not None:
+                self._wait_beside(unless_readable)
             self._read()
         return frames
 
@@ -42,6 +44,13 @@ class Connection:
 
     def close(self) -> None:
         self._socket.close()
+
+    def _wait_beside(self, other: int) -> None:
+        from select import select
+
+        ready = select([self._socket, other], (), (), self._socket.gettimeout())[0]
+        if self._socket not in ready:
+            raise InterruptedError if ready else TimeoutError
 
     def _read(self) -> None:
         data = self._socket.recv(1 << 17)

@@ -134,6 +134,10 @@ class Tap:
             self._change_shell(mark.shell)
         if mark.kind == marks.TYPING:
             self._typing_from = len(self._shown) if self.place == AT_PROMPT else self._typing_from
+        elif mark.kind == marks.PICKED:
+            # bash draws its line again, so the picker's screen need not reach the journal.
+            self._shown.clear()
+            self._typing_from = None
         elif mark.kind == marks.OUTPUT_END:
             self.place = UNRECORDED if self.place == RUNNING else self.place
         elif mark.kind == marks.DONE:

@@ -21,7 +21,7 @@ from ...core.version import installed_build
 from ...daemon import lifetime
 from ...daemon.managed import own_launcher
 from ...daemon.managers import service_of
-from ...hooks import wiring
+from ...hooks import picker_key, wiring
 from ...hooks.shells import hooked_command
 from ...ingest.exclusions import judge
 from ...ingest.policy import configured
@@ -195,6 +195,14 @@ def _shell(_call: Call) -> Iterator[Finding]:
         yield fine(f"{shell} {version[0].decode()}")
 
 
+def _picker(call: Call) -> Iterator[Finding]:
+    found = picker_key.status(call.data)
+    if found.key and found.advice:
+        yield warning(found.summary, found.advice)
+    else:
+        yield fine("; ".join(filter(None, (found.summary, found.advice))))
+
+
 def _wiring(call: Call) -> Iterator[Finding]:
     if problems := wiring.problems(call.data):
         yield from (failed(problem, fix) for problem, fix in problems)
@@ -242,6 +250,7 @@ CHECKS: dict[str, Callable[[Call], Iterator[Finding]]] = {
     "PATH": _path,
     "shell": _shell,
     "wiring": _wiring,
+    "picker": _picker,
     "completions": completions.check,
     "service": _service,
     "hub": hub.check,

@@ -12,7 +12,7 @@ from ...core.settings import daemon_allowed
 from ...daemon import lifetime
 from ...daemon.managed import own_launcher
 from ...daemon.managers import service_of
-from ...hooks import wiring
+from ...hooks import picker_key, wiring
 from ...hooks.integrations import trust
 from ...hooks.integrations.ledger import ledger_path
 from ...hooks.integrations.operations import PART_NAMES, Integrator, Target, detected_clients
@@ -23,7 +23,11 @@ from . import store_file
 from .agents import sentence
 
 _USUAL_QUOTA = "2GB"
-_FEATURES: dict[wiring.Feature, str] = {"global": "always-on recording", "hooks": "the shell hooks"}
+_FEATURES: dict[wiring.Feature, str] = {
+    "global": "always-on recording",
+    "hooks": "the shell hooks",
+    "picker": "the picker",
+}
 
 
 class Change(NamedTuple):
@@ -52,6 +56,23 @@ def _offer_recording(data: DataDir, _wishes: Wishes) -> Change | str:
 
     preview = wiring.preview(data, "global", on=True) or [f"write the shells' scripts to {data.shell}"]
     return Change(preview, record, "Record every new terminal?")
+
+
+def _offer_picker(data: DataDir, _wishes: Wishes) -> Change | str:
+    if (current := picker_key.status(data)).key:
+        return "; ".join(filter(None, (current.summary, current.advice)))
+    if not (key := picker_key.free_key()):
+        return "not offered, since its keys are all bound; `mw picker on --replace` takes ctrl-r"
+
+    def bind() -> list[str]:
+        return [
+            *picker_key.turn_on(data, key),
+            f"{key} opens the picker in new shells; `mw picker off` ends that",
+        ]
+
+    preview = [f"leave ctrl-r alone, which {path} binds" for path in picker_key.files_binding("ctrl-r")]
+    preview += [f"bind {key} in new shells", *wiring.preview(data, "picker", on=True)]
+    return Change(preview, bind, f"Find earlier commands with {key}?")
 
 
 def _offer_service(data: DataDir, _wishes: Wishes) -> Change | str:
@@ -142,7 +163,7 @@ def _remove_wiring(data: DataDir) -> Change | None:
         edits = [edit for feature in features or _FEATURES for edit in wiring.switch(data, feature, on=False)]
         return [f"turned off {_FEATURES[feature]}" for feature in features] + edits
 
-    # While both features are on, neither's preview has an edit: the other still needs the block.
+    # While several features are on, no preview has an edit: another still needs the block.
     edits = [edit for feature in _FEATURES for edit in wiring.preview(data, feature, on=False)]
     edits = edits or [f"remove the block from {shell}'s start-up files" for shell in shells]
     return Change(
@@ -221,6 +242,7 @@ def what_stays(data: DataDir) -> list[str]:
 # Each returns a change, or says why there is none.
 OFFERS: dict[str, Callable[[DataDir, Wishes], Change | str]] = {
     "recording": _offer_recording,
+    "picker": _offer_picker,
     "service": _offer_service,
     "agents": _offer_agents,
     "completions": _offer_completions,

@@ -32,6 +32,7 @@ function _mw_init
     # A start-up file that was sourced by hand.
     status stack-trace | string match -q '*during startup*'; or return 0
     set -g _mw_tried 1
+    test -e $_mw_scripts/picker -a -e $_mw_package; and source $_mw_scripts/picker.fish
 
     if test -n "$MW_TOKEN" -a "$MW_TTY" = (command tty); and command kill -0 (string split x $MW_TOKEN)[1] 2>/dev/null
         source $_mw_scripts/marks.fish

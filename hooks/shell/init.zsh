@@ -6,6 +6,7 @@
 # A start-up file that was sourced by hand.
 [[ $ZSH_EVAL_CONTEXT != toplevel* ]] || return 0
 typeset -g _mw_tried=1
+[[ ! -e $_mw_scripts/picker || ! -e $_mw_package ]] || builtin source "$_mw_scripts/picker.zsh"
 
 if [[ /dev/fd/0 -ef ${MW_TTY-} && -n ${MW_TOKEN-} ]] && kill -0 "${MW_TOKEN%%x*}" 2>/dev/null; then
     builtin source "$_mw_scripts/marks.zsh"

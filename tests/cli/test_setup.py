@@ -54,7 +54,7 @@ def test_setup_wires_everything_and_uninstall_restores_the_home(box, manager):
     before = home_files(box)
     report = box.json("setup", "--yes")
     assert statuses(report) == dict.fromkeys(
-        ("recording", "service", "agents", "completions", "quota"), "done"
+        ("recording", "picker", "service", "agents", "completions", "quota"), "done"
     )
     assert "approve the hook" in str(report["steps"]) and not (box.home / ".cursor/hooks.json").exists()
     assert box.json("integrate", "codex", "--mcp", "--capture", "--check")["ok"]

@@ -1,0 +1,1 @@
+"""The Ctrl-R picker. Only `commands` and `rows` may load more than the interpreter starts with."""

@@ -1,0 +1,1 @@
+"""Earlier commands, for the Ctrl-R picker."""
