@@ -95,7 +95,7 @@ def test_typing_and_filters_narrow_the_list_and_the_preview_opens_at_the_match(m
         user.press("tab", "tab", "tab", "u", "backspace", "u", "down")
         await user.sees("line 299", "line 301")
         assert user.style_of("green").color.number == 2
-        assert user.style_of("walru").reverse
+        assert user.style_of("walrus").reverse
         user.press("pagedown")
         await user.sees("line 312", without="line 299")
         user.press(*" after:2")
