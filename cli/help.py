@@ -13,7 +13,7 @@ from .registry import command_in
 
 GROUPS = {
     "Find": "search history last show list timeline compare explain tail play",
-    "Browse": "tui pick stats share pet demo",
+    "Browse": "tui picker stats share pet demo",
     "Fix": "fix hint git-fix replay ask",
     "Remember": "remember mark memory why fact recipe case link links unlink feedback "
     "contradictions skill asset",

@@ -63,7 +63,7 @@ def refresh(data: DataDir) -> None:
 
 
 def is_wired(data: DataDir, shell: str) -> bool:
-    return any(file.has_block for file in _files(data, shell))
+    return any(file.has_block for file in start_up_files(data, shell))
 
 
 def problems(data: DataDir) -> list[tuple[str, str]]:
@@ -73,7 +73,7 @@ def problems(data: DataDir) -> list[tuple[str, str]]:
         return []
     fix = "run `mw global on`" if "global" in features else "run `mw hooks install`"
     found = []
-    for file in (file for shell in _shells_in_use() for file in _files(data, shell)):
+    for file in (file for shell in shells_in_use() for file in start_up_files(data, shell)):
         if not file.has_block:
             found.append((f"{file.path} has no memorywhale block", fix))
         elif file.code_before_block:
@@ -89,7 +89,7 @@ def problems(data: DataDir) -> list[tuple[str, str]]:
 
 def users_files() -> list[Path]:
     """The start-up files in which people bind keys."""
-    fish = _fish_directory()
+    fish = fish_directory()
     paths = [Path.home() / ".bashrc", _zsh_directory() / ".zshrc", fish / "config.fish"]
     paths += [fish / "functions/fish_user_key_bindings.fish", *sorted(fish.glob("conf.d/*.fish"))]
     return [path for path in paths if path.is_file()]
@@ -102,11 +102,15 @@ def remote_snippet() -> str:
 def _edits(data: DataDir, feature: Feature, on: bool, shell: str | None) -> tuple[bool, list[StartUpFile]]:
     """Whether the block should be there, and the files that have to change for that."""
     if on:
-        files = [file for each in ([shell] if shell else _shells_in_use()) for file in _files(data, each)]
+        files = [
+            file for each in ([shell] if shell else shells_in_use()) for file in start_up_files(data, each)
+        ]
         return True, [file for file in files if file.wanted(on=True) != file.content()]
     if any(is_on(data, other) for other in _FEATURES if other != feature):
         return True, []
-    return False, [file for each in SHELLS for file in _files(data, each, every=True) if file.has_block]
+    return False, [
+        file for each in SHELLS for file in start_up_files(data, each, every=True) if file.has_block
+    ]
 
 
 def _edit(file: StartUpFile, on: bool) -> str:
@@ -119,9 +123,9 @@ def _edit(file: StartUpFile, on: bool) -> str:
     return f"added a block to {file.path}" + (f" (backup: {file.backup})" if file.backup.exists() else "")
 
 
-def _shells_in_use() -> list[str]:
+def shells_in_use() -> list[str]:
     home, own = Path.home(), os.path.basename(os.environ.get("SHELL") or "bash")
-    signs = {"bash": home / ".bashrc", "zsh": _zsh_directory() / ".zshrc", "fish": _fish_directory()}
+    signs = {"bash": home / ".bashrc", "zsh": _zsh_directory() / ".zshrc", "fish": fish_directory()}
     return [shell for shell in SHELLS if shell == own or signs[shell].exists()] or ["bash"]
 
 
@@ -129,20 +133,18 @@ def _zsh_directory() -> Path:
     return Path(os.environ.get("ZDOTDIR") or Path.home())
 
 
-def _fish_directory() -> Path:
+def fish_directory() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "fish")
 
 
-def _files(data: DataDir, shell: str, *, every: bool = False) -> list[StartUpFile]:
+def start_up_files(data: DataDir, shell: str, *, every: bool = False) -> list[StartUpFile]:
     """The files that `shell` reads first. With `every`, also those that it may have read first earlier."""
     home, script = Path.home(), Path(data.shell, f"init.{shell}")
     quote = fish_quote if shell == "fish" else shlex.quote
     # Written from ~, so that a dotfiles repository can carry the block to other machines.
     path = f"~/{quote(str(script.relative_to(home)))}" if script.is_relative_to(home) else quote(str(script))
     if shell == "fish":
-        return [
-            StartUpFile(_fish_directory() / "conf.d/00-mw.fish", f"if test -r {path}; source {path}; end")
-        ]
+        return [StartUpFile(fish_directory() / "conf.d/00-mw.fish", f"if test -r {path}; source {path}; end")]
     if shell == "zsh":
         # A ZDOTDIR that ~/.zshenv sets comes too late for zsh to read a .zshenv there.
         own = home / ".zshenv"

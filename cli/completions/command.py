@@ -26,7 +26,7 @@ def completions(call: Call, shell: str | None, install: bool, uninstall: bool) -
     if uninstall:
         report = installing.apply(installing.removal(call.data)) or ["none are installed"]
     elif install:
-        shells = [shell] if shell else sorted({*wiring._shells_in_use(), *installing.installed_shells()})
+        shells = [shell] if shell else sorted({*wiring.shells_in_use(), *installing.installed_shells()})
         report = installing.install(installing.installation(call.data, shells), shells)
     elif shell:
         return call.print("\n".join(script(shell, program) for program in programs()).rstrip())

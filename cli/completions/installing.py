@@ -29,7 +29,7 @@ def directory_of(shell: str) -> Path:
     if shell == "bash":
         chosen = os.environ.get("BASH_COMPLETION_USER_DIR", "").partition(":")[0]
         return Path(chosen or shared / "bash-completion", "completions")
-    return wiring._fish_directory() / "completions" if shell == "fish" else shared / "zsh/memorywhale"
+    return wiring.fish_directory() / "completions" if shell == "fish" else shared / "zsh/memorywhale"
 
 
 def installation(data: DataDir, shells: list[str]) -> Edits:
@@ -42,7 +42,7 @@ def installation(data: DataDir, shells: list[str]) -> Edits:
             if path in edits or not os.path.lexists(path):
                 edits[path] = script(shell, program).encode()
     if "zsh" in shells:
-        zshenv = wiring._files(data, "zsh")[0].path
+        zshenv = wiring.start_up_files(data, "zsh")[0].path
         if not _ZSH_LINE.search(before := _content(zshenv)):
             ending = b"\n" if before and not before.endswith(b"\n") else b""
             edits[zshenv] = before + ending + os.fsencode(_zsh_line()) + b"\n"
@@ -51,7 +51,7 @@ def installation(data: DataDir, shells: list[str]) -> Edits:
 
 def removal(data: DataDir) -> Edits:
     edits = {path: b"" for shell in wiring.SHELLS for path in _our_files(shell)}
-    for file in wiring._files(data, "zsh", every=True):
+    for file in wiring.start_up_files(data, "zsh", every=True):
         if _ZSH_LINE.search(before := _content(file.path)):
             edits[file.path] = _ZSH_LINE.sub(b"", before)
     return edits

@@ -126,7 +126,7 @@ def _offer_agents(data: DataDir, _wishes: Wishes) -> Change | str:
 
 
 def _offer_completions(data: DataDir, _wishes: Wishes) -> Change | str:
-    shells = wiring._shells_in_use()
+    shells = wiring.shells_in_use()
     if not (edits := completions.installation(data, shells)):
         return "installed already"
     return Change(

@@ -4,6 +4,7 @@ import _signal as signal  # pyright: ignore[reportMissingImports]
 import os
 import select
 
+from ...core.colour import wants_colour
 from ...core.paths import DataDir
 from ...core.process import signal_pipe
 from .asking import Asker
@@ -26,7 +27,7 @@ def pick(data: DataDir, caller: dict[str, object], *, below: bool) -> str:
 
 
 def _converse(terminal: Terminal, state: State, asker: Asker) -> str:
-    screen, keys = Screen(colour=not os.environ.get("NO_COLOR")), terminal.descriptor
+    screen, keys = Screen(colour=wants_colour(on_terminal=True)), terminal.descriptor
     resized = signal_pipe(signal.SIGWINCH)
 
     def draw() -> None:

@@ -1,7 +1,9 @@
 """Help, examples, and what a mistake is answered with."""
 
+import runpy
 import shlex
 import sys
+from pathlib import Path
 
 import click
 import pytest
@@ -101,3 +103,14 @@ def test_search_points_out_a_word_that_is_nearly_an_option(mw):
 def test_a_broken_config_is_named_once(mw):
     mw.box.configure("machine = [\n")
     assert "config.toml" in mw.refusal("context")
+
+
+def test_the_reference_is_current_and_every_command_has_a_group():
+    docs = Path(__file__).parents[2] / "docs"
+    assert "More" not in pages.grouped(tree.programs()["mw"]), (
+        "name the new command in GROUPS, in cli/help.py"
+    )
+    is_current = (docs / "reference.md").read_text("utf-8") == runpy.run_path(docs / "reference.py")[
+        "reference"
+    ]()
+    assert is_current, "run `make reference`"
