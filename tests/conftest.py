@@ -110,6 +110,8 @@ def tab(chromium):
     from browser import Tab
 
     opened = Tab(chromium, timezone_id="Asia/Tokyo")
+    # Or the first page would load twice, under the test's hands.
+    opened.context.add_cookies([{"name": "mw_zone", "value": "Asia%2FTokyo", "url": "http://127.0.0.1"}])
     yield opened.page
     opened.context.close()
     assert opened.faults == []

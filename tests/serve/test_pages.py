@@ -124,7 +124,8 @@ def test_captured_text_stays_text_and_fits_a_phone(world, tab):
 
 
 def test_searching_by_keyboard_in_the_viewers_zone(world, tab):
-    tab.goto(world.site.link("/"))
+    tab.context.clear_cookies()
+    tab.goto(world.site.link("/"), wait_until="commit")
     tab.wait_for_selector("time[datetime$='+09:00']")
     tab.wait_for_load_state()
     tab.keyboard.press("/")
