@@ -99,6 +99,8 @@ def test_setup_and_uninstall_ask_on_a_terminal(box, manager):
     terminal = box.terminal("mw", "setup")
     assert b".bashrc" in terminal.until("Record every new terminal? [Y/n]: ")
     terminal.send("\r")
+    terminal.until("with ctrl-r? [Y/n]: ")
+    terminal.send("\r")
     assert b"not offered, since systemd" in terminal.until("with Tab? [Y/n]: ")
     terminal.send("\r")
     assert b"wrote completions" in terminal.until("under 2GB? [y/N]: ")
