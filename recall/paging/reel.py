@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from ..replay import timed_lines
 _PART_WEIGHT = 128 << 10
 # Colours fill a passage too, so one that follows another is taken to be full.
 _LEAST_WEIGHT, _FULL_WEIGHT = 1300, 32 << 10
+_RUNS_BESIDE = 50
 _SPOT = re.compile(r"(?:c:)?([0-9]{1,9})(?:\.(e?)([0-9]{1,13}))?")
 
 
@@ -129,10 +130,19 @@ class Reel:
                 has_start=self._run_at(indexes[run.id][0] - 1) != run.id,
                 has_end=self._run_at(indexes[run.id][-1] + 1) != run.id,
             )
-            for run in history.runs_where(
-                self.store, f"WHERE runs.id {LISTED} ORDER BY runs.id", listed(indexes)
-            )
+            for run in self._runs(indexes)
         ]
+
+    def runs_near(self, span: range) -> list[Run]:
+        """Those in it, and some on either side."""
+        if not span:
+            return []
+        ids = list(dict.fromkeys(piece.run_id for piece in self.pieces))
+        first, last = (bisect_left(ids, self.pieces[index].run_id) for index in (span[0], span[-1]))
+        return self._runs(ids[max(first - _RUNS_BESIDE, 0) : last + 1 + _RUNS_BESIDE])
+
+    def _runs(self, ids: Iterable[int]) -> list[Run]:
+        return history.runs_where(self.store, f"WHERE runs.id {LISTED} ORDER BY runs.id", listed(ids))
 
     def _run_at(self, index: int) -> int | None:
         return self.pieces[index].run_id if 0 <= index < len(self.pieces) else None

@@ -40,7 +40,8 @@ class Stage:
         self._today = self._now = now_ms()
         self._chance, self._keys = Random(0), map(str, count())
         self._project, self._session_id = "", 0
-        self._agent, self._model, self._records = "", "", list[Record]()
+        self._agent, self._model = "", ""
+        self._records: list[Record] = []
 
     @property
     def _cwd(self) -> str:

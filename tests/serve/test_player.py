@@ -148,6 +148,8 @@ def test_the_player_plays_seeks_jumps_and_goes_on_into_the_next_part(direct, sit
     tab.click("[name=play]")
     tab.wait_for_url("**part=2*#at-4.1")
     assert screen() == ["four"]
+    tab.click("[data-to=at-1]")
+    tab.wait_for_selector("#at-1.here")
     tab.fill("[name=q]", "THREE said")
     tab.press("[name=q]", "Enter")
     tab.wait_for_selector(".screen .here mark")

@@ -93,6 +93,7 @@ def _screen(request: Request, store: Store, ref: Ref) -> dict[str, Any]:
         single_out(scenes, spot)
     return {
         "scenes": scenes,
+        "runs": reel.runs_near(reel.part(part)) if ref.source == "session" else [],
         "part": part,
         "part_count": reel.part_count,
         "spot": spot,

@@ -9,9 +9,13 @@
     const top = element.getBoundingClientRect().top - box.getBoundingClientRect().top;
     box.scrollTop += top - box.clientHeight / 3;
   };
-  for (const here of document.querySelectorAll(".screen .here, .jumps [aria-current]")) {
-    centre(here, here.closest(".screen, .jumps"));
-  }
+  // After the browser's own jump to the address's anchor, which scrolls the heading away too.
+  addEventListener("load", () => {
+    for (const here of document.querySelectorAll(".screen .here, .jumps [aria-current]")) {
+      centre(here, here.closest(".screen, .jumps"));
+      if (location.hash) scrollTo(0, 0);
+    }
+  });
 
   if (player) {
     const screen = player.querySelector(".screen");
@@ -133,7 +137,7 @@
     };
     for (const [id, link] of links) {
       link.onclick = (event) => {
-        if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+        if (event.ctrlKey || event.metaKey || event.shiftKey || "inAnotherPart" in link.dataset) return;
         event.preventDefault();
         jump(document.getElementById(id));
         linkToHere();
