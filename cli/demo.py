@@ -6,7 +6,7 @@ import click
 
 from ..core.errors import MwError, UsageError
 from ..core.locks import locked
-from ..core.paths import DATA_DIR_VARIABLE
+from ..core.paths import DATA_DIR_VARIABLE, DataDir
 from .call import Call
 
 # Only what looks at the store or tidies it. Nothing here records, runs a command, serves an agent or syncs.
@@ -51,14 +51,14 @@ def demo(context: click.Context, remove: bool, command: tuple[str, ...]) -> None
         call.print(f"{opening}: three weeks of made-up work, kept apart from your memory.\n\n{_TOUR}")
         return
     call.warn("this is the demo's made-up data")
-    context.exit(_run_on(data.root, command))
+    context.exit(_run_on(data, command))
 
 
-def _run_on(root: str, command: tuple[str, ...]) -> int:
+def _run_on(data: DataDir, command: tuple[str, ...]) -> int:
     from .app import run_here
     from .launch import caller_fields
 
-    os.environ |= {DATA_DIR_VARIABLE: root, "MEMORYWHALE_NO_DAEMON": "1"}
+    os.environ |= {DATA_DIR_VARIABLE: data.root, "MEMORYWHALE_NO_DAEMON": "1"}
     program, *arguments = ("mw-serve", *command[1:]) if command[0] == "serve" else ("mw", *command)
-    with locked(root, shared=True):
+    with locked(data.demo_flag, shared=True):
         return run_here(program, arguments, caller_fields())

@@ -28,8 +28,11 @@ def ensure(data: DataDir) -> tuple[DataDir, bool]:
 
 
 def is_in_use(data: DataDir) -> bool:
-    """Commands hold a shared lock on it. One that went on after a removal would make an empty store."""
-    with suppress(FileNotFoundError), locked(data.demo, wait=False) as is_free:
+    """Commands hold a shared lock on its flag. One that went on after a removal would make an empty store."""
+    with (
+        suppress(FileNotFoundError, NotADirectoryError),
+        locked(DataDir(data.demo).demo_flag, wait=False) as is_free,
+    ):
         return not is_free
     return False
 

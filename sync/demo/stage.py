@@ -89,7 +89,8 @@ class Stage:
         self, days_ago: float, project: str, agent: str, model: str, title: str
     ) -> Iterator[None]:
         self._move(days_ago, project)
-        self._agent, self._model, self._records = agent, model, [Header(new_uid(), self._cwd, title)]
+        self._agent, self._model = agent, model
+        self._records = [Header(new_uid(), self._cwd, title)]
         yield
         rules = Rules(self._store.data)
         rules.project_of = lambda cwd: project

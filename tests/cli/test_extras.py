@@ -53,6 +53,8 @@ def test_the_demo_is_whole_and_never_meets_real_rows(box):
     assert b"pip install pyyaml" in answer.stdout and b"made-up" in answer.stderr
     assert not os.listdir(made.run) and not os.listdir(box.data.run)
 
+    token = box.call("mw", "demo", "serve", "--print-token").stdout.decode().strip()
+
     mw.session(("mw demo show c:1", f"{NO_YAML}\n", 0))
     assert (mw("hint", NO_YAML), mw.found("yaml"), mw.json("chats"), mw.count("usage")) == ("", [], [], 0)
     for command in (["export"], ["push", "box"], ["context"], ["replay", "1"], ["why", "export"], ["view"]):
@@ -60,11 +62,11 @@ def test_the_demo_is_whole_and_never_meets_real_rows(box):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MEMORYWHALE_NO_DAEMON", "1")
         site = Site(made)
-        agent = site.visitor(Authorization=f"Bearer {site.token}")
+        agent = site.visitor(Authorization=f"Bearer {token}")
         assert agent.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "ping"}).status_code == 404
         site.close()
 
-    with locked(made.root, shared=True):
+    with locked(made.demo_flag, shared=True):
         assert "in use" in mw.refusal("demo", "--remove")
     assert (mw("demo", "--remove"), mw("demo", "--remove")) == ("Removed the demo.\n", "There is no demo.\n")
     assert not os.path.exists(made.root) and mw.count("runs") == 1
