@@ -165,7 +165,12 @@ def _remove_wiring(data: DataDir) -> Change | None:
 
     # While several features are on, no preview has an edit: another still needs the block.
     edits = [edit for feature in _FEATURES for edit in wiring.preview(data, feature, on=False)]
-    edits = edits or [f"remove the block from {shell}'s start-up files" for shell in shells]
+    edits = edits or [
+        f"remove the block from {file.path}"
+        for shell in shells
+        for file in wiring.start_up_files(data, shell, every=True)
+        if file.has_block
+    ]
     return Change(
         [*(f"turn off {_FEATURES[feature]}" for feature in features), *dict.fromkeys(edits)], remove
     )
