@@ -33,10 +33,10 @@ class Window(Terminal):
         self.emulator = Emulator(120, 40)
 
     def until(self, keys, pattern):
-        """Milliseconds until the screen matches, or None if it has not within 10 s."""
+        """Milliseconds until the screen matches, or None if it has not within 3 s."""
         start = time.perf_counter()
         os.write(self.master, keys.encode())
-        while self._show(start + 10 - time.perf_counter()):
+        while self._show(start + 3 - time.perf_counter()):
             if re.search(pattern, styled.plain(self.emulator.text(0)).decode(), re.M):
                 return (time.perf_counter() - start) * 1e3
         return None

@@ -13,6 +13,8 @@ from .screen import Screen
 from .state import State
 from .terminal import Terminal
 
+_TYPING_PAUSE = 0.15
+
 
 def pick(data: DataDir, caller: dict[str, object], *, below: bool) -> str:
     """The chosen command, or nothing."""
@@ -36,7 +38,9 @@ def _converse(terminal: Terminal, state: State, asker: Asker) -> str:
 
     draw()
     while True:
-        if not is_waiting(keys) and state.answered != "full":
+        # The full answer is dear, and would slow that to the next key. With rows to read, it can wait.
+        pause = _TYPING_PAUSE if state.answered and state.rows and asker.is_current else 0
+        if state.answered != "full" and not is_waiting(keys, pause):
             asker.answer(state, "full" if state.answered else "quick", keys if state.answered else None)
             draw()
             continue

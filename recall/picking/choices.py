@@ -20,8 +20,8 @@ Scope = Literal["machine", "directory", "repository", "session", "all", "agents"
 
 _LONGEST_QUERY = 512
 _CANDIDATES_PER_CHOICE = 3
-# What a quick look may spend: steps, shelves read from the runs, and shelves tried letter by letter.
-_QUICK_STEPS, _QUICK_UNPACKED, _QUICK_SCATTERED = 8000, 2, 50
+# What a quick look may spend: steps, shelves read from the runs, and shelves tried for extra rows.
+_QUICK_STEPS, _QUICK_UNPACKED, _QUICK_SCATTERED = 8000, 2, 3
 _SHORTEST_IN_OUTPUT, _MOST_FROM_OUTPUT = 3, 10
 
 
@@ -118,9 +118,10 @@ def _gather(scan: Scan, words: list[str], limit: int, quick: bool) -> bool:
         return False
     if len(scan.found) >= limit:
         return False
-    if any(len(word) > 1 for word in words):
-        finders = [scattered(word) for word in longest_first]
-        scan.gather(finders, limit * _CANDIDATES_PER_CHOICE, _QUICK_SCATTERED if quick else None)
+    few = _QUICK_SCATTERED if quick else None
+    # In the order typed is likelier, and takes one pass however common each word's letters are.
+    if words and not scan.gather([scattered(*words)], limit * 2, few if scan.found else None) and words[1:]:
+        scan.gather([scattered(word) for word in longest_first], limit, few)
     return True
 
 

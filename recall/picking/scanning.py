@@ -32,17 +32,22 @@ def whole(word: str) -> Finder:
         return lambda shelf, start: shelf.text.find(needle, start)
     if word.isascii():
         return lambda shelf, start: shelf.lowered.find(needle, start)
-    return _by_pattern(word, "")
+    return _by_pattern((word,), "")
 
 
-def scattered(word: str) -> Finder:
-    return _by_pattern(word, r"[^\x00]*?")
+def scattered(*words: str) -> Finder:
+    """Their letters, in this order."""
+    return _by_pattern(words, r"[^\x00]*?")
 
 
 @lru_cache(32)
-def _by_pattern(word: str, gap: str) -> Finder:
-    letters = gap.join(f"\\x{{{ord(letter):x}}}" for letter in word)
-    search = re2.compile((letters if is_cased(word) else f"(?i){letters}").encode()).search
+def _by_pattern(words: tuple[str, ...], gap: str) -> Finder:
+    def letters(word: str) -> str:
+        return (
+            f"(?{'' if is_cased(word) else 'i'}:" + gap.join(f"\\x{{{ord(each):x}}}" for each in word) + ")"
+        )
+
+    search = re2.compile(gap.join(map(letters, words)).encode()).search
     return lambda shelf, start: found.start() if (found := search(shelf.text, start)) else -1
 
 
