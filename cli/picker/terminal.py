@@ -7,7 +7,7 @@ import _signal as signal  # pyright: ignore[reportMissingImports]
 import os
 import termios
 
-_MOST_ROWS = 12
+_FEWEST_ROWS, _MOST_ROWS = 7, 12
 # Down a row in the same column, scrolling at the bottom.
 _INDEX, _UP = "\x1bD", "\x1b[A"
 _AT_ONCE = "\x1b[?2026h\x1b[?25l\x1b[?7l{}\x1b[?7h\x1b[?25h\x1b[?2026l"
@@ -30,7 +30,9 @@ class Terminal:
     def measure(self) -> None:
         """Makes room for the rows, at first and after a resize."""
         size = os.get_terminal_size(self.descriptor)
-        columns, height = size.columns or 80, max(min(_MOST_ROWS, (size.lines or 24) - 2), 2)
+        columns, spare = size.columns or 80, max((size.lines or 24) - 2, 2)
+        # Half, so that they stay on screen, where they can be erased, when a narrower terminal wraps them.
+        height = min(max(spare // 2, _FEWEST_ROWS), _MOST_ROWS, spare)
         if (columns, height) != (self.columns, self.height):
             # A narrower terminal has wrapped the query, and the cursor with it.
             erase = _UP * (self._column // columns) + "\r\x1b[J"

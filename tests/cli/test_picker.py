@@ -117,11 +117,11 @@ def test_picking_in_a_recorded_shell(home, shell):
 
 def test_vi_keys_a_resize_and_no_daemon(home, shell):
     home.env["MEMORYWHALE_NO_DAEMON"] = "1"
-    record(home, ("echo " + "wide " * 13, 0, ""))
+    record(home, *((f"echo {'wide ' * 11}{number}", 0, "") for number in range(12)))
     home.write(RC[shell], VI[shell], append=True)
     picker_key.turn_on(home.data, "ctrl-r")
     window = Window(home, shell, rows=30)
-    before = window.until("ready2>", "echo above\r")
+    before = window.until("ready2>", "seq 40\r")
     window.until("wide wide", CTRL_R)
     window.emulator.resize(40, 30)
     window.terminal.child.setwinsize(30, 40)
