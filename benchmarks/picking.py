@@ -66,9 +66,9 @@ def mw_on(data, root, shell):
 def atuin_on(store, root, shell):
     user = Contender("atuin", root, shell)
     (user.home / ".config/atuin/config.toml").write_text("auto_sync = false\nupdate_check = false\n")
-    user.env["ATUIN_SESSION"] = "0" * 32
-    user.call("atuin", "history", "start", "true")
-    database = apsw.Connection(str(user.home / ".local/share/atuin/history.db"))
+    user.env["ATUIN_SESSION"] = user.call("atuin", "uuid").decode().strip()
+    user.call("atuin", "history", "list")  # makes its database
+    database = apsw.Connection(str(user.home / ".atuin/data/history.db"))
     with database:
         database.execute("DELETE FROM history")
         database.executemany(
