@@ -42,8 +42,10 @@ class Window(Terminal):
         return None
 
     def rest(self, keys=""):
+        """For a fixed time, since atuin draws again and again."""
+        end = time.perf_counter() + 0.6
         os.write(self.master, keys.encode())
-        while self._show(0.3):
+        while self._show(end - time.perf_counter()):
             pass
 
     def _show(self, seconds):
