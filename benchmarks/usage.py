@@ -168,7 +168,9 @@ def speed(requests):
             requests // 50 + 1,
         )
         store.execute(
-            f"{numbers} INSERT INTO usage SELECT n, printf('%024x', n), 'm', n, n / 50 + 1,"
+            f"{numbers} INSERT INTO usage (id, uid, machine, change, conversation_id, created_at, model,"
+            " provider, tier, input, output, cache_read, cache_write_5m, cache_write_1h, reasoning, cost)"
+            " SELECT n, printf('%024x', n), 'm', n, n / 50 + 1,"
             f" {START}000 + n * 31536000000 / ?1, ?2 ->> (n / 50 % 6), '', '',"
             " 9, n % 900, n % 50 * 5000, 700, 300, 0, NULL FROM numbers",
             *(requests, json.dumps(models)),

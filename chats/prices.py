@@ -1,18 +1,17 @@
 """List prices, from the catalogue that is bundled with genai-prices. Nothing is fetched."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import lru_cache
 from operator import mul
 
 from genai_prices import Usage, types
 from genai_prices.data_snapshot import get_snapshot
 
-# Prices change, and zones begin their days, only at multiples of this.
-PERIOD_MS = 15 * 60_000
+DAY_MS = 86_400_000
 
 # The library's counts nest: input holds the cache's, and writes hold those for an hour.
 _ONE_TOKEN = (
@@ -49,25 +48,38 @@ def rates(model: str, provider: str, tier: str, at: int, prompt: int) -> Rates |
     return tariff and tariff.rates(at, prompt)
 
 
-@cache
-def prompt_limits() -> list[int]:
-    """The sizes of a prompt above which some price changes, largest first."""
-    models = (model for provider in get_snapshot().providers for model in provider.models)
-    prices = (price for model in models for table in _tables(model) for price in vars(table).values())
+def prompt_limits(models: Iterable[tuple[str, str]]) -> list[int]:
+    """The sizes of a prompt above which a price of these models and providers changes, largest first."""
+    tables = (table for model in _listed(models) for table in _tables(model))
+    prices = (price for table in tables for price in vars(table).values())
     tiered = (price for price in prices if isinstance(price, types.TieredPrices))
     return sorted({tier.start for price in tiered for tier in price.tiers}, reverse=True)
 
 
+def changing_times(models: Iterable[tuple[str, str]]) -> set[int]:
+    """The times of a UTC day, in milliseconds, at which a price of theirs may change."""
+    lists = (each for model in _listed(models) for each in (model.prices, model.price_variants))
+    rules = (entry.constraint for each in lists if isinstance(each, list) for entry in each)
+    daily = (rule for rule in rules if isinstance(rule, types.TimeOfDateConstraint))
+    times = (each for rule in daily for each in (rule.start_time, rule.end_time))
+    moments = (datetime.combine(date(1970, 1, 2), each, each.tzinfo or UTC) for each in times)
+    return {0, *(round(moment.timestamp() * 1000) % DAY_MS for moment in moments)}
+
+
+def _listed(models: Iterable[tuple[str, str]]) -> Iterator[types.ModelInfo]:
+    return (tariff.model for model, provider in models if (tariff := _tariff(model, provider, "")))
+
+
 class _Tariff:
     def __init__(self, model: types.ModelInfo, tier: str) -> None:
-        self._model, self._known = model, {}
+        self.model, self._known = model, {}
         self._context = None if tier in _USUAL_TIERS else {"speed": tier, "service_tier": tier}
 
     def rates(self, at: int, prompt: int) -> Rates | None:
         moment = datetime.fromtimestamp(at / 1000, UTC)
-        prices = usual = self._model.get_prices(moment)
+        prices = usual = self.model.get_prices(moment)
         if self._context:
-            prices = self._model.get_prices(moment, self._context)
+            prices = self.model.get_prices(moment, self._context)
             # The library falls back to the usual prices.
             if vars(prices) == vars(usual):
                 return None

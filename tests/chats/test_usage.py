@@ -1,11 +1,11 @@
 import itertools
 import json
+from collections import Counter
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import genai_prices
 import pytest
-from genai_prices.data import providers
 from hypothesis import given
 from hypothesis import strategies as st
 from memorywhale.chats import indexing, prices
@@ -89,18 +89,21 @@ def test_costs_are_the_librarys(named, megaseconds, counts):
     theirs = genai_prices.calc_price(
         genai_prices.Usage(**tokens), model, provider_id=provider, genai_request_timestamp=moment
     )
-    period = at * 1000 // prices.PERIOD_MS * prices.PERIOD_MS
-    assert prices.rates(model, provider, "", period, prompt).cost(1, counts) == pytest.approx(
+    assert prices.rates(model, provider, "", at * 1000, prompt).cost(1, counts) == pytest.approx(
         float(theirs.total_price)
     )
 
 
-def test_the_catalogues_prices_change_only_between_periods():
-    models = [model for provider in providers for model in provider.models]
-    tables = [each for model in models if isinstance(model.prices, list) for each in model.prices]
-    tables += [each for model in models for each in model.price_variants or ()]
-    hours = [vars(each.constraint) for each in tables if hasattr(each.constraint, "start_time")]
-    assert {(time.minute % 15, time.second) for span in hours for time in span.values()} == {(0, 0)}
+def test_sums_keep_off_peak_hours_and_the_days_around_a_change_of_clocks(store):
+    zone, costs = ZoneInfo("America/Santiago"), Counter()
+    with store.writing():
+        for at in range(ms("2026-09-05T00:00Z"), ms("2026-09-08T00:00Z"), 20 * 60_000):
+            moment = datetime.fromtimestamp(at / 1000, zone)
+            spend(store, "deepseek-chat", moment.isoformat(), input=1_000_000)
+            rates = prices.rates("deepseek-chat", "", "", at, 0)
+            costs[str(moment.date())] += rates.cost(1, [1_000_000])
+    assert len(prices.changing_times([("deepseek-chat", "")])) > 1
+    assert {row.name: row.cost for row in usage(store, zone=zone).rows} == pytest.approx(costs)
 
 
 @pytest.mark.parametrize(
