@@ -95,10 +95,12 @@ class Vocabulary:
         term.spellings += words
 
     def _completions(self, prefix: str) -> list[str]:
-        found, after = [], prefix + ("a" if prefix.isalpha() else "0")
-        while len(found) < _MOST_COMPLETIONS and (word := self._next(after)) and word.startswith(prefix):
-            found.append(word)
-            after = f"{word}a"
+        """Numbered ones last, so that `test1` to `test99` leave room for `testing`."""
+        found = []
+        for after, end in ((f"{prefix}a", f"{prefix}\U0010ffff"), (f"{prefix}0", f"{prefix}a")):
+            while len(found) < _MOST_COMPLETIONS and (word := self._next(after)) and word < end:
+                found.append(word)
+                after = f"{word}a" if word.isalpha() else f"{word}0"
         return found
 
     def _known(self, words: set[str]) -> list[str]:

@@ -167,7 +167,7 @@ def test_phrases_identifiers_and_unspaced_scripts(box, store, settle):
 def test_loose_hits_say_so_and_never_join_real_ones(box, store, settle):
     add_run(store, "psql", "connection refused by the database\nkey-12 marker_one 3fa9c21d77\n")
     add_run(store, "ld", "the linker is linking\n")
-    add_run(store, "ln", "made a link\n")
+    add_run(store, "ln", "made a link to hayneedle3\n")
     settle()
     expected = {
         "conection": [("psql", "conection as connection")],
@@ -177,6 +177,7 @@ def test_loose_hits_say_so_and_never_join_real_ones(box, store, settle):
         "marker_oen": [],
         "3fa9c21": [("psql", "3fa9c21 as 3fa9c21…")],
         "link": [("ln", None)],
+        "hayneedle": [("ln", "hayneedle as hayneedle…")],
     }
     absent = [
         "zzqxv",
