@@ -36,7 +36,7 @@ def share(call: Call, words: tuple[str, ...], output: str | None, force: bool, a
     elif words[0].lower() in ("chat", "conversation") or len(refs := parse_refs(words)) > 1:
         raise UsageError("give one id, as in `mw share 5`, `mw share c:12` or `mw share chat 0dc1c6ad`")
     else:
-        shared, name = Sharing(call.current_store()).memory(refs[0]), refs[0].row
+        shared, name = Sharing(call.current_store()).memory(refs[0]), str(refs[0]).replace(":", "")
     zone = zone_named(call.caller.zone, call.caller.utc_offset)
     page = shared_page(shared, zone=zone, is_demo=call.data.is_demo).encode()
     if output == "-":

@@ -90,7 +90,8 @@ def _habits(store: Store) -> list[Habit]:
     runs, failed = Counter[str](), Counter[str]()
     for line, count, failures in lines:
         runs[name := _name_of(line)] += count
-        failed[name] += failures
+        # It only hands on the status of the command before it.
+        failed[name] += 0 if name in ("exit", "logout") else failures
     return [Habit(name, count, failed[name]) for name, count in runs.most_common()]
 
 

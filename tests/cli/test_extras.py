@@ -84,14 +84,14 @@ def test_stats_count_habits_and_only_real_fixes(mw):
     mw.session(
         *(("python app.py", f"{NO_YAML}\n", 1), ("pip install pyyaml", "", 0), ("python app.py", "", 0)),
         *(("npm run test", "Error: socket hang up\n", 1), ("npm run test", "", 0), ("npm run test", "", 130)),
-        ("\x1b[2Jodd", "", 0),
+        *(("\x1b[2Jodd", "", 0), ("exit", "", 1)),
     )
     found = mw.json("stats")
     assert found.items() >= json.loads(msgspec.json.encode(totals(mw.store))).items()
     assert found["most_used"][0] == {"command": "npm run test", "runs": 3, "failed": 1}
     assert [each["command"] for each in found["most_failing"]] == ["npm run test", "python"]
     assert (found["fixes_learned"], found["errors_examined"]) == (1, 2)
-    assert sum(day["runs"] for day in found["activity"]) == found["commands"] == 7
+    assert sum(day["runs"] for day in found["activity"]) == found["commands"] == 8
     assert "learned for 1 of the latest 2 errors" in mw("stats") and "\x1b" not in mw("stats")
 
 

@@ -214,7 +214,7 @@ def test_a_large_share_keeps_both_ends_and_marks_the_cut(box, monkeypatch):
 
 def test_sharing_overwrites_nothing_unasked(box, monkeypatch):
     record(box, ("ls", 0, "a\n"))
-    mw, path = Mw(box), box.home / "memory-1.html"
+    mw, path = Mw(box), box.home / "memory-s1.html"
     monkeypatch.chdir(box.home)
     assert mw.json("share", "session", "1") == {"path": str(path), "bytes": path.stat().st_size, "cut": False}
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
