@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from ..core import styled
-from ..core.errors import MwError, UsageError
+from ..core.errors import MwError, NotFoundError, UsageError
 from ..core.ids import Ref
 from ..core.records import moment
 from ..store import passages
@@ -109,7 +109,7 @@ def find(store: Store, name: str, source: str = "") -> tuple[int, int | None]:
         some = ", ".join(f"{native_id} ({engine})" for _, engine, native_id in found[:3])
         raise MwError(f"{name!r} fits {some}{' and more' * (len(found) > 3)}; give more of it, or its source")
     if not found:
-        raise MwError(f"there is no conversation {name[:80]!r}; `mw chats` lists them")
+        raise NotFoundError(f"there is no conversation {name[:80]!r}; `mw chats` lists them")
     return found[0][0], None
 
 
@@ -155,7 +155,7 @@ def page(
 def turn(store: Store, turn_id: int) -> tuple[Chat, Turn]:
     with store.reading():
         if not (row := store.row(f"{_TURN} WHERE turns.id = ?", turn_id)):
-            raise MwError(f"there is no turn {Ref(TURNS.name, turn_id)}")
+            raise NotFoundError(f"there is no turn {Ref(TURNS.name, turn_id)}")
         return chat(store, store.value("SELECT conversation_id FROM turns WHERE id = ?", turn_id)), _turn(
             store, row
         )
@@ -168,7 +168,7 @@ def document(store: Store, document_id: int) -> Document:
             "SELECT engine, path, cwd, project, created_at FROM documents WHERE id = ?", document_id
         )
         if not row:
-            raise MwError(f"there is no document {memory_id}")
+            raise NotFoundError(f"there is no document {memory_id}")
         engine, path, cwd, project, created_at = row
         return Document(memory_id, engine, path, cwd, project, moment(created_at), text_of(store, memory_id))
 

@@ -20,6 +20,10 @@ class UsageError(MwError):
     exit_code = 2
 
 
+class NotFoundError(MwError):
+    """The store has nothing by that name or id."""
+
+
 def describe(error: BaseException) -> str:
     """The error as one line, without Python's decoration."""
     if isinstance(error, OSError) and error.strerror:

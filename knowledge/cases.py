@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ..core import styled
-from ..core.errors import MwError, UsageError
+from ..core.errors import NotFoundError, UsageError
 from ..core.records import Run, moment
 from ..recall import history, removal
 from ..store.database import Store
@@ -74,7 +74,7 @@ def create(
 def case(store: Store, case_id: int) -> Case:
     for found in _where(store, "WHERE id = ?", case_id):
         return found
-    raise MwError(f"there is no case {case_id}; `mw case list` lists them")
+    raise NotFoundError(f"there is no case {case_id}; `mw case list` lists them")
 
 
 def newest(store: Store) -> list[Case]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ..core.errors import MwError, UsageError
+from ..core.errors import NotFoundError, UsageError
 from ..core.ids import Ref
 from ..core.records import moment
 from ..store.database import Store
@@ -93,7 +93,7 @@ def _is_negated(words: list[str]) -> bool:
 def _flag(store: Store, flag_id: int) -> Flag:
     for found in _where(store, "WHERE id = ?", flag_id):
         return found
-    raise MwError(f"there is no flag {flag_id}; `mw contradictions list` lists them")
+    raise NotFoundError(f"there is no flag {flag_id}; `mw contradictions list` lists them")
 
 
 def _where(store: Store, clause: str, *values: Any) -> list[Flag]:

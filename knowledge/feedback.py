@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..core.errors import MwError, UsageError, did_you_mean
+from ..core.errors import MwError, NotFoundError, UsageError, did_you_mean
 from ..core.ids import Ref
 from ..core.records import moment
 from ..store.database import Store
@@ -48,7 +48,7 @@ def undo(store: Store, feedback_id: int) -> Feedback:
 def one(store: Store, feedback_id: int) -> Feedback:
     for found in _where(store, "WHERE id = ?", feedback_id):
         return found
-    raise MwError(f"there is no feedback {feedback_id}; `mw feedback list` lists it")
+    raise NotFoundError(f"there is no feedback {feedback_id}; `mw feedback list` lists it")
 
 
 def newest(store: Store, ref: Ref | None = None) -> list[Feedback]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from ..core.errors import MwError, UsageError
+from ..core.errors import NotFoundError, UsageError
 from ..core.ids import Ref
 from ..core.records import moment
 from ..store import deletion
@@ -82,7 +82,7 @@ def unlink(store: Store, start: Ref, end: Ref, relation: str | None = None) -> l
             relation and _spelling(relation),
         )
         if not removed:
-            raise MwError(f"there is no such link from {start} to {end}; `mw links {start}` lists them")
+            raise NotFoundError(f"there is no such link from {start} to {end}; `mw links {start}` lists them")
         for uid, owner, _ in removed:
             deletion.bury(store, uid, owner)
     store.wipe_log()

@@ -1,7 +1,7 @@
 """What links, feedback and flags need to know of a memory, whatever its source."""
 
 from ..core import styled
-from ..core.errors import MwError
+from ..core.errors import NotFoundError
 from ..core.ids import Ref
 from ..recall import history
 from ..store import passages
@@ -54,4 +54,4 @@ def _select(store: Store, ref: Ref, column: str) -> str:
         table = _SOURCES[ref.source][0]
         if row := store.row(f"SELECT {column} FROM {table} WHERE id = ?", ref.row):
             return row[0]
-    raise MwError(f"there is no {ref.source} {ref}; `mw search` shows ids")
+    raise NotFoundError(f"there is no {ref.source} {ref}; `mw search` shows ids")

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ..core.errors import MwError
+from ..core.errors import NotFoundError
 from ..core.ids import Ref
 from ..core.records import moment
 from ..store.database import Store
@@ -47,7 +47,7 @@ _TIMES = ("created_at", "superseded_at", "valid_from", "valid_to", "expires_at")
 def note(store: Store, note_id: int) -> Note:
     for found in notes_where(store, "WHERE id = ?", note_id):
         return found
-    raise MwError(f"there is no note n:{note_id}; `mw memory list --all` lists them")
+    raise NotFoundError(f"there is no note n:{note_id}; `mw memory list --all` lists them")
 
 
 def newest(store: Store, *, limit: int, project: str | None = None, hidden_too: bool = False) -> list[Note]:

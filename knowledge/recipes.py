@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..core.errors import MwError, UsageError
+from ..core.errors import MwError, NotFoundError, UsageError
 from ..core.records import moment
 from ..recall import history, removal
 from ..store.database import Store
@@ -59,7 +59,7 @@ def save(
 def recipe(store: Store, recipe_id: int) -> Recipe:
     for found in _where(store, "WHERE id = ?", recipe_id):
         return found
-    raise MwError(f"there is no recipe {recipe_id}; `mw recipe list` lists them")
+    raise NotFoundError(f"there is no recipe {recipe_id}; `mw recipe list` lists them")
 
 
 def newest(store: Store) -> list[Recipe]:

@@ -4,7 +4,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 import msgspec
 
-from ..core.errors import MwError
+from ..core.errors import NotFoundError
 from ..core.records import Repository, Run, moment
 from ..store.database import Store
 from ..store.visibility import VISIBLE_NOTE
@@ -89,7 +89,7 @@ def checkouts(store: Store, *, identity: str | None = None, name: str | None = N
         *(identity, name),
     )
     if identity is not None and not rows:
-        raise MwError(f"there is no repository {identity[:80]!r}")
+        raise NotFoundError(f"there is no repository {identity[:80]!r}")
     return [Repository(*row) for row in rows]
 
 

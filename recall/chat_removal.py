@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ..core.errors import MwError
+from ..core.errors import NotFoundError
 from ..core.uids import uid_of
 from ..store import conversations, deletion, passages
 from ..store.database import Store
@@ -44,7 +44,7 @@ class ChatRemoval:
         for source, ids, noun in ((TURNS, turn_ids, "turn"), (DOCUMENTS, document_ids, "document")):
             for row in ids:
                 if not store.row(f"SELECT 1 FROM {source.table} WHERE id = ?", row):
-                    raise MwError(f"there is no {noun} {source.first_id + row}")
+                    raise NotFoundError(f"there is no {noun} {source.first_id + row}")
         self._conversations, self._turns = (
             self._ids(_WITH_SUB_AGENTS, conversation_ids),
             self._ids(_WITH_COPIES, turn_ids),

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..core.errors import MwError
+from ..core.errors import MwError, NotFoundError
 from ..core.exits import STOPPED
 from ..core.ids import Ref
 from ..core.records import Repository, Run, Session, moment
@@ -35,7 +35,7 @@ def history(store: Store, *, failed: bool, limit: int) -> list[Run]:
 def run(store: Store, run_id: int) -> Run:
     for found in runs_where(store, "WHERE runs.id = ?", run_id):
         return found
-    raise MwError(f"there is no command c:{run_id}; `mw history` lists them")
+    raise NotFoundError(f"there is no command c:{run_id}; `mw history` lists them")
 
 
 def runs_of(store: Store, session_id: int) -> list[Run]:
@@ -74,7 +74,7 @@ def session(store: Store, session_id: int) -> Session:
         return _session(*row)
     is_run = store.row("SELECT 1 FROM runs WHERE id = ?", session_id)
     advice = f"the command with that number is c:{session_id}" if is_run else "`mw list` lists them"
-    raise MwError(f"there is no session {session_id}; {advice}")
+    raise NotFoundError(f"there is no session {session_id}; {advice}")
 
 
 def far_machine(store: Store, memory_id: int) -> str | None:

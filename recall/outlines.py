@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..core import styled
 from ..core.config import Resume
-from ..core.errors import MwError
+from ..core.errors import NotFoundError
 from ..core.ids import Ref
 from ..core.records import Repository
 from ..store import passages
@@ -30,7 +30,7 @@ def require_memory(store: Store, ref: Ref) -> None:
     if ref.source == SESSIONS.name:
         history.session(store, ref.row)
     elif not store.row(f"SELECT 1 FROM {SOURCES[ref.source].table} WHERE id = ?", ref.row):
-        raise MwError(f"there is no {ref.source} {ref}")
+        raise NotFoundError(f"there is no {ref.source} {ref}")
 
 
 def visible_memory(store: Store, memory_id: int) -> Hit | None:

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection
 
-from ..core.errors import MwError
+from ..core.errors import MwError, NotFoundError
 from ..core.ids import Ref
 from ..core.paths import open_private
 from ..core.uids import is_uid
@@ -93,7 +93,7 @@ def _require(store: Store, ref: Ref) -> None:
     elif ref.source == "command":
         history.run(store, ref.row)
     elif ref.source == "note" and not store.row("SELECT 1 FROM notes WHERE id = ?", ref.row):
-        raise MwError(f"there is no {ref.source} {ref}")
+        raise NotFoundError(f"there is no {ref.source} {ref}")
 
 
 def _typed_lines(store: Store, note_ids: set[int]) -> set[int]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ...core.errors import MwError
+from ...core.errors import MwError, NotFoundError
 from ...core.ids import Ref
 from ...core.records import moment
 from ...store.database import Store
@@ -55,7 +55,7 @@ def find(store: Store, name: str, project: str | None, types: Iterable[str] = TY
         if found:
             return found[0]
     noun = "skill" if types == ("skill",) else "asset"
-    raise MwError(f"there is no {noun} {name[:40]!r}; `mw {noun} list --all` gives their ids")
+    raise NotFoundError(f"there is no {noun} {name[:40]!r}; `mw {noun} list --all` gives their ids")
 
 
 def assets_of(store: Store, note_ids: Iterable[int]) -> list[Asset]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ...core.errors import MwError
+from ...core.errors import NotFoundError
 from ...core.ids import Ref
 from ...core.records import moment
 from ...store.database import LISTED, Store, listed
@@ -58,11 +58,11 @@ def named(store: Store, name: str) -> Note:
     for note in versions(store, name.strip())[-1:]:
         return note
     if name.strip().lower().startswith("mem_"):
-        raise MwError(f"there is no decision {name[:40]}; `mw why list` lists them")
+        raise NotFoundError(f"there is no decision {name[:40]}; `mw why list` lists them")
     ref = Ref.parse(name, "note")
     for note in notes.notes_where(store, f"WHERE id = ? AND {_DECISION}", ref.row * (ref.source == "note")):
         return note
-    raise MwError(f"there is no decision {ref}; `mw why list` lists them")
+    raise NotFoundError(f"there is no decision {ref}; `mw why list` lists them")
 
 
 def versions(store: Store, key: str) -> list[Note]:

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import msgspec
 
-from ...core.errors import MwError, UsageError
+from ...core.errors import NotFoundError, UsageError
 from ...core.ids import Ref
 from ...core.records import Run
 from ...ingest.policy import configured
@@ -90,7 +90,7 @@ def read(
         sql = f"SELECT text FROM notes WHERE id = ? AND {VISIBLE_NOTE}"
         if ref.source == "note" and (text := store.value(sql, ref.row)):
             return Page(ref, [], note=text)
-        raise MwError(f"there is no {ref.source} {ref} that can be read")
+        raise NotFoundError(f"there is no {ref.source} {ref} that can be read")
 
 
 class _Reader:

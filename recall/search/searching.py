@@ -4,7 +4,7 @@ from datetime import tzinfo
 
 from msgspec.structs import replace
 
-from ...core.errors import MwError, UsageError
+from ...core.errors import NotFoundError, UsageError
 from ...core.ids import Ref
 from ...store.database import Store
 from ...store.sources import SOURCES
@@ -85,7 +85,7 @@ def explain(
         anywhere = source and part_of(store, source._replace(visible="1"), _EVERYTHING)
         row = anywhere and memories.row_in(store, anywhere, ref.memory_id)
         if not (source and anywhere and row):
-            raise MwError(f"there is no {ref.source} {ref.row}")
+            raise NotFoundError(f"there is no {ref.source} {ref.row}")
         ids = store.rows("SELECT id FROM passages WHERE memory_id = ?", ref.memory_id)
         memory = memories.read(store, row, {passage_id for (passage_id,) in ids})
         if row.conversation_id and questions.is_question(asked.terms):

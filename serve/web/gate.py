@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...core.errors import safe_description
-from . import login
+from . import login, pages
 from .access import MOST_GUESSES, Access, TooManyGuessesError
 from .refusals import MCP, Refusal, is_api
 from .visitors import is_loopback
@@ -59,15 +59,18 @@ class Gate:
         except ClientDisconnect:
             return None
         except Refusal as error:
-            refusal = error
+            response = error.response(path)
         except TooManyGuessesError:
             message = f"{MOST_GUESSES} wrong tokens were tried; wait a minute"
-            refusal = Refusal(429, "too_many_attempts", message, {"Retry-After": "60"})
+            response = Refusal(429, "too_many_attempts", message, {"Retry-After": "60"}).response(path)
         except Exception as error:
             self._report(message := safe_description(error))
-            refusal = Refusal(500, "database", message)
+            if path == MCP or is_api(path):
+                response = Refusal(500, "database", message).response(path)
+            else:
+                response = pages.problem_page(request, error)
         if not has_started:
-            await refusal.response(path)(scope, receive, send_guarded)
+            await response(scope, receive, send_guarded)
         return None
 
     def _check_host(self, request: Request) -> None:

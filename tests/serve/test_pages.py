@@ -8,12 +8,14 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 import pytest
 from browser import IN_BROWSER
 from desk import NO_YAML, Desk, repository
+from memorywhale.core.errors import MwError, NotFoundError
 from memorywhale.core.ids import Ref
 from memorywhale.knowledge import links, notes
 from memorywhale.knowledge.decisions.records import Reasoning
@@ -285,3 +287,15 @@ def test_text_has_enough_contrast_in_light_and_dark():
 def test_axes_have_round_numbers():
     assert [charts.ticks(top) for top in (0, 9, 400)] == [[0, 1], [0, 5, 10], [0, 100, 200, 300, 400]]
     assert [charts.compact(each) for each in (0, 999, 1234, 999_999)] == ["0", "999", "1.23k", "1M"]
+
+
+def test_a_bug_gets_a_page_that_quotes_nothing_and_only_what_is_missing_is_a_404(site, monkeypatch):
+    for error, status, said in (
+        (ValueError("captured text"), 500, "A bug in mw (ValueError at"),
+        (MwError("there is no room on the disk"), 500, "There is no room"),
+        (NotFoundError("it has gone"), 404, "It has gone"),
+    ):
+        monkeypatch.setattr(activity, "projects", Mock(side_effect=error))
+        words = read(site, "/projects", status)
+        assert said in words and "captured" not in words
+    assert len(site.faults) == 1

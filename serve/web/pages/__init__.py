@@ -3,9 +3,9 @@
 from starlette.routing import BaseRoute
 
 from . import agents, recordings, searching, work, written
-from .problems import exception_handlers
+from .problems import exception_handlers, problem_page
 
-__all__ = ["exception_handlers", "routes"]
+__all__ = ["exception_handlers", "problem_page", "routes"]
 
 routes: list[BaseRoute] = [
     *searching.routes,

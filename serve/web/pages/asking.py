@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from starlette.requests import Request
 
-from ....core.errors import MwError, UsageError
+from ....core.errors import NotFoundError, UsageError
 from ....core.ids import Ref
 
 Choice = TypeVar("Choice", bound=str)
@@ -25,7 +25,7 @@ def row_of(request: Request, source: str) -> int:
     """The id in the path."""
     ref = Ref.parse(request.path_params["id"], source)
     if ref.source != source:
-        raise MwError(f"there is no {source} {ref}")
+        raise NotFoundError(f"there is no {source} {ref}")
     return ref.row
 
 
@@ -37,5 +37,5 @@ def paged(request: Request, fetch: Callable[..., list[Any]], size: int = 50) -> 
     number = int(given)
     rows = fetch(limit=size + 1, skip=(number - 1) * size)
     if number > 1 and not rows:
-        raise MwError(f"there is no page {number} of this list")
+        raise NotFoundError(f"there is no page {number} of this list")
     return {"rows": rows[:size], "page_number": number, "has_more": len(rows) > size}
