@@ -71,10 +71,6 @@ def count_pending(store: Store) -> int:
     return store.value(f"SELECT count(*) FROM notes WHERE {PENDING_NOTE}")
 
 
-def pending_count(store: Store) -> int:
-    return store.value(f"SELECT count(*) FROM notes WHERE {PENDING_NOTE}")
-
-
 def notes_where(store: Store, clause: str, *values: Any) -> list[Note]:
     return [_note(row) for row in store.rows(f"SELECT {_COLUMNS} FROM notes {clause}", *values)]
 

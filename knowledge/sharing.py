@@ -15,7 +15,7 @@ from ..ingest.events import Settings
 from ..ingest.policy import Policy, configured
 from ..ingest.redaction import seal
 from ..recall import history
-from ..recall.paging.reel import Reel, Scene
+from ..recall.paging.reel import Reel, Scene, weight_of
 from ..store.database import Store
 from . import notes
 from .notes import Note
@@ -75,7 +75,7 @@ class Sharing:
 
     def _with_output(self, shared: Shared, ref: Ref) -> Shared:
         reel = Reel(self._store, ref)
-        weights = [piece.weight for piece in reel.pieces]
+        weights = list(map(weight_of, reel.pieces))
         spans, shared.is_cut = [range(len(weights))], sum(weights) > LIMIT_BYTES
         if shared.is_cut:
             start, end = (_how_many_fit(each, LIMIT_BYTES // 2) for each in (weights, weights[::-1]))

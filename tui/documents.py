@@ -11,7 +11,7 @@ from ..core.wording import counted, harmless
 from ..knowledge import notes
 from ..recall import history
 from ..recall.display import Display
-from ..recall.paging.pieces import ENDING, HEADING, Member, Pieces, Spot, members_of
+from ..recall.paging.walking import ENDING, HEADING, Member, Spot, Walk, members_of
 from ..store.database import Store
 
 
@@ -54,12 +54,12 @@ class Transcript:
             self.title = self._heading(store)
             self._members, own = members_of(store, self._ref)
             self.start = Spot(next((at for at, each in enumerate(self._members) if each == self._first), own))
-        self._store, self._pieces = store, Pieces(store, self._members)
-        self.onward, self.backward = self._pieces.onward, self._pieces.backward
+        self._store, self._walk = store, Walk(store, self._members)
+        self.onward, self.backward = self._walk.onward, self._walk.backward
         self.lines = lru_cache(64)(self._lines)
 
     def likely_to_hold(self, line: str) -> Iterator[Spot]:
-        return self._pieces.likely_to_hold(line, self.start)
+        return self._walk.likely_to_hold(line, self.start)
 
     def is_prose(self, spot: Spot) -> bool:
         return Ref.of(self._members[spot.member].memory_id).source != "command"
@@ -67,7 +67,7 @@ class Transcript:
     def _lines(self, spot: Spot) -> list[str]:
         if spot.stream in (HEADING, ENDING):
             return self._frame(self._members[spot.member], spot.stream)
-        return self._pieces.text(spot).decode(errors="replace").removesuffix("\n").split("\n")
+        return self._walk.text(spot).decode(errors="replace").removesuffix("\n").split("\n")
 
     def _frame(self, member: Member, side: int) -> list[str]:
         display, ref = self._display, Ref.of(member.memory_id)

@@ -2,6 +2,8 @@
 
 from ..recall.display import Display
 from .documents import Page
+from .filters import Filters
+from .listing import Listing
 from .preview import Subject
 
 _HELP = {
@@ -53,3 +55,11 @@ def remark(title: str, text: str) -> Subject:
 
 def _table(display: Display, rows: dict[str, str]) -> str:
     return "\n".join(f"  {display.paint(key.ljust(15), 'bold')}{text}" for key, text in rows.items())
+
+
+def without_entries(listing: Listing, display: Display) -> Subject:
+    if listing.is_reviewing:
+        return remark("Nothing to review", "\nNotes that agents write wait here until you approve them.")
+    if listing.query.strip() or listing.filters != Filters():
+        return remark("Nothing found", "\nTry fewer words, or take a filter off.")
+    return welcome(display)

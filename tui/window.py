@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rich.text import Text
 
 from ..core import styled
-from ..recall.paging.pieces import Spot
+from ..recall.paging.walking import Spot
 from .text import wrapped
 
 if TYPE_CHECKING:

@@ -1,16 +1,16 @@
 """The lines of one session or command that have all the words of a query."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...core import styled
-from ...store.database import LISTED, listed
-from ...store.index import Indexing
 from ...store.sources import RUNS
 from ..search.query import Query, parse
 from ..search.records import Scope
-from ..search.terms import Term, Text, all_of
-from .reel import Reel, Spot
+from ..search.terms import Term, Text
+from .pieces import candidates
+from .reel import Reel, Spot, weight_of
 
 _MOST_MATCHES, _MOST_BYTES, _MOST_LINES_TRIED = 50, 4 << 20, 5000
 _BEFORE, _LONGEST_EXCERPT = 40, 120
@@ -52,10 +52,11 @@ def _find(reel: Reel, terms: list[Term], start: tuple[int, int]) -> Found:
     """The work is bounded, whatever the size."""
     matches, bytes_left, tries_left = list[Match](), _MOST_BYTES, _MOST_LINES_TRIED
     longest = _longest(terms)
-    for index in _candidates(reel, terms, start[0]):
+    named = candidates(reel.store, reel.pieces, terms, [RUNS.text_index])
+    for index in named[bisect_left(named, start[0]) :]:
         if bytes_left <= 0:
             return Found(matches, (index, 0))
-        bytes_left -= reel.pieces[index].weight * 2
+        bytes_left -= weight_of(reel.pieces[index]) * 2
         for spot, line in _lines_with(longest, reel, index):
             if (index, spot.line) < start:
                 continue
@@ -67,38 +68,19 @@ def _find(reel: Reel, terms: list[Term], start: tuple[int, int]) -> Found:
     return Found(matches, None)
 
 
-def _candidates(reel: Reel, terms: list[Term], first: int) -> list[int]:
-    """The pieces that the index does not rule out. A command is indexed with its first passage."""
-    pieces, expression = reel.pieces[first:], all_of(terms)
-    documents = [piece.document_id for piece in pieces if piece.document_id is not None]
-    if not expression or not documents:
-        return [index for index, piece in enumerate(pieces, first) if piece.indexing != Indexing.NEVER]
-    rows = reel.store.rows(
-        f"SELECT rowid FROM {RUNS.text_index} WHERE {RUNS.text_index} MATCH ?"
-        f" AND rowid BETWEEN ? AND ? AND +rowid {LISTED}",
-        *(expression, min(documents), max(documents), listed(documents)),
-    )
-    named = {document_id for (document_id,) in rows}
-    return [
-        index
-        for index, piece in enumerate(pieces, first)
-        if piece.document_id in named or piece.indexing > Indexing.DONE
-    ]
-
-
 def _lines_with(term: Term, reel: Reel, index: int) -> Iterator[tuple[Spot, Text]]:
     """Those that may have it."""
     piece, word = reel.pieces[index], term.text.split()[0]
-    if not index or reel.pieces[index - 1].run_id != piece.run_id:
-        command = reel.store.value("SELECT command FROM runs WHERE id = ?", piece.run_id)
-        yield Spot(piece.run_id), Text(command)
+    if not index or reel.pieces[index - 1].owner != piece.owner:
+        command = reel.store.value("SELECT command FROM runs WHERE id = ?", piece.owner)
+        yield Spot(piece.owner), Text(command)
     text = Text(styled.plain(reel.text(index)).decode(errors="replace"))
     number, end = piece.line, 0
     while (at := text.lowered.find(word, end)) >= 0:
         number += text.original.count("\n", end, at)
         end = after if (after := text.original.find("\n", at)) >= 0 else len(text.original)
         line = text.original[text.original.rfind("\n", 0, at) + 1 : end]
-        yield Spot(piece.run_id, piece.stream, number), Text(line)
+        yield Spot(piece.owner, piece.stream, number), Text(line)
 
 
 def _excerpt(line: str, at: int) -> str:

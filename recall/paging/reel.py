@@ -11,11 +11,11 @@ import msgspec
 from ...core.errors import UsageError
 from ...core.ids import Ref
 from ...core.records import Run
-from ...store import passages
 from ...store.database import LISTED, Store, listed
 from ...store.deletion import RUN_MEMORY_ID
 from .. import history
 from ..replay import timed_lines
+from .pieces import Piece, lost_before, pieces_of
 
 _PART_WEIGHT = 128 << 10
 # Colours fill a passage too, so one that follows another is taken to be full.
@@ -38,24 +38,6 @@ class Spot(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.run_id}.{'e' * self.stream}{self.line}" if self.line else str(self.run_id)
-
-
-class Piece(NamedTuple):
-    """A passage, or zeros for a run that has none."""
-
-    run_id: int
-    stream: int
-    line: int
-    position: int
-    size: int
-    passage_id: int
-    text_id: int
-    indexing: int
-    document_id: int | None
-
-    @property
-    def weight(self) -> int:
-        return _FULL_WEIGHT if self.position and self.size else max(self.size, _LEAST_WEIGHT)
 
 
 class Burst(NamedTuple):
@@ -83,21 +65,15 @@ class Reel:
 
     def __init__(self, store: Store, ref: Ref) -> None:
         self.store = store
-        rows = store.rows(
-            "SELECT runs.id, coalesce(stream, 0), coalesce(first_line, 0) + 1, coalesce(position, 0),"
-            " coalesce(size, 0), coalesce(passages.id, 0), coalesce(text_id, 0), coalesce(indexing, 0),"
-            f" document_id FROM runs LEFT JOIN passages ON memory_id = {RUN_MEMORY_ID}"
-            f" WHERE {'session_id' if ref.source == 'session' else 'runs.id'} = ?"
-            " ORDER BY runs.id, stream, position, passages.id",
-            ref.row,
-        )
-        self.pieces = list(map(Piece._make, rows))
+        column = "session_id" if ref.source == "session" else "id"
+        runs = f"SELECT runs.id AS owner, {RUN_MEMORY_ID} AS memory FROM runs WHERE runs.{column} = ?"
+        self.pieces = pieces_of(store, runs, ref.row)
         self._starts, room = [0], _PART_WEIGHT
         for index, piece in enumerate(self.pieces):
             if room <= 0:
                 self._starts.append(index)
                 room = _PART_WEIGHT
-            room -= piece.weight
+            room -= weight_of(piece)
         self.part_count = len(self._starts)
 
     def part(self, number: int) -> range:
@@ -114,14 +90,14 @@ class Reel:
         if index < len(self.pieces) and self.pieces[index][:3] == wanted:
             return index
         near = (each for each in (index - 1, index) if 0 <= each < len(self.pieces))
-        return next((each for each in near if self.pieces[each].run_id == spot.run_id), None)
+        return next((each for each in near if self.pieces[each].owner == spot.run_id), None)
 
     def text(self, index: int) -> bytes:
-        return passages.text(self.store, self.pieces[index].text_id) if self.pieces[index].size else b""
+        return self.pieces[index].text(self.store)
 
     def scenes(self, span: range, text: Callable[[int], bytes] | None = None) -> list[Scene]:
         """`text` may stand in for `Reel.text`, if it keeps the lines."""
-        grouped = groupby(span, lambda index: self.pieces[index].run_id)
+        grouped = groupby(span, lambda index: self.pieces[index].owner)
         indexes = {run_id: list(group) for run_id, group in grouped}
         return [
             Scene(
@@ -137,22 +113,20 @@ class Reel:
         """Those in it, and some on either side."""
         if not span:
             return []
-        ids = list(dict.fromkeys(piece.run_id for piece in self.pieces))
-        first, last = (bisect_left(ids, self.pieces[index].run_id) for index in (span[0], span[-1]))
+        ids = list(dict.fromkeys(piece.owner for piece in self.pieces))
+        first, last = (bisect_left(ids, self.pieces[index].owner) for index in (span[0], span[-1]))
         return self._runs(ids[max(first - _RUNS_BESIDE, 0) : last + 1 + _RUNS_BESIDE])
 
     def _runs(self, ids: Iterable[int]) -> list[Run]:
         return history.runs_where(self.store, f"WHERE runs.id {LISTED} ORDER BY runs.id", listed(ids))
 
     def _run_at(self, index: int) -> int | None:
-        return self.pieces[index].run_id if 0 <= index < len(self.pieces) else None
+        return self.pieces[index].owner if 0 <= index < len(self.pieces) else None
 
     def _bursts(self, run: Run, indexes: Sequence[int], text: Callable[[int], bytes]) -> Iterator[Burst]:
         elapsed_ms = 0
         for index in indexes:
-            piece, before = self.pieces[index], self.pieces[index - 1]
-            follows = index and before[:2] == piece[:2]
-            lost = max(piece.position - (before.position + before.size if follows else 0), 0)
+            piece, lost = self.pieces[index], lost_before(self.pieces, index)
             times = self.store.value("SELECT times FROM passages WHERE id = ?", piece.passage_id)
             spot = Spot(*piece[:3])
             for at_ms, lines in list(timed_lines(text(index), piece.line - 1, times)) or [(0, b"")]:
@@ -162,6 +136,10 @@ class Reel:
                 if lines or lost:
                     yield Burst(spot, elapsed_ms, lines, lost)
                 spot, lost = spot._replace(line=spot.line + lines.count(b"\n")), 0
+
+
+def weight_of(piece: Piece) -> int:
+    return _FULL_WEIGHT if piece.position and piece.size else max(piece.size, _LEAST_WEIGHT)
 
 
 def single_out(scenes: list[Scene], spot: Spot) -> None:
