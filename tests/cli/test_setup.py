@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from memorywhale.hooks.integrations.clients import CLIENTS
+from sandbox import eventually
 from service_manager import StandIn
 
 AGENTS = {program for client in CLIENTS.values() for program in client.programs}
@@ -88,6 +89,8 @@ def test_nothing_changes_without_consent(box, manager):
     assert "no step 'tea'" in box.refusal("mw", "setup", "--yes", "--skip", "tea", status=2)
     terminal = box.terminal("mw", "setup")
     terminal.until("[Y/n]: ")
+    # Python's input() misses a signal that comes between its prompt and its read.
+    eventually(lambda: terminal.process.status() == "sleeping")
     terminal.send("\x03")
     assert terminal.wait() == 130 and b"Traceback" not in terminal.child.before
     assert box.text("mw", "uninstall", "--purge", "--yes") == "there is nothing to undo\n"
