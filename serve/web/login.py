@@ -37,7 +37,7 @@ async def is_signed_in(request: Request) -> bool:
 def form_for(request: Request) -> Response:
     """In place of a page. Signing in leads on to it."""
     page = b"?".join(filter(None, (request.scope["raw_path"], request.scope["query_string"])))
-    return _form(page.decode("latin-1") if request.method == "GET" else "/")
+    return _form(request, page.decode("latin-1") if request.method == "GET" else "/")
 
 
 async def _by_link(request: Request) -> Response:
@@ -48,10 +48,10 @@ async def _by_link(request: Request) -> Response:
     if await is_signed_in(request):
         return RedirectResponse(page, 303)
     if not ticket:
-        return _form(page, status=200)
+        return _form(request, page, status=200)
     if visitor.is_other_account:
-        return _form(page, "A link works only for the account that runs the server.")
-    return _form(page, f"That link has been used, or is over {TICKET_MINUTES} minutes old.")
+        return _form(request, page, "A link works only for the account that runs the server.")
+    return _form(request, page, f"That link has been used, or is over {TICKET_MINUTES} minutes old.")
 
 
 async def _by_token(request: Request) -> Response:
@@ -59,7 +59,7 @@ async def _by_token(request: Request) -> Response:
     visitor, page = await visitor_of(request), _own(fields.get("next"))
     if _access(request).takes_token(fields.get("token", ""), visitor):
         return _signed_in(request, visitor, page)
-    return _form(page, "That token is wrong.")
+    return _form(request, page, "That token is wrong.")
 
 
 async def _sign_out(request: Request) -> Response:
@@ -75,8 +75,12 @@ def _signed_in(request: Request, visitor: Visitor, page: str) -> Response:
     return response
 
 
-def _form(page: str, problem: str = "", status: int = 401) -> Response:
-    text = _FORM.substitute(page=html.escape(page), problem=html.escape(problem))
+def _form(request: Request, page: str, problem: str = "", status: int = 401) -> Response:
+    # The demo has a token of its own.
+    viewer, server = ("mw demo serve",) * 2 if request.app.state.data.is_demo else ("mw-view", "mw-serve")
+    text = _FORM.substitute(
+        page=html.escape(page), problem=html.escape(problem), viewer=viewer, server=server
+    )
     return HTMLResponse(text, status, {"WWW-Authenticate": "Bearer"})
 
 

@@ -239,6 +239,7 @@ def test_other_machines_and_the_demo_are_marked(box, site):
     assert all("ann/desk" in read(site, path) for path in paths)
     open(box.data.demo_flag, "w").close()
     assert all("made-up data" in site.get(path).text for path in ("/", "/nowhere"))
+    assert "mw demo serve --print-token" in site.visitor().get("/").text
 
 
 def test_days_follow_the_zone_and_end_at_the_latest_run(box):

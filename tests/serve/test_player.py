@@ -218,6 +218,7 @@ def test_sharing_overwrites_nothing_unasked(box, monkeypatch):
     monkeypatch.chdir(box.home)
     assert mw.json("share", "session", "1") == {"path": str(path), "bytes": path.stat().st_size, "cut": False}
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert "memory-c1.html" in mw("share", "c:1")
     path.write_text("mine")
     os.symlink("absent", "link.html")
     assert "--force" in mw.refusal("share", "1")

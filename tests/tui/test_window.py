@@ -47,6 +47,12 @@ def test_scrolling_passes_every_row_once_in_both_directions(direct):
             view = window.at(view.top, step)
 
 
+def test_a_session_has_every_command_that_it_counts(direct):
+    mw = Mw(direct)
+    mw.session(("ls", "", 0), ("mw search x", "", 0))
+    assert "$ mw search x" in shown(window_on(mw, Ref("session", 1), height=20).at(START))
+
+
 def test_dropped_output_says_so(direct):
     mw = Mw(direct)
     mw.session(("one", "gone\n", 0))
