@@ -7,8 +7,8 @@ import click
 
 from ..core.errors import UsageError
 from ..core.ids import Ref
+from ..core.wording import harmless
 from .call import Call, json_option
-from .display import harmless
 
 if TYPE_CHECKING:
     from ..hooks.wiring import Feature

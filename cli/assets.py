@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..core.wording import harmless
+from ..recall.display import zone_named
 from .call import POSITIVE, Call, json_option
-from .display import harmless, zone_named
 from .notes import arguments
 from .notes.printing import confirm, print_rows
 from .notes.remembering import origin_of

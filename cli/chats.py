@@ -11,9 +11,10 @@ import msgspec
 
 from ..core.errors import MwError, UsageError
 from ..core.ids import Ref
+from ..core.wording import harmless
+from ..recall.display import Display, marked
 from .call import POSITIVE, Call, json_option
 from .consent import counted
-from .display import Display, harmless, marked
 from .machines.reading import conversation_elsewhere, elsewhere, machine_option, read_there
 
 if TYPE_CHECKING:

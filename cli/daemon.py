@@ -4,12 +4,12 @@ import click
 
 from ..core.errors import MwError
 from ..core.settings import daemon_allowed
+from ..core.wording import harmless
 from ..daemon import lifetime
 from ..ipc.client import ping
 from ..ipc.journal import Journal, journal_of, recordings
 from ..serve.web.listening import running_servers
 from .call import Call, json_option
-from .display import harmless
 
 
 @click.group(invoke_without_command=True, epilog="Examples: mw daemon status, mw daemon restart")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ..core.errors import UsageError
+from ..core.wording import harmless
+from ..recall.display import Display
 from .call import Call, json_option
-from .display import Display, harmless
 
 if TYPE_CHECKING:
     from .installation.findings import Finding

@@ -5,9 +5,10 @@ import msgspec
 
 from ..core.errors import MwError, UsageError
 from ..core.ids import Ref
+from ..core.wording import harmless
 from ..recall.advice_text import advice_lines
+from ..recall.display import Display
 from .call import Call, json_option
-from .display import Display, harmless
 from .hints import contract_line
 
 

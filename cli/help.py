@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import click
 
+from ..recall.display import Display
 from .app import PROGRAMS
 from .call import Call
-from .display import Display
 from .registry import command_in
 
 GROUPS = {

@@ -10,9 +10,10 @@ import click
 
 from ..core.colour import can_redraw
 from ..core.errors import MwError, UsageError
+from ..core.wording import harmless
+from ..recall.display import Display
 from .call import Call, json_option
 from .consent import counted
-from .display import Display, harmless
 from .embeddings import embed, prepare_model
 
 if TYPE_CHECKING:

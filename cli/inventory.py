@@ -9,9 +9,10 @@ import msgspec
 from ..core.amounts import size_in_words
 from ..core.process import current_directory
 from ..core.settings import CaptureSettings
+from ..core.wording import harmless
+from ..recall.display import Display
 from .call import Call, json_option
 from .consent import counted
-from .display import Display, harmless
 
 if TYPE_CHECKING:
     from ..core.config import Retention

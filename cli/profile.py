@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ..core.errors import MwError, UsageError
+from ..core.wording import harmless
+from ..recall.display import Display
 from .call import Call, json_option
 from .consent import counted, dry_run_option
-from .display import Display, harmless
 from .notes.printing import print_rows
 
 if TYPE_CHECKING:

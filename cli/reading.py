@@ -10,10 +10,11 @@ from ..core import styled
 from ..core.errors import UsageError
 from ..core.ids import Ref
 from ..core.records import Run
+from ..core.wording import duration, harmless
 from ..ipc.messages import Caller
+from ..recall.display import Display, marked
 from .call import POSITIVE, Call, json_option
 from .chats import show_memory
-from .display import Display, duration, harmless, marked
 from .machines.reading import elsewhere, machine_option, read_there
 from .notes.printing import show_note
 

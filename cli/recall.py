@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..core.wording import harmless
+from ..recall.display import Display
 from .call import POSITIVE, Call, json_option
-from .display import Display, harmless
 
 if TYPE_CHECKING:
     from ..recall.fixes.outcomes import GivenHint

@@ -11,9 +11,10 @@ import msgspec
 
 from ..core.errors import UsageError
 from ..core.ids import Ref
+from ..core.wording import harmless
 from ..ipc.messages import Caller
+from ..recall.display import Display
 from .call import Call, json_option
-from .display import Display, harmless
 from .reading import parse_refs
 
 if TYPE_CHECKING:

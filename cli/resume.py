@@ -10,8 +10,8 @@ import msgspec
 
 from ..core.errors import MwError, UsageError, describe
 from ..core.process import original_environment, restore_default_signals
+from ..core.wording import harmless
 from .call import Call, json_option
-from .display import harmless
 from .machines.reading import conversation_elsewhere, machine_option, may_ask
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ import click
 from ..core.amounts import parse_age
 from ..core.errors import UsageError, did_you_mean
 from ..core.ids import Ref, far_id
-from ..recall.display import age
+from ..core.wording import harmless
+from ..recall.display import Display, age, zone_named
 from .call import POSITIVE, Call, ForwardedCall, json_option
-from .display import Display, harmless, zone_named
 from .embeddings import top_up
 
 if TYPE_CHECKING:

@@ -9,9 +9,10 @@ import click
 import msgspec
 
 from ..core.errors import MwError, UsageError, describe, did_you_mean
+from ..core.wording import harmless
+from ..recall.display import Display
 from .call import Call, json_option
 from .consent import dry_run_option, yes_option
-from .display import Display, harmless
 from .doctor import all_passed, show_findings
 
 if TYPE_CHECKING:

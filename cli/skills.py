@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from ..core.errors import UsageError
+from ..core.wording import harmless
+from ..recall.display import Display
 from .assets import (
     actor_of,
     actor_options,
@@ -16,7 +18,6 @@ from .assets import (
     project_of,
 )
 from .call import POSITIVE, Call, json_option
-from .display import Display, harmless
 from .notes import arguments
 from .notes.printing import indented
 from .notes.remembering import origin_of

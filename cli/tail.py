@@ -13,8 +13,8 @@ from ..ipc import client
 from ..ipc.address import event_socket
 from ..ipc.starter import start_daemon
 from ..ipc.zmtp import Connection
+from ..recall.display import Display
 from .call import Call
-from .display import Display
 
 if TYPE_CHECKING:
     from ..recall.following import Update

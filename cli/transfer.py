@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from ..core.process import original_environment
+from ..core.wording import harmless
 from .call import POSITIVE, Call, json_option
 from .consent import counted
-from .display import harmless
 from .resume import source_option
 
 

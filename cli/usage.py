@@ -8,9 +8,10 @@ import click
 
 from ..core.amounts import parse_age
 from ..core.errors import UsageError
+from ..core.wording import harmless
+from ..recall.display import Display, zone_named
 from .call import Call, json_option
 from .consent import counted, some_of
-from .display import Display, harmless, zone_named
 
 if TYPE_CHECKING:
     from ..chats.usage import Report, Spending

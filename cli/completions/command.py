@@ -3,8 +3,8 @@
 import click
 
 from ...core.errors import UsageError
+from ...core.wording import harmless
 from ..call import Call
-from ..display import harmless
 
 
 @click.command(

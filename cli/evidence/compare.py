@@ -5,8 +5,9 @@ from datetime import datetime
 import click
 import msgspec
 
+from ...core.wording import harmless
+from ...recall.display import Display
 from ..call import POSITIVE, Call, json_option
-from ..display import Display, harmless
 from ..notes.arguments import row
 
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "dim"}

@@ -7,8 +7,8 @@ import msgspec
 
 from ...core.errors import UsageError
 from ...core.ids import Ref
+from ...core.wording import harmless
 from ..call import Call, json_option
-from ..display import harmless
 from ..reading import parse_refs
 from .options import budget_option, current_session
 

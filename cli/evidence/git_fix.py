@@ -3,10 +3,11 @@
 import click
 
 from ...core.ids import Ref
+from ...core.wording import harmless
 from ...recall.advice_text import on_machine
+from ...recall.display import Display
 from ..call import Call, json_option
 from ..consent import counted, some_of
-from ..display import Display, harmless
 from ..notes.arguments import row
 
 

@@ -5,9 +5,10 @@ import os
 import click
 
 from ...core.errors import MwError, UsageError
+from ...core.wording import harmless
+from ...recall.display import Display
 from ..call import Call, json_option
 from ..consent import agrees, dry_run_option, yes_option
-from ..display import Display, harmless
 from ..notes.arguments import row
 
 

@@ -4,8 +4,8 @@ import click
 
 from ...core.errors import UsageError
 from ...ipc.messages import Caller
+from ...recall.display import Display, marked, zone_named
 from ..call import POSITIVE, Call, json_option
-from ..display import Display, marked, zone_named
 
 _KINDS = ("session", "command", "note")
 # Roughly what one event takes to print.

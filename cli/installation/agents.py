@@ -8,6 +8,7 @@ import msgspec
 
 from ...core.errors import UsageError, did_you_mean
 from ...core.process import current_directory
+from ...core.wording import harmless
 from ...daemon.managed import own_launcher
 from ...hooks.integrations import trust
 from ...hooks.integrations.clients import CLIENTS, NAME, Client, absolute
@@ -23,7 +24,6 @@ from ...hooks.integrations.operations import (
 from ...hooks.integrations.own_files import read_skill
 from ...serve.web.tokens import chosen_token
 from ..call import Call
-from ..display import harmless
 from .guides import GUIDES
 
 _FLAGS: dict[Part, str] = {"mcp": "--mcp", "hook": "--capture", "skill": "--skill"}

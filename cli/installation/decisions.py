@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.errors import MwError
+from ...core.wording import harmless
 from ...hooks.integrations import decisions
 from ...hooks.integrations.programs import SERVER_PROGRAM
 from ...knowledge.decisions.checkout import Checkout
 from ..call import Call
-from ..display import harmless
 from .agents import integrator
 from .findings import Finding, failed, fine, warning
 

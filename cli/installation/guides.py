@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Callable
 
 from ...core.paths import DATA_DIR_VARIABLE
+from ...core.wording import harmless
 from ...hooks.integrations import delphin
 from ...hooks.integrations.clients import NAME
 from ...hooks.integrations.own_files import SHIPPED
 from ..call import Call
-from ..display import harmless
 
 
 def _guide_delphin(call: Call, as_json: bool) -> None:

@@ -10,8 +10,8 @@ import msgspec
 
 from ...core.errors import MwError, UsageError
 from ...core.ids import far_id
+from ...core.wording import harmless
 from ..call import Call
-from ..display import harmless
 
 if TYPE_CHECKING:
     from ...sync.ssh.machines import Machine

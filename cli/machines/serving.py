@@ -56,8 +56,8 @@ def serve(run: _Dispatcher) -> int:
 
 def _answer(call: _PeerCall, wire: Wire, kind: str, body: msgspec.Raw, run: _Dispatcher) -> None:
     if kind == "search":
+        from ...recall.display import zone_named
         from ...sync.ssh import searching
-        from ..display import zone_named
         from ..search import store_to_search
 
         question = decoded(body, searching.Question)

@@ -6,8 +6,8 @@ import click
 
 from ...core.errors import MwError, UsageError
 from ...core.ids import Ref
+from ...recall.display import Display
 from ..call import Call, json_option
-from ..display import Display
 from . import arguments
 from .printing import confirm
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ...recall.display import Display
 from ..call import Call, json_option
-from ..display import Display
 from . import arguments
 from .printing import confirm, print_rows
 

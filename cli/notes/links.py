@@ -4,8 +4,8 @@ import click
 
 from ...core.errors import UsageError
 from ...core.ids import Ref
+from ...core.wording import harmless
 from ..call import Call, json_option
-from ..display import harmless
 from . import arguments
 from .printing import confirm, print_rows
 

@@ -3,8 +3,9 @@
 import re
 from typing import TYPE_CHECKING
 
+from ...core.wording import harmless
 from ...ipc.messages import Caller
-from ..display import Display, harmless
+from ...recall.display import Display
 
 if TYPE_CHECKING:
     from ...knowledge.cases import CaseFile

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ...core.wording import harmless
+from ...recall.display import Display
 from ..call import Call
-from ..display import Display, harmless
 
 if TYPE_CHECKING:
     from ...knowledge.notes import Note

@@ -5,8 +5,9 @@ import os
 import click
 import msgspec
 
+from ...core.wording import harmless
+from ...recall.display import Display
 from ..call import Call, json_option
-from ..display import Display, harmless
 from . import arguments
 from .printing import confirm, indented, print_rows
 

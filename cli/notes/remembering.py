@@ -8,8 +8,8 @@ import click
 
 from ...core.amounts import parse_age
 from ...core.errors import MwError, UsageError
+from ...recall.display import Display
 from ..call import Call, json_option
-from ..display import Display
 from . import arguments
 from .printing import confirm
 

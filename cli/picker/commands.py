@@ -2,8 +2,9 @@
 
 import click
 
+from ...core.wording import duration
+from ...recall.display import Display, marked
 from ..call import Call, json_option
-from ..display import Display, duration, marked
 from . import rows
 from .state import SCOPES
 

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from ...core.wording import duration, harmless
 from ...ipc import fields
-from ..display import duration, harmless
 
 if TYPE_CHECKING:
     from ...recall.picking.choices import Choice, Choices

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from ...core.wording import harmless
+from ...recall.display import Display
 from ..call import Call
 from ..consent import counted
-from ..display import Display, harmless
 from ..notes.printing import print_rows
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...core.errors import UsageError
+from ...core.wording import harmless
+from ...recall.display import Display, zone_named
 from ..call import POSITIVE, Call, ForwardedCall, json_option
 from ..consent import counted
-from ..display import Display, harmless, zone_named
 from . import printing
 
 if TYPE_CHECKING:
