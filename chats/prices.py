@@ -48,12 +48,12 @@ def rates(model: str, provider: str, tier: str, at: int, prompt: int) -> Rates |
     return tariff and tariff.rates(at, prompt)
 
 
-def prompt_limits(models: Iterable[tuple[str, str]]) -> list[int]:
-    """The sizes of a prompt above which a price of these models and providers changes, largest first."""
+def prompt_limits(models: Iterable[tuple[str, str]]) -> set[int]:
+    """The sizes of a prompt above which a price of these models and providers changes."""
     tables = (table for model in _listed(models) for table in _tables(model))
     prices = (price for table in tables for price in vars(table).values())
     tiered = (price for price in prices if isinstance(price, types.TieredPrices))
-    return sorted({tier.start for price in tiered for tier in price.tiers}, reverse=True)
+    return {tier.start for price in tiered for tier in price.tiers}
 
 
 def changing_times(models: Iterable[tuple[str, str]]) -> set[int]:

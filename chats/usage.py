@@ -1,7 +1,7 @@
 """Agents' tokens, and what they cost."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time, tzinfo
 from functools import cache
 from operator import add
@@ -18,8 +18,7 @@ _COUNTS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h", 
 _NAMES = {"day": "NULL", "model": "nullif(model, '')", "project": "project", "source": "engine"}
 # These record totals of a turn or a session, which must not be priced as one long prompt.
 _TOTALLING = ("grok", "hermes")
-_SORTED_AT_ONCE = 20_000
-_SINCE = "created_at >= ?"
+_SORTED_AT_ONCE = 4000
 _PROMPT = "input + cache_read + cache_write_5m + cache_write_1h"
 
 
@@ -65,7 +64,7 @@ def usage(
     filters = {
         "engine IN (SELECT value FROM json_each(?))": engines and msgspec.json.encode(engines).decode(),
         "project = ? COLLATE NOCASE": project and project.removeprefix("project:"),
-        _SINCE: since,
+        "created_at >= ?": since,
         "created_at < ?": until,
     }
     chosen = {clause: value for clause, value in filters.items() if value or value == 0}
@@ -89,36 +88,41 @@ def usage(
 
 def _alike(store: Store, by: Grouping, zone: tzinfo | None, filters: dict[str, Any]) -> Iterator[Any]:
     """Sums of the requests that cannot differ in their rates or their day."""
+    # Only the models and days that turn up divide the sums. A step that meets a new division is done again.
+    times, limits, models, utc_days = {0}, set[int](), set[tuple[str, str]](), set[int]()
     with store.reading():
-        period, size = _period_and_size(store, zone, filters.get(_SINCE, 0))
-        # Tools record a cost of 0 for a model that they have no price for.
-        sql = (
-            f"SELECT {_NAMES[by]}, model, provider, tier, {period}, {size},"
-            " cost > 0 IS TRUE, total(max(cost, 0)), count(*),"
-            f" {', '.join(f'total({count})' for count in _COUNTS)}"
-            " FROM usage CROSS JOIN conversations ON conversations.id = conversation_id"
-            f" WHERE usage.id BETWEEN ? AND ? AND ({_PROMPT} + output > 0 OR cost > 0)"
-            f"{''.join(f' AND {clause}' for clause in filters)}"
-            " GROUP BY 5, 6, 7, 1, 2, 3, 4"
-        )
         for first in range(0, (store.value("SELECT max(id) FROM usage") or 0) + 1, _SORTED_AT_ONCE):
-            yield from store.rows(sql, first, first + _SORTED_AT_ONCE - 1, *filters.values())
+            asked, rows = "", []
+            while (sql := _summing(by, filters, times, limits)) != asked:
+                rows = store.rows(asked := sql, first, first + _SORTED_AT_ONCE - 1, *filters.values())
+                models |= (new_models := {row[1:3] for row in rows} - models)
+                utc_days |= (new_days := {row[4] // DAY_MS for row in rows} - utc_days)
+                times |= prices.changing_times(new_models) | {_midnight_in(day, zone) for day in new_days}
+                limits |= prices.prompt_limits(new_models)
+            yield from rows
 
 
-def _period_and_size(store: Store, zone: tzinfo | None, since: int) -> tuple[str, str]:
-    """SQL that rounds a request's time and its prompt's size down as far as its rates and day allow."""
-    used = store.rows(
-        f"SELECT DISTINCT created_at / {DAY_MS}, model, provider FROM usage WHERE {_SINCE}", since
-    )
-    models = {(model, provider) for _, model, provider in used}
-    days = {datetime.fromtimestamp(((day + 1) * DAY_MS - 1) / 1000, zone).date() for day, _, _ in used}
-    midnights = {round(datetime.combine(day, time(), zone).timestamp() * 1000) % DAY_MS for day in days}
-    times = sorted(prices.changing_times(models) | midnights, reverse=True)
-    starts = "".join(f" WHEN created_at % {DAY_MS} >= {at} THEN {at}" for at in times)
-    sizes = "".join(f" WHEN {_PROMPT} > {limit} THEN {limit + 1}" for limit in prices.prompt_limits(models))
+def _midnight_in(utc_day: int, zone: tzinfo | None) -> int:
+    """When in that day the zone's day begins."""
+    day = datetime.fromtimestamp(((utc_day + 1) * DAY_MS - 1) / 1000, zone).date()
+    return round(datetime.combine(day, time(), zone).timestamp() * 1000) % DAY_MS
+
+
+def _summing(by: Grouping, filters: Iterable[str], times: set[int], limits: set[int]) -> str:
+    """It rounds each time of day down to one of `times`, and each prompt to just above one of `limits`."""
+    starts = "".join(f" WHEN created_at % {DAY_MS} >= {at} THEN {at}" for at in sorted(times, reverse=True))
+    sizes = "".join(f" WHEN {_PROMPT} > {limit} THEN {limit + 1}" for limit in sorted(limits, reverse=True))
+    # Tools record a cost of 0 for a model that they have no price for.
     return (
-        f"created_at / {DAY_MS} * {DAY_MS} + CASE{starts} ELSE 0 END",
-        f"CASE WHEN engine IN {_TOTALLING} THEN 0{sizes} ELSE 0 END",
+        f"SELECT {_NAMES[by]}, model, provider, tier,"
+        f" created_at / {DAY_MS} * {DAY_MS} + CASE{starts} ELSE 0 END,"
+        f" CASE WHEN engine IN {_TOTALLING} THEN 0{sizes} ELSE 0 END,"
+        " cost > 0 IS TRUE, total(max(cost, 0)), count(*),"
+        f" {', '.join(f'total({count})' for count in _COUNTS)}"
+        " FROM usage CROSS JOIN conversations ON conversations.id = conversation_id"
+        f" WHERE usage.id BETWEEN ? AND ? AND ({_PROMPT} + output > 0 OR cost > 0)"
+        f"{''.join(f' AND {clause}' for clause in filters)}"
+        " GROUP BY 5, 6, 7, 1, 2, 3, 4"
     )
 
 
