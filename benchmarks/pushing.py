@@ -67,7 +67,8 @@ def main():
         try:
             with running_sshd(here, far.home, enter):
                 print("first push: {:.1f} s, {}".format(*timed(here, "push", "far", "--yes")))
-                one_project = ["push", "far", f"project:{World(1).projects.items[-1]}"]
+                ((project,),) = here.sql("SELECT max(project) FROM runs")
+                one_project = ["push", "far", f"project:{project}"]
                 searching = ["search", "linker", "--machine", "all"]
                 for arguments in (["push", "far"], one_project, ["pull", "far"], searching):
                     times, lines = zip(*(timed(here, *arguments) for _ in range(options.rounds)), strict=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ..core.config import load_config
 from ..core.errors import UsageError
 from .call import Call, json_option
 from .consent import dry_run_option
@@ -28,7 +29,7 @@ Examples:
 @click.option(
     "--http",
     is_flag=False,
-    flag_value="http://127.0.0.1:7071/mcp",
+    flag_value="",
     metavar="[URL]",
     help="For Rho: reach the MCP server over HTTP.",
 )
@@ -56,6 +57,8 @@ def integrate(
     from .installation.guides import GUIDES
 
     call: Call = context.obj
+    if options["http"] == "":
+        options["http"] = f"http://127.0.0.1:{load_config(call.data.config).serve.port}/mcp"
     wanted = agents.Wanted(**options)
     if check and (dry_run or revert):
         raise UsageError("--check goes with neither --dry-run nor --revert")

@@ -304,6 +304,11 @@ def test_rho_over_http(user):
     assert (entry()["transport"], entry()["url"]) == ("streamable_http", "http://127.0.0.1:7071/mcp")
     own = token.with_name("serve.token")
     assert token.read_text() == f"Bearer {own.read_text().strip()}" and "allow_insecure_http" not in entry()
+    config = own.with_name("config.toml")
+    config.write_text("serve.port = 7099")
+    user.integrate("rho", "--http")
+    assert entry()["url"] == "http://127.0.0.1:7099/mcp"
+    config.unlink()
     own.unlink()
     shown = user.integrate("rho", "--http", "http://box.invalid/mcp", "--token", "hunter2")
     assert entry()["allow_insecure_http"] and "Authorization" in entry()["headers_from_env"]
