@@ -38,10 +38,13 @@ START_UP_FILES = {
 def eventually(condition, seconds=20.0):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"still not true after {seconds} s"
-        time.sleep(0.05)
-    return value
+    while True:
+        asked = time.monotonic()
+        if value := condition():
+            return value
+        assert asked < deadline, f"still not true after {seconds} s"
+        # A costly question would take the processor from the work that it is waiting for.
+        time.sleep(min(0.05 + 2 * (time.monotonic() - asked), 0.5))
 
 
 def is_gone(process):

@@ -3,6 +3,9 @@
 import pytest
 from sandbox import eventually
 
+# What a shell reports is the same whoever saves it, and a daemon for each test costs much.
+pytestmark = pytest.mark.usefixtures("direct")
+
 RC = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish"}
 ATUIN = 'auto_sync = false\nupdate_check = false\nsync_address = "http://127.0.0.1:9"\n'
 STARSHIP = """add_newline = false

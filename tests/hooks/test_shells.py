@@ -6,6 +6,9 @@ import subprocess
 import pytest
 from sandbox import eventually
 
+# What a shell reports is the same whoever saves it, and a daemon for each test costs much.
+pytestmark = pytest.mark.usefixtures("direct")
+
 RC = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish"}
 
 

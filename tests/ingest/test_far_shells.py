@@ -11,6 +11,9 @@ from memorywhale.ingest.farshell import Ended, FarShell, FarState, Started
 from sandbox import START_UP_FILES, eventually
 from sshd import SSHD, running_sshd
 
+# What a shell reports is the same whoever saves it, and a daemon for each test costs much.
+pytestmark = pytest.mark.usefixtures("direct")
+
 FAR_PROMPTS = {
     ".bashrc": r"PS1='\[\e]0;title\a\e[32m\]ann@boat\[\e[0m\]:\w\$ '; HISTCONTROL=ignoreboth" + "\n",
     ".zshrc": "PS1='ann@boat %~ %# '\n",

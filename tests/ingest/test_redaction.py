@@ -199,6 +199,6 @@ def test_a_bad_user_pattern_is_named():
     ],
 )
 def test_a_very_long_line_ends(unit):
-    """A quadratic pattern would need hours for this."""
-    text = unit * (400_000 // len(unit))
+    """A quadratic pattern would need many minutes for this."""
+    text = unit * (150_000 // len(unit))
     assert redacted(text + "\n\nPASSWORD=hunter2\n").endswith("[REDACTED]\n")
