@@ -23,7 +23,7 @@ run: $(VENV)/product
 
 # Without byte-code, each worker would compile every test.
 test: $(VENV)/tools
-	PYTHONDONTWRITEBYTECODE= $(VENV)/bin/pytest -n 4 --dist loadgroup $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(VENV)/bin/pytest -n 3 --dist loadgroup $(ARGS)
 
 # Needs Linux and root: each real coding agent runs in a namespace that has no network.
 test-clients: $(VENV)/tools
