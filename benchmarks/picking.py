@@ -49,7 +49,7 @@ class Window(Terminal):
             pass
 
     def _show(self, seconds):
-        if not select.select([self.master], [], [], max(seconds, 0))[0]:
+        if seconds <= 0 or not select.select([self.master], [], [], seconds)[0]:
             return False
         self.emulator.feed(data := os.read(self.master, 1 << 16))
         for question in filter(data.__contains__, ANSWERS):
@@ -118,7 +118,7 @@ def measure(user, store, rounds):
         for at in range(1, len(old) + 1):
             if old[at - 1] != " ":
                 times["each key of an old one"].append(
-                    window.until(old[at - 1], rf"[>\]] +{re.escape(old[:at])}$")
+                    window.until(old[at - 1], rf"[>\]] +{re.escape(old[:at])} *$")
                 )
             else:
                 window.rest(" ")
