@@ -192,3 +192,14 @@ def test_a_private_key_pasted_at_the_prompt_is_stored_nowhere(direct, shell, bra
     terminal.exit()
     assert "echo afterwards" in [run["command"] for run in direct.runs()]
     assert_nowhere(direct, SECRET[:14])
+
+
+def test_light_hooks_keep_no_pasted_key_either(direct):
+    direct.text("mw", "hooks", "install")
+    terminal = direct.shell(recorded=False)
+    for typed in ("-----BEGIN RSA " + "PRIVATE KEY-----", f"MIIE{SECRET}{SECRET}", "echo afterwards"):
+        terminal.run(typed)
+        direct.runs()
+    terminal.exit()
+    assert "echo afterwards" in [run["command"] for run in direct.runs()]
+    assert_nowhere(direct)
