@@ -11,10 +11,9 @@ import msgspec
 
 from ..core.errors import MwError, UsageError
 from ..core.ids import Ref
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..recall.display import Display, marked
 from .call import POSITIVE, Call, json_option
-from .consent import counted
 from .machines.reading import conversation_elsewhere, elsewhere, machine_option, read_there
 
 if TYPE_CHECKING:

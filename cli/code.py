@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..recall.display import Display
 from .call import POSITIVE, Call, json_option
-from .consent import counted, some_of
+from .consent import some_of
 from .notes.printing import confirm, print_rows
 
 if TYPE_CHECKING:

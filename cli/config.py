@@ -6,9 +6,9 @@ from typing import Any
 import click
 import msgspec
 
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from .call import Call, json_option
-from .consent import counted, require_consent, yes_option
+from .consent import require_consent, yes_option
 
 # A pattern may well start with a dash.
 _ANY_VALUE = {"ignore_unknown_options": True, "help_option_names": ["--help"]}

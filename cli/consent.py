@@ -6,7 +6,6 @@ from contextlib import suppress
 import click
 
 from ..core.errors import MwError
-from ..core.wording import counted as counted
 
 yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")

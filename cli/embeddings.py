@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from ..core.wording import counted
 from .call import Call
-from .consent import counted
 
 _Bar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 

@@ -9,11 +9,10 @@ from click.core import ParameterSource
 
 from ..core.errors import UsageError
 from ..core.files import replace_file
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..ipc.messages import Caller
 from ..recall.display import Display
 from .call import Call, json_option
-from .consent import counted
 from .replay import playback_options, scenes_of, timeline_of
 
 _NOUNS = {"run": "command", "session": "session", "note": "note", "conversation": "conversation"}

@@ -7,10 +7,9 @@ import click
 
 from ..core.errors import UsageError
 from ..core.ids import Ref
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..recall.display import Display, zone_named
 from .call import POSITIVE, Call, json_option
-from .consent import counted
 from .notes import arguments
 from .notes.printing import indented, print_rows
 from .notes.remembering import origin_of, text_and_ttl

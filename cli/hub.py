@@ -8,13 +8,13 @@ import click
 
 from ..core.errors import MwError
 from ..core.settings import daemon_allowed
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..ipc.client import ping
 from ..ipc.starter import start_daemon
 from ..recall.display import Display
 from ..sync.hub import require_extra
 from .call import Call, json_option
-from .consent import agrees, counted, dry_run_option, yes_option
+from .consent import agrees, dry_run_option, yes_option
 from .notes.printing import confirm, print_rows
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ..core.errors import MwError, UsageError
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..recall.display import Display
 from .call import Call, json_option
-from .consent import counted, dry_run_option
+from .consent import dry_run_option
 from .index import progress_bar
 
 if TYPE_CHECKING:

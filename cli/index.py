@@ -10,10 +10,9 @@ import click
 
 from ..core.colour import can_redraw
 from ..core.errors import MwError, UsageError
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..recall.display import Display
 from .call import Call, json_option
-from .consent import counted
 from .embeddings import embed, prepare_model
 
 if TYPE_CHECKING:

@@ -9,10 +9,9 @@ import msgspec
 from ..core.amounts import size_in_words
 from ..core.process import current_directory
 from ..core.settings import CaptureSettings
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..recall.display import Display
 from .call import Call, json_option
-from .consent import counted
 
 if TYPE_CHECKING:
     from ..core.config import Retention

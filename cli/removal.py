@@ -8,9 +8,9 @@ import msgspec
 
 from ..core.amounts import parse_age, size_in_words
 from ..core.errors import MwError, UsageError
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from .call import Call, json_option
-from .consent import counted, dry_run_option, require_consent, some_of, yes_option
+from .consent import dry_run_option, require_consent, some_of, yes_option
 from .mempalace import remind_of_drawers
 from .reading import parse_refs
 

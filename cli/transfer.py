@@ -5,9 +5,8 @@ from typing import Any
 import click
 
 from ..core.process import original_environment
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from .call import POSITIVE, Call, json_option
-from .consent import counted
 from .resume import source_option
 
 

@@ -8,10 +8,10 @@ import click
 
 from ..core.amounts import parse_age
 from ..core.errors import UsageError
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..recall.display import Display, zone_named
 from .call import Call, json_option
-from .consent import counted, some_of
+from .consent import some_of
 
 if TYPE_CHECKING:
     from ..chats.usage import Report, Spending

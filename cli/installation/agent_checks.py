@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from ...core.errors import MwError, describe
 from ...core.process import current_directory
+from ...core.wording import counted
 from ...hooks.agents.skips import recent_skips
 from ...hooks.integrations import trust
 from ...hooks.integrations.clients import CLIENTS, NAME
@@ -13,7 +14,6 @@ from ...hooks.integrations.operations import PART_NAMES, Integrator, Outcome, Ta
 from ...hooks.integrations.programs import SERVER_PROGRAM
 from ...serve.probe import handshake
 from ..call import Call
-from ..consent import counted
 from .agents import command_for, integrator, sentence
 from .findings import Finding, failed, fine, named, warning
 

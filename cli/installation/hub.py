@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from ...core.wording import counted
 from ...sync.hub import HOW_TO_GET_EXTRA, has_extra
 from ...sync.hub.membership import last_sync, membership
 from ..call import Call
-from ..consent import counted
 from .findings import Finding, failed, fine, warning
 
 

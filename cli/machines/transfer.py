@@ -8,9 +8,9 @@ import click
 
 from ...core.amounts import size_in_words
 from ...core.errors import MwError, UsageError
-from ...core.wording import harmless
+from ...core.wording import counted, harmless
 from ..call import Call, json_option
-from ..consent import agrees, counted, dry_run_option, some_of, yes_option
+from ..consent import agrees, dry_run_option, some_of, yes_option
 from ..index import progress_bar
 from .reading import may_ask
 

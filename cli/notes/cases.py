@@ -2,9 +2,9 @@
 
 import click
 
+from ...core.wording import counted
 from ...recall.display import Display
 from ..call import Call, json_option
-from ..consent import counted
 from . import arguments
 from .markdown import case_markdown
 from .printing import confirm, indented, print_rows

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from ...core.amounts import size_in_words
+from ...core.wording import counted
 from ...recall.display import Display
 from ..call import POSITIVE, Call, json_option
-from ..consent import counted
 from . import arguments
 from .printing import confirm, print_note, print_rows
 

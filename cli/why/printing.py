@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from ...core.wording import harmless
+from ...core.wording import counted, harmless
 from ...recall.display import Display
 from ..call import Call
-from ..consent import counted
 from ..notes.printing import print_rows
 
 if TYPE_CHECKING:

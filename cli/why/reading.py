@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...core.errors import UsageError
-from ...core.wording import harmless
+from ...core.wording import counted, harmless
 from ...recall.display import Display, zone_named
 from ..call import POSITIVE, Call, ForwardedCall, json_option
-from ..consent import counted
 from . import printing
 
 if TYPE_CHECKING:

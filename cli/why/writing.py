@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from ...core.errors import MwError, UsageError
-from ...core.wording import harmless
+from ...core.wording import counted, harmless
 from ..call import Call, json_option
-from ..consent import counted, dry_run_option, require_consent
+from ..consent import dry_run_option, require_consent
 from ..notes.printing import confirm
 from ..notes.remembering import origin_of
 from .files import LARGEST_SUMMARY, edited, read_text
