@@ -8,7 +8,6 @@ from ...store.sources import RUNS
 from . import memories
 from .findings import Group
 from .scoping import any_of
-from .terms import all_of
 
 # Where counting stops: when an index can count alone, and when each run has to be looked at.
 _MOST_COUNTED, _MOST_LOOKED_AT = 5000, 100
@@ -28,7 +27,8 @@ def count(store: Store, group: Group) -> Count:
     elif match.is_by_gist and (part.has_every_failure or match.errors[0].rank):
         found = min(_failures(store, group, error.fingerprint) for error in match.errors)
     else:
-        words = "" if match.is_by_gist else all_of(match.places)
+        held = [term.expression_of(place.form) for term, place in match.places.items() if term.is_indexed]
+        words = "" if match.is_by_gist else " AND ".join(held)
         found = _documents(store, group, facet("error", match.memory.row.main_error), words)
     return Count(max(found.number, group.seen), found.is_partial)
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from itertools import combinations, islice
 from typing import Any
 
-from ...store import facets
+from ...core import styled
+from ...store import facets, texts
 from ...store.database import Store
 from ...store.sources import RUNS, source_of
 from . import errors, memories
@@ -23,6 +24,9 @@ _PAGE, _MOST_REPEATS = 24, 200
 # The index ignores punctuation, so some of its candidates do not match.
 # So many are read in vain while nothing has been found, once something has, and once enough has.
 _MOST_MISSES = (30_000, 3000, 300)
+# For loose matching, which follows a search for the very words. Also for `timeout?`, whose mark is
+# more likely the sentence's than the word's.
+_FEW_MISSES = 100
 _WEEK_MS = 7 * 86_400_000
 _SPREAD_DOCUMENTS, _SPREAD_MEMORIES = 1000, 40
 _MOST_SUBSETS, _SMALL_ROOM = 8, 8
@@ -83,7 +87,11 @@ class Gatherer:
         times: dict[Group, int] = {}
         left_out, below, repeats, misses = self._findings.left_out, 1 << 62, 0, 0
         while repeats < _MOST_REPEATS + 4 * room and misses < self._patience():
-            page = self._page(f"({expression}) NOT {any_of(left_out)}" if left_out else expression, below)
+            wanted = f"({expression}) NOT {any_of(left_out)}" if left_out else expression
+            if misses >= _PAGE and self._matcher.needs_all:
+                below, skipped = self._skip_misses(wanted, below, self._patience() - misses)
+                misses += skipped
+            page = self._page(wanted, below)
             for below, its_facets, *columns in page:
                 if any(each in its_facets for each in left_out):
                     continue
@@ -102,7 +110,26 @@ class Gatherer:
 
     def _patience(self) -> int:
         found = len(self._findings.groups)
+        if not self._matcher.needs_all or any(term.ends_a_clause for term in self._indexed):
+            return _FEW_MISSES
         return _MOST_MISSES[(found > 0) + (found >= self._room)]
+
+    def _skip_misses(self, expression: str, below: int, most: int) -> tuple[int, int]:
+        """Passes quickly over documents that lack a term. Returns where to go on, and how many it passed."""
+        index, skipped = self._part.source.text_index, 0
+        documents = self._store.stream(
+            f"SELECT own.id, title, body, NOT instr(facets, ?) AND EXISTS (SELECT 1 FROM passages"
+            f" WHERE memory_id = own.memory_id AND id != own.id AND size) FROM {index}"
+            f" CROSS JOIN passages AS own ON own.id = {index}.rowid CROSS JOIN texts ON texts.id = text_id"
+            f" WHERE {index} MATCH ? AND {index}.rowid < ? ORDER BY {index}.rowid DESC LIMIT ?",
+            *(facets.SPLIT, expression, below, most),
+        )
+        for document_id, title, body, has_more in documents:
+            plain = b"%s\n%s" % (title.encode(), styled.plain(texts.unpack(body)))
+            if has_more or all(term.may_be_in(plain) for term in self._indexed):
+                break
+            below, skipped = document_id, skipped + 1
+        return below, skipped
 
     def _page(self, expression: str, below: int) -> list[Any]:
         part, index = self._part, self._part.source.text_index

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from string import punctuation
 from typing import NamedTuple
 
 from ...store import words
@@ -63,6 +65,7 @@ class Term:
         self.is_filler = self.text in FILLERS and not quoted
         # A key, an id or the like, and no word that might be misremembered.
         self.is_name = any(map(str.isdigit, typed)) or "_" in typed or typed.count("-") > 1
+        self.ends_a_clause = not quoted and typed[-1] in "?!,." and typed[:-1].isalpha()
         # What the index is asked for. It has the parts of identifiers as words in a row.
         parted = words.parted(typed.encode()).decode() if typed.isalnum() and typed.isascii() else ""
         self.spellings = list(dict.fromkeys((self.text, parted.lower() or self.text)))
@@ -75,7 +78,11 @@ class Term:
 
     @property
     def expression(self) -> str:
-        return f"({' OR '.join(map(phrase, self.spellings))})"
+        return f"({' OR '.join(dict.fromkeys(map(phrase, self.spellings)))})"
+
+    def expression_of(self, form: Form) -> str:
+        """For that form alone, as each further spelling costs a walk through the index."""
+        return self.expression if form.is_prefix or len(self.forms) == 1 else Term(form.text).expression
 
     def places(self, text: Text) -> Iterator[Place]:
         """Those of the best form first."""
@@ -102,9 +109,10 @@ class Term:
         return next(self.places(text), None)
 
 
+@lru_cache(1024)
 def phrase(text: str) -> str:
     """The text as an FTS5 string, which matches its words in a row."""
-    return '"{}"'.format(words.spaced(text).replace('"', '""'))
+    return '"{}"'.format(words.spaced(text.strip(punctuation)).replace('"', '""'))
 
 
 def all_of(terms: Iterable[Term]) -> str:

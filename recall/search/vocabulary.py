@@ -17,6 +17,8 @@ _SAMPLE = 100
 _FILLER_WEIGHT = 0.15
 _INFLECTED, _BEGUN, _MISSPELT = 0.9, 0.8, 0.8
 _SHORTEST_PREFIX, _MOST_COMPLETIONS = 3, 16
+# So many words were pasted or written out, and not cut short.
+_SENTENCE_TERMS = 5
 _SHORTEST_MISSPELT, _LONGEST_MISSPELT = 4, 32
 # Looking for a word's misspellings takes about a hundred steps through the index.
 _MOST_CORRECTED, _RARE = 3, 3
@@ -70,9 +72,10 @@ class Vocabulary:
                 stem = _ENDING.sub("", term.text)
                 inflected = {stem + ending for ending in _ENDINGS} if len(stem) >= _SHORTEST_PREFIX else set()
                 self._add(term, self._known(inflected), _INFLECTED)
+            is_whole = len(terms) >= _SENTENCE_TERMS and term.frequency >= _SAMPLE
             for word in TOKEN.finditer(term.text):
                 before, after = term.text[: word.start()], term.text[word.end() :]
-                if not after and len(word[0]) >= _SHORTEST_PREFIX:
+                if not (after or is_whole) and len(word[0]) >= _SHORTEST_PREFIX:
                     self._complete(term, before, word[0])
                 is_doubtful = not self._known({word[0]}) if before or after else len(term.forms) == 1
                 if is_doubtful and term.frequency < _RARE:

@@ -106,3 +106,12 @@ def test_a_long_line_is_cut_around_the_match(box):
     (hit,) = search(store, "needle", limit=1)
     assert "x needle y" in hit.snippet
     assert len(hit.snippet) < 210
+
+
+def test_punctuation_is_found_behind_many_texts_without_it(box):
+    plain = [(f"try {n}", f"timeout after {n} tries\n") for n in range(150)]
+    store = fill(box, [("curl --timeout 5", ""), ("ask", "a timeout? yes\n"), *plain])
+    assert found(store, "--timeout") == ["curl --timeout 5"]
+    assert found(store, '"timeout?"') == ["ask"]
+    assert found(store, "timeout=") == []
+    assert {hit.loose for hit in search(store, "timeout!")} == {"timeout! as timeout"}
