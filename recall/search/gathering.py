@@ -10,7 +10,7 @@ from typing import Any
 
 from ...core import styled
 from ...store import facets, texts
-from ...store.database import Store
+from ...store.database import LISTED, Store, listed
 from ...store.sources import RUNS, source_of
 from . import errors, memories
 from .findings import Findings, Group
@@ -36,6 +36,8 @@ class Gatherer:
     def __init__(self, store: Store, findings: Findings, part: Part, matcher: Matcher, room: int) -> None:
         self._store, self._findings, self._part, self._matcher = store, findings, part, matcher
         self._room = room
+        # Memories of many documents that were taken. Their other documents would crowd out older memories.
+        self._long_ones: set[int] = set()
         self._indexed = [term for term in matcher.terms if term.is_indexed]
 
     def gather(self, unindexed: dict[int, dict[Term, int]]) -> None:
@@ -100,6 +102,8 @@ class Gatherer:
                 if group is None:
                     misses += 1
                     continue
+                if facets.SPLIT in its_facets:
+                    self._long_ones.add(row.memory_id)
                 repeats += group in times
                 times.setdefault(group, row.created_at)
                 if len(times) >= room:
@@ -135,9 +139,10 @@ class Gatherer:
         part, index = self._part, self._part.source.text_index
         return self._store.rows(
             f"SELECT passages.id, facets, {memories.columns(part.source)} FROM {index}"
-            f" CROSS JOIN passages ON passages.id = {index}.rowid {memories.joined(part)}"
+            f" CROSS JOIN passages ON passages.id = {index}.rowid AND NOT memory_id {LISTED}"
+            f" {memories.joined(part)}"
             f" WHERE {index} MATCH ? AND {index}.rowid < ? ORDER BY {index}.rowid DESC LIMIT {_PAGE}",
-            *(*part.values, expression, below),
+            *(listed(self._long_ones), *part.values, expression, below),
         )
 
     def _take_spread(self, held: dict[int, dict[Term, int]], row: Row | None = None) -> None:

@@ -115,3 +115,9 @@ def test_punctuation_is_found_behind_many_texts_without_it(box):
     assert found(store, '"timeout?"') == ["ask"]
     assert found(store, "timeout=") == []
     assert {hit.loose for hit in search(store, "timeout!")} == {"timeout! as timeout"}
+
+
+def test_one_long_output_does_not_crowd_out_older_hits(box):
+    log = "".join(f"retry {n} {'.' * 900}\n" for n in range(12_000))
+    store = fill(box, [("old job", "one retry\n"), ("tail log", log)])
+    assert sorted(found(store, "retry")) == ["old job", "tail log"]
