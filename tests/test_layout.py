@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 FLOORS = {
     "cli": 4,
+    "bench": 3,
     "daemon": 3,
     "recorder": 3,
     "serve": 3,
