@@ -107,6 +107,10 @@ def _mw_run(arguments: list[str]) -> int:
 
 def _mw_remember(arguments: list[str]) -> int:
     option, _, client_name = " ".join(arguments).replace("=", " ").partition(" ")
+    if option == "--before-hook":
+        # The Rust MemoryWhale wires a program of our name so. A usage error would deny every command.
+        _diagnose("--before-hook is ignored; `mw integrate` wires the hook that records")
+        return 0
     if option != "--from-hook":
         return _run_here("mw-remember", arguments)
     try:
