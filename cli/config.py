@@ -1,11 +1,13 @@
 """mw config."""
 
 import os
+from contextlib import suppress
 from typing import Any
 
 import click
 import msgspec
 
+from ..core.errors import MwError
 from ..core.wording import counted, harmless
 from .call import Call, json_option
 from .consent import require_consent, yes_option
@@ -20,23 +22,24 @@ def config() -> None:
 
 
 @config.command(epilog="Examples: mw config show, mw config show retention.max_size")
-@click.argument("key", required=False)
+@click.argument("key", default="", metavar="[KEY]")
 @json_option
 @click.pass_obj
-def show(call: Call, key: str | None, as_json: bool) -> None:
-    """Print every setting, defaults included, or the value of one."""
+def show(call: Call, key: str, as_json: bool) -> None:
+    """Print every setting, defaults included, or one section, or the value of one."""
     from ..core.config import load_config
-    from ..core.config_edit import settings_of, value_of
+    from ..core.config_edit import section_of, settings_of, value_of
 
     current = load_config(call.data.config)
+    section = section_of(current, key) if key else current
     if as_json:
-        call.print_json(value_of(current, key) if key else current)
-    elif key:
+        call.print_json(section or value_of(current, key))
+    elif section is None:
         value = value_of(current, key)
         call.print(harmless(value if isinstance(value, str) else _as_toml(value)))
     else:
         call.print(harmless(f"# {call.data.config}"))
-        for name, value in settings_of(current).items():
+        for name, value in settings_of(section, f"{key.lower()}." if key else "").items():
             call.print(harmless(f"{name} = {_as_toml(value)}"))
 
 
@@ -48,36 +51,45 @@ def show(call: Call, key: str | None, as_json: bool) -> None:
 @click.argument("key")
 @click.argument("value")
 @yes_option
+@json_option
 @click.pass_obj
-def set_command(call: Call, key: str, value: str, yes: bool) -> None:
+def set_command(call: Call, key: str, value: str, yes: bool, as_json: bool) -> None:
     """Give KEY a value. A list takes a TOML array, or its only item."""
     from ..core.config_edit import resolve_key, set_value
 
     section, _, name = resolve_key(key)[0].partition(".")
     if section == "retention" and not yes and (preview := _what_a_limit_removes(call, name, value)):
         require_consent(preview)
-    set_value(call.data.config, key, value)
+    if section == "profile" and name in ("provider", "sync_root") and value:
+        _move_profile(call, **{name: value})
+    else:
+        set_value(call.data.config, key, value)
+    _confirm(call, key, as_json)
 
 
 @config.command(epilog="Example: mw config unset capture.hosts.prod-db")
 @click.argument("key")
+@json_option
 @click.pass_obj
-def unset(call: Call, key: str) -> None:
+def unset(call: Call, key: str, as_json: bool) -> None:
     """Put KEY back to its default, or take an entry out of a table."""
     from ..core.config_edit import unset_value
 
     unset_value(call.data.config, key)
+    _confirm(call, key, as_json)
 
 
 @config.command(context_settings=_ANY_VALUE, epilog="Example: mw config add redact.patterns 'ACME-[0-9]+'")
 @click.argument("key")
 @click.argument("item")
+@json_option
 @click.pass_obj
-def add(call: Call, key: str, item: str) -> None:
+def add(call: Call, key: str, item: str, as_json: bool) -> None:
     """Add ITEM to the list KEY."""
     from ..core.config_edit import add_item
 
     add_item(call.data.config, key, item)
+    _confirm(call, key, as_json)
 
 
 @config.command(
@@ -85,12 +97,38 @@ def add(call: Call, key: str, item: str) -> None:
 )
 @click.argument("key")
 @click.argument("item")
+@json_option
 @click.pass_obj
-def remove(call: Call, key: str, item: str) -> None:
+def remove(call: Call, key: str, item: str, as_json: bool) -> None:
     """Take ITEM out of the list KEY."""
     from ..core.config_edit import remove_item
 
     remove_item(call.data.config, key, item)
+    _confirm(call, key, as_json)
+
+
+def _confirm(call: Call, key: str, as_json: bool) -> None:
+    """The value as it will be read back."""
+    from ..core.config import load_config
+    from ..core.config_edit import value_of
+
+    current, value = load_config(call.data.config), None
+    # An entry that was taken out has no value, nor has a misspelt key.
+    with suppress(MwError):
+        value = value_of(current, key)
+    if as_json:
+        call.print_json({"key": key, "value": value})
+    else:
+        call.print(harmless(f"{key} is not set" if value is None else f"{key} = {_as_toml(value)}"))
+
+
+def _move_profile(call: Call, provider: str | None = None, sync_root: str | None = None) -> None:
+    from ..knowledge.profile import updating
+    from .profile import chosen_folder, report_merges
+
+    if update := updating.relocate(call.store(), *chosen_folder(call, provider, sync_root)):
+        report_merges(call, update)
+        call.warn(harmless(f"the profile is {update.path}"))
 
 
 def _what_a_limit_removes(call: Call, name: str, value: str) -> str:

@@ -50,8 +50,8 @@ def init(
     """Make or adopt GLOBAL_MEMORY.md, and have Claude Code load it. Safe to repeat."""
     from ..knowledge.profile import updating
 
-    name, root = _chosen_folder(call, provider, sync_root)
-    _report_merges(call, updating.initialise(call.store(), name, root, ["claude", *wanted], force))
+    name, root = chosen_folder(call, provider, sync_root)
+    report_merges(call, updating.initialise(call.store(), name, root, ["claude", *wanted], force))
     click.get_current_context().invoke(status, as_json=as_json)
 
 
@@ -114,7 +114,7 @@ def harvest(
     from ..knowledge.profile import harvesting, updating
 
     updating.folder_of(call.data).current()
-    model, store = _model_for(call, model_name, no_model), call.store()
+    model, store = _model_for(call, model_name, no_model), call.current_store()
     chosen = harvesting.unharvested(
         store, call.caller.cwd, project=project, session=session, everything=everything, force=force
     )
@@ -157,7 +157,7 @@ def show(call: Call, as_json: bool) -> None:
     """Print the profile, after merging what other machines wrote."""
     from ..knowledge.profile import updating
 
-    _report_merges(call, update := updating.sync(call.store()))
+    report_merges(call, update := updating.sync(call.store()))
     text = updating.folder_of(call.data).current().text
     return call.print_json({"path": update.path, "text": text}) if as_json else _print_text(call, text)
 
@@ -239,7 +239,7 @@ def prune(call: Call, keep_days: int | None, dry_run: bool, as_json: bool) -> No
     return _print_text(call, "".join(f"  {name}\n" for name in done.backups))
 
 
-def _chosen_folder(call: Call, provider: str | None, sync_root: str | None) -> tuple[str, str]:
+def chosen_folder(call: Call, provider: str | None, sync_root: str | None) -> tuple[str, str]:
     from ..knowledge.profile import providers, updating
 
     named, settings = provider and providers.provider_named(provider), updating.settings(call.data)
@@ -251,14 +251,18 @@ def _chosen_folder(call: Call, provider: str | None, sync_root: str | None) -> t
         return settings.provider, settings.sync_root
     found = {each.name: each.path for each in ([named] if named else providers.providers()) if each.path}
     if not found:
-        raise MwError(
-            f"no {named.name if named else 'cloud'} folder was found; name it with --sync-root PATH"
-        )
-    names = ", ".join(found)
+        kind = named.name if named else "cloud"
+        raise MwError(f"no {kind} folder was found; name it with `mw profile init --sync-root PATH`")
     if len(found) == 1:
         return found.popitem()
-    choice = _ask(f"Which one ({names})? ", f"several folders were found ({names}); choose with --provider")
-    return _chosen_folder(call, choice or "?", None)
+    numbered = {str(number): name for number, name in enumerate(found, 1)}
+    menu = "".join(f"  {number}  {name:<9} {harmless(found[name])}\n" for number, name in numbered.items())
+    choice = _ask(
+        f"{menu}Which one? ", f"several folders were found ({', '.join(found)}); choose with --provider"
+    )
+    if not choice or (choice.isdigit() and choice not in numbered):
+        raise MwError("no folder was chosen")
+    return chosen_folder(call, numbered.get(choice, choice), None)
 
 
 def _ask(question: str, otherwise: str) -> str:
@@ -303,7 +307,7 @@ def _notes_from(notes: str | None, path: str | None) -> str:
 
 def _report(call: Call, update: "Update", dry_run: bool, as_json: bool) -> None:
     if not dry_run:
-        _report_merges(call, update)
+        report_merges(call, update)
     if as_json:
         return call.print_json(update)
     path = Display(call.caller).path
@@ -313,7 +317,7 @@ def _report(call: Call, update: "Update", dry_run: bool, as_json: bool) -> None:
     return call.print(f"{'would update' if dry_run else 'updated'} {path(update.path)}")
 
 
-def _report_merges(call: Call, update: "Update") -> None:
+def report_merges(call: Call, update: "Update") -> None:
     merged = [f"merged {name}, which is now in backups/" for name in update.merged_copies]
     recovered = ["merged edits that another version of the file had replaced"] * bool(update.recovered)
     for line in (*merged, *recovered, *update.warnings):

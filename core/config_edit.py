@@ -36,8 +36,16 @@ def resolve_key(key: str) -> tuple[str, str | None, Any]:
         entry = key[len(name) + 1 :].strip("\"'")
         if entry and isinstance(default, dict) and key.lower().startswith(f"{name}."):
             return name, entry, default
+    ending = "." + key.lower().replace("-", "_")
+    if in_sections := [repr(name) for name in defaults if name.endswith(ending)]:
+        raise UsageError(f"unknown setting {key!r}; did you mean {' or '.join(in_sections)}?")
     advice = did_you_mean(key, defaults) or f"; the settings are {', '.join(defaults)}"
     raise UsageError(f"unknown setting {key!r}{advice}")
+
+
+def section_of(config: Config, name: str) -> msgspec.Struct | None:
+    found = msgspec.structs.asdict(config).get(name.lower())
+    return found if isinstance(found, msgspec.Struct) else None
 
 
 def value_of(config: Config, key: str) -> Any:

@@ -41,7 +41,7 @@ def provider_named(word: str) -> Provider:
         if wanted in (provider.name, provider.title.lower().replace(" ", "")):
             return provider
     raise UsageError(
-        f"--provider is one of {', '.join(PROVIDERS)}, not {word[:20]!r}" + did_you_mean(word, PROVIDERS)
+        f"the provider is one of {', '.join(PROVIDERS)}, not {word[:20]!r}" + did_you_mean(word, PROVIDERS)
     )
 
 

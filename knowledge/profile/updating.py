@@ -35,16 +35,14 @@ def folder_of(data: DataDir) -> Folder:
 
 def initialise(store: Store, provider: str, sync_root: str, wanted: Sequence[str], force: bool) -> Update:
     """Safe to repeat: a profile that exists is never replaced. `force` allows another folder than before."""
-    root = Path(os.path.abspath(os.path.expanduser(sync_root)))
-    if not root.is_dir():
-        raise MwError(f"{root} is not a directory; start the sync client, or pass another --sync-root")
+    root = _existing_root(sync_root)
     folder = Folder(providers.folder_in(root))
     former = folder_of(store.data) if settings(store.data).sync_root else folder
     if former.path.resolve() != folder.path.resolve() and not force:
         raise MwError(f"the profile is in {former.path} already; --force changes to {folder.path}")
     for agent in wanted:
         agents.check(agent, [folder.file, former.file])
-    loaded = [each for each in agents.FILES if agents.loading(each, former.file).state != "absent"]
+    loaded = _agents_loading(former.file)
     if folder.file.with_name(f".{folder.file.name}.icloud").exists():
         raise MwError(f"iCloud has not downloaded {folder.file}; open it once, and try again")
     for directory in (folder.path, folder.backups, folder.sessions):
@@ -54,11 +52,34 @@ def initialise(store: Store, provider: str, sync_root: str, wanted: Sequence[str
         text = Version(former.file).text if former.file.exists() else STARTER
         replace_file(str(folder.file), kept[0].content if kept else text.encode())
     update = folder.update(_writer(store), adopt=True)
-    set_value(store.data.config, "profile.provider", provider)
-    set_value(store.data.config, "profile.sync_root", str(root))
+    _record_place(store.data, provider, root)
     for agent in dict.fromkeys((*wanted, *loaded)):
         agents.wire(agent, folder.file)
     return update
+
+
+def relocate(store: Store, provider: str, sync_root: str) -> Update | None:
+    """The agents that load the profile follow it. None if there is none yet, so only the settings change."""
+    former = folder_of(store.data).file if settings(store.data).sync_root else None
+    if former and (former.exists() or _agents_loading(former)):
+        return initialise(store, provider, sync_root, (), force=True)
+    return _record_place(store.data, provider, _existing_root(sync_root))
+
+
+def _agents_loading(file: Path) -> list[str]:
+    return [each for each in agents.FILES if agents.loading(each, file).state != "absent"]
+
+
+def _existing_root(sync_root: str) -> Path:
+    root = Path(os.path.abspath(os.path.expanduser(sync_root)))
+    if not root.is_dir():
+        raise MwError(f"{root} is not a directory; start the sync client, or name another folder")
+    return root
+
+
+def _record_place(data: DataDir, provider: str, root: Path) -> None:
+    set_value(data.config, "profile.provider", provider)
+    set_value(data.config, "profile.sync_root", str(root))
 
 
 def sync(store: Store, changes: Sequence[Edit] = (), *, dry_run: bool = False) -> Update:
