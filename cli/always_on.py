@@ -114,15 +114,18 @@ def print_hooks(call: Call, remote: bool) -> None:
 @click.command(epilog="Examples: mw pause (this terminal), mw pause s:3, mw pause --all")
 @_session_argument
 @_all_option
+@json_option
 @click.pass_obj
-def pause(call: Call, session: str | None, everything: bool) -> None:
+def pause(call: Call, session: str | None, everything: bool, as_json: bool) -> None:
     """Stop recording until `mw unpause`. Outside a recorded terminal, pauses all."""
     from ..hooks import pausing
 
     uid = _chosen_session(call, session, everything)
     pausing.pause(call.data, uid)
+    if as_json:
+        return call.print_json({"paused": True, "all": pausing.is_paused(call.data)})
     what = "all recording" if uid is None else session or "this terminal"
-    call.print(
+    return call.print(
         f"paused {what}; `mw unpause{' --all' if uid is None else f' {session}' if session else ''}` resumes"
     )
 
@@ -130,15 +133,20 @@ def pause(call: Call, session: str | None, everything: bool) -> None:
 @click.command(epilog="Examples: mw unpause, mw unpause --all")
 @_session_argument
 @_all_option
+@json_option
 @click.pass_obj
-def unpause(call: Call, session: str | None, everything: bool) -> None:
+def unpause(call: Call, session: str | None, everything: bool, as_json: bool) -> None:
     """Go on recording."""
     from ..hooks import pausing
 
     uid = _chosen_session(call, session, everything)
     pausing.unpause(call.data, uid)
     still = pausing.is_paused(call.data)
-    call.print("all recording is still paused; `mw unpause --all` resumes it" if still else "recording again")
+    if as_json:
+        return call.print_json({"paused": still, "all": still})
+    return call.print(
+        "all recording is still paused; `mw unpause --all` resumes it" if still else "recording again"
+    )
 
 
 def _chosen_session(call: Call, session: str | None, everything: bool) -> str | None:

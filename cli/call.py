@@ -2,13 +2,15 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
-from ..core.errors import MwError, describe, warn
+from ..core.amounts import parse_age
+from ..core.errors import MwError, UsageError, describe, warn
 from ..core.paths import DataDir
 from ..ipc.messages import Caller
 
@@ -20,6 +22,14 @@ POSITIVE = click.IntRange(1, 1 << 31)
 
 # Larger answers are left to the client, which can stream them, so the daemon stays small.
 _LARGEST_REPLY = 2 << 20
+
+
+def start_of(since: str | None) -> int | None:
+    """The time, in milliseconds, that the age given to --since goes back to."""
+    try:
+        return None if since is None else int(time.time() * 1000) - parse_age(since)
+    except ValueError as error:
+        raise UsageError(f"--since: {error}") from error
 
 
 class TooLargeError(Exception):

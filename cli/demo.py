@@ -7,10 +7,10 @@ import click
 from ..core.errors import MwError, UsageError
 from ..core.locks import locked
 from ..core.paths import DATA_DIR_VARIABLE, DataDir
-from .call import Call
+from .call import Call, json_option
 
 # Only what looks at the store or tidies it. Nothing here records, runs a command, serves an agent or syncs.
-_ALLOWED = (
+ALLOWED = (
     *("chat", "chats", "compare", "explain", "fix", "history", "last", "links", "list", "memory", "pet"),
     *("play", "rm", "search", "serve", "share", "show", "stats", "timeline", "tui", "usage", "why"),
 )
@@ -29,8 +29,9 @@ _TOUR = """\
 )
 @click.option("--remove", is_flag=True, help="Delete the demo.")
 @click.argument("command", nargs=-1)
+@json_option
 @click.pass_context
-def demo(context: click.Context, remove: bool, command: tuple[str, ...]) -> None:
+def demo(context: click.Context, remove: bool, command: tuple[str, ...], as_json: bool) -> None:
     """Try mw on made-up data, kept apart from your own."""
     from ..sync import demo as demos
 
@@ -40,18 +41,21 @@ def demo(context: click.Context, remove: bool, command: tuple[str, ...]) -> None
             raise UsageError("--remove takes no command")
         if demos.is_in_use(call.data):
             raise MwError("the demo is in use; end `mw demo serve` or `mw demo tui` first")
-        call.print("Removed the demo." if demos.remove(call.data) else "There is no demo.")
-        return
-    if command and (command[0] not in _ALLOWED or " ".join(command[:2]) in _REFUSED):
-        name = " ".join(command[: 1 + (command[0] in _ALLOWED)])
-        raise UsageError(f"the demo does not run {name!r}; it runs {', '.join(_ALLOWED)}")
+        removed = demos.remove(call.data)
+        if as_json:
+            return call.print_json({"removed": removed})
+        return call.print("Removed the demo." if removed else "There is no demo.")
+    if command and (command[0] not in ALLOWED or " ".join(command[:2]) in _REFUSED):
+        name = " ".join(command[: 1 + (command[0] in ALLOWED)])
+        raise UsageError(f"the demo does not run {name!r}; it runs {', '.join(ALLOWED)}")
     data, is_new = demos.ensure(call.data)
     if not command:
+        if as_json:
+            return call.print_json({"path": data.root, "created": is_new})
         opening = "Made a demo" if is_new else "There is a demo"
-        call.print(f"{opening}: three weeks of made-up work, kept apart from your memory.\n\n{_TOUR}")
-        return
+        return call.print(f"{opening}: three weeks of made-up work, kept apart from your memory.\n\n{_TOUR}")
     call.warn("this is the demo's made-up data")
-    context.exit(_run_on(data, command))
+    return context.exit(_run_on(data, (*command, "--json") if as_json else command))
 
 
 def _run_on(data: DataDir, command: tuple[str, ...]) -> int:

@@ -43,10 +43,12 @@ def doctor(context: click.Context, quick: bool, skipped: bool, as_json: bool) ->
 @json_option
 @click.pass_context
 def capture(context: click.Context, as_json: bool) -> None:
-    """Record one command in a real shell and find it again, all in a temporary directory."""
+    """Record and find one command in a real shell, in a temporary directory. Then read your wiring."""
+    from .installation.checks import examine_capture
     from .installation.probe import probe
 
-    _report(context, probe(), as_json or bool(context.parent and context.parent.params["as_json"]))
+    findings = [*probe(), *examine_capture(context.obj)]
+    _report(context, findings, as_json or bool(context.parent and context.parent.params["as_json"]))
 
 
 def show_findings(call: Call, findings: "Iterable[Finding]") -> None:

@@ -13,7 +13,7 @@ from ..core.records import Run
 from ..core.wording import duration, harmless
 from ..ipc.messages import Caller
 from ..recall.display import Display, marked
-from .call import POSITIVE, Call, json_option
+from .call import POSITIVE, Call, json_option, start_of
 from .chats import show_memory
 from .machines.reading import elsewhere, machine_option, read_there
 from .notes.printing import show_note
@@ -27,19 +27,27 @@ _RECORD_BYTES = 400
 
 @click.command("list", epilog="Example: mw list --project demo")
 @click.option("--project", help="Only this project's sessions.")
+@click.option("--machine", metavar="NAME", help="Only those here that were recorded on this machine.")
+@click.option("--since", metavar="AGE", help="Only those open in the last 90m, 12h, 2d, 8w or 1y.")
 @click.option("--limit", type=POSITIVE, metavar="N", help="Show at most this many.")
 @json_option
 @click.pass_obj
-def list_sessions(call: Call, project: str | None, limit: int | None, as_json: bool) -> None:
+def list_sessions(
+    call: Call, project: str | None, machine: str | None, since: str | None, limit: int | None, as_json: bool
+) -> None:
     """List recorded sessions, newest first."""
     from ..recall import history as memory
 
     store, display = call.current_store(), Display(call.caller)
-    sessions = memory.sessions(store, limit=limit, project=project)
+    sessions = memory.sessions(store, limit=limit, project=project, machine=machine, after=start_of(since))
     if as_json:
         return call.print_json(sessions)
     if not sessions:
-        call.warn("no sessions yet; `mw` opens a recorded shell" if not project else "no such sessions")
+        call.warn(
+            "no such sessions"
+            if project or machine or since
+            else "no sessions yet; `mw` opens a recorded shell"
+        )
     for session in sessions:
         name, count = f"s:{session.id}".ljust(len(str(sessions[0].id)) + 2), session.run_count
         status = display.paint(session.status.ljust(11), "dim" if session.status == "finished" else "yellow")

@@ -57,13 +57,16 @@ def rm(call: Call, words: tuple[str, ...], source: str, as_json: bool) -> None:
 
 
 @click.command(epilog="Example: mw discard")
+@json_option
 @click.pass_obj
-def discard(call: Call) -> None:
+def discard(call: Call, as_json: bool) -> None:
     """Throw this terminal's session away, and record no more of it."""
     from ..recall.removal import discard as throw_away
 
     throw_away(call.store(), call.caller.session or "")
-    call.print("session discarded; nothing more is recorded in this shell")
+    if as_json:
+        return call.print_json({"discarded": True})
+    return call.print("session discarded; nothing more is recorded in this shell")
 
 
 @click.command(epilog="Examples: mw prune --dry-run, mw prune --older-than 90d --yes")

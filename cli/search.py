@@ -2,19 +2,17 @@
 
 import os
 import re
-import time
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.amounts import parse_age
 from ..core.errors import UsageError, did_you_mean
 from ..core.ids import Ref, far_id
 from ..core.wording import harmless
 from ..recall.display import Display, age, zone_named
-from .call import POSITIVE, Call, ForwardedCall, json_option
+from .call import POSITIVE, Call, ForwardedCall, json_option, start_of
 from .embeddings import top_up
 
 if TYPE_CHECKING:
@@ -225,15 +223,11 @@ def _search_machines(
 def _scope(call: Call, cwd: str | None, since: str | None, failed: bool, *named: Any) -> "Scope":
     from ..recall.search import Scope
 
-    try:
-        after = None if since is None else int(time.time() * 1000) - parse_age(since)
-    except ValueError as error:
-        raise UsageError(f"--since: {error}") from error
     if cwd is not None:
         cwd = re.sub("^~(?=/|$)", lambda _: call.caller.home, cwd)
         cwd = os.path.normpath(os.path.join(call.caller.cwd, cwd))
     mode, project = named
-    return Scope(cwd=cwd, after=after, failed=failed, mode=mode, project=project)
+    return Scope(cwd=cwd, after=start_of(since), failed=failed, mode=mode, project=project)
 
 
 def _engines(call: Call, given: tuple[str, ...]) -> tuple[str, ...]:

@@ -28,8 +28,8 @@ class _Step(msgspec.Struct):
 class _Walk:
     """Goes through steps, telling of each. One that fails does not keep the others from their turn."""
 
-    def __init__(self, call: Call, as_json: bool) -> None:
-        self._call, self._as_json = call, as_json
+    def __init__(self, call: Call, as_json: bool, previews: bool) -> None:
+        self._call, self._as_json, self._previews = call, as_json, previews
         self.steps: dict[str, _Step] = {}
 
     @property
@@ -43,7 +43,7 @@ class _Walk:
             return self.note(_Step(name, "failed", [describe(error)]))
         if isinstance(change, str):
             return self.note(_Step(name, "skipped", [change]))
-        if change:
+        if change and self._previews:
             self.note(_Step(name, "planned", [f"would {line}" for line in change.preview]))
         return change
 
@@ -99,7 +99,8 @@ def setup(
     except ValueError as error:
         raise UsageError(f"--quota: {error}") from error
     _require_an_answer(yes or dry_run, as_json)
-    walk = _Walk(call, as_json)
+    # With no question to answer, a preview would only say everything twice.
+    walk = _Walk(call, as_json, previews=dry_run or not yes)
     for name in (name for name in OFFERS if name not in skip):
         change = walk.plan(name, partial(OFFERS[name], call.data, Wishes(quota)))
         if change and not dry_run:
@@ -132,7 +133,10 @@ def uninstall(context: click.Context, purge: bool, yes: bool, dry_run: bool, as_
 
     call: Call = context.obj
     _require_an_answer(yes or dry_run, as_json)
-    walk, removals = _Walk(call, as_json), (REMOVALS | {"data": deletion} if purge else REMOVALS)
+    walk, removals = (
+        _Walk(call, as_json, previews=True),
+        (REMOVALS | {"data": deletion} if purge else REMOVALS),
+    )
     planned = {name: walk.plan(name, partial(removal, call.data)) for name, removal in removals.items()}
     changes = {name: change for name, change in planned.items() if change}
     if not changes:

@@ -59,12 +59,25 @@ def runs_where(store: Store, clause: str, *values: Any) -> list[Run]:
         return [_run(store, *row) for row in store.rows(f"{_RUNS} {clause}", *values)]
 
 
-def sessions(store: Store, *, limit: int | None, project: str | None = None, skip: int = 0) -> list[Session]:
+def sessions(
+    store: Store,
+    *,
+    limit: int | None,
+    project: str | None = None,
+    machine: str | None = None,
+    after: int | None = None,
+    skip: int = 0,
+) -> list[Session]:
+    """`after` keeps those that were open at some time since then."""
     found = store.rows(
-        f"{_SESSIONS} WHERE ?1 IS NULL OR project = ?1 ORDER BY started_at DESC, id DESC LIMIT ?2 OFFSET ?3",
+        f"{_SESSIONS} WHERE (?1 IS NULL OR project = ?1) AND (?4 IS NULL OR machine = ?4 COLLATE NOCASE)"
+        " AND (?5 IS NULL OR status = 'recording' OR coalesce(ended_at, started_at) >= ?5)"
+        " ORDER BY started_at DESC, id DESC LIMIT ?2 OFFSET ?3",
         project and project.removeprefix("project:"),
         -1 if limit is None else limit,
         skip,
+        machine,
+        after,
     )
     return [_session(*row) for row in found]
 

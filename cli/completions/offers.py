@@ -86,6 +86,7 @@ def _checked_choices() -> dict[str, tuple[str, ...]]:
     from ...knowledge.profile.providers import PROVIDERS
     from ...sources.registry import READERS
     from ...sync.imports import formats
+    from .. import demo
     from ..installation.guides import GUIDES
     from ..installation.steps import OFFERS
 
@@ -93,11 +94,13 @@ def _checked_choices() -> dict[str, tuple[str, ...]]:
         "ENGINE": READERS,
         "mw (asset|skill) .* --visibility": assets.VISIBILITIES,
         "mw (import|pull) --format": sorted(each.name for each in formats()),
+        "mw ask --chat": ("chatgpt", "claude", "gemini"),
         "mw asset .* --mode": assets.MODES,
         "mw asset .* --status": assets.MOVES,
         "mw asset .* --type": assets.TYPES,
         "mw config .* key": settings_of(Config()),
         "mw contradictions [a-z]+": ("list", "confirm", "reject"),
+        "mw demo command": demo.ALLOWED,
         "mw fact .* --mode": recalling.MODES,
         "mw fact .* --on-conflict": adding.ON_CONFLICT,
         "mw fact .* --world": (),

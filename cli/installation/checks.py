@@ -41,14 +41,25 @@ _OLDEST_BASH = (4, 4)
 
 def examine(call: Call, *, quick: bool = False) -> Iterator[Finding]:
     integrations = agent_checks.checks(quick=quick) | {"decisions": decisions.check}
-    for section, checks in (("", CHECKS), ("Integrations", integrations)):
-        for name, check in checks.items():
-            try:
-                for finding in check(call):
-                    yield named(finding.check or name, finding, section)
-            except (MwError, OSError) as error:
-                fix = "put that right, then run `mw doctor` again"
-                yield named(name, failed(describe(error), fix), section)
+    yield from _section(call, "", CHECKS)
+    yield from _section(call, "Integrations", integrations)
+
+
+def examine_capture(call: Call) -> Iterator[Finding]:
+    """What decides whether the user's own commands are captured, which a trial elsewhere cannot show."""
+    checks = {name: CHECKS[name] for name in ("config", "capture here", "wiring")}
+    return _section(call, "Your own setup", checks | agent_checks.checks(quick=True))
+
+
+def _section(
+    call: Call, title: str, checks: dict[str, Callable[[Call], Iterator[Finding]]]
+) -> Iterator[Finding]:
+    for name, check in checks.items():
+        try:
+            for finding in check(call):
+                yield named(finding.check or name, finding, title)
+        except (MwError, OSError) as error:
+            yield named(name, failed(describe(error), "put that right, then run `mw doctor` again"), title)
 
 
 def _data_directory(call: Call) -> Iterator[Finding]:

@@ -182,7 +182,6 @@ def _in_words(summary: "Summary") -> str:
     kinds = [
         counted(number, _NOUNS.get(kind, kind)) for kind, number in Counter(summary.by_kind).most_common()
     ]
-    projects = [
-        f"{name or 'no project'} {number:,}" for name, number in Counter(summary.by_project).most_common()
-    ]
+    by_project = Counter(summary.by_project).most_common()
+    projects = [f"{number:,} in {name or 'no project'}" for name, number in by_project]
     return harmless(f"{', '.join(kinds)}; {size_in_words(summary.bytes)}{some_of(projects)}")

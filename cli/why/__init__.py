@@ -4,7 +4,16 @@ import os
 
 import click
 
+from ...core.errors import UsageError
 from . import reading, writing
+
+# Whyline's commands that have another place here.
+_ELSEWHERE = {
+    "doctor": "`mw doctor` checks this repository's wiring",
+    "init": "the first save makes the store, and `mw why install` wires this repository",
+    "install-claude": "`mw why install` wires this repository",
+    "mcp": "the server is `mw-mcp --tools decisions`",
+}
 
 
 class _Group(click.Group):
@@ -13,7 +22,10 @@ class _Group(click.Group):
         if not args:
             args = ["--help"]
         elif args[0] not in (*self.commands, "-h", "--help"):
-            is_a_file = os.path.lexists(os.path.join(ctx.obj.caller.cwd, args[0])) or not args[0].isalpha()
+            exists = os.path.lexists(os.path.join(ctx.obj.caller.cwd, args[0]))
+            if not exists and args[0] in _ELSEWHERE:
+                raise UsageError(f"no such command {args[0]!r}; {_ELSEWHERE[args[0]]}")
+            is_a_file = exists or not args[0].isalpha()
             # A word may also name a file that was deleted, but then no other word follows.
             if not is_a_file and args[1:] and not args[1].startswith("-"):
                 raise click.exceptions.NoSuchCommand(args[0], ctx=ctx)

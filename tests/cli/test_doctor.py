@@ -125,8 +125,9 @@ def test_the_probe_captures_and_leaves_nothing(box, shell):
     temporary.mkdir()
     before = files(box)
     report = box.json("doctor", "capture", env={"SHELL": shutil.which(shell), "TMPDIR": str(temporary)})
-    assert [(each["check"], each["status"]) for each in report["checks"]] == [
-        (stage, "ok") for stage in ("terminal", "daemon", "record", "search")
+    assert [(each["check"], each["status"]) for each in report["checks"][:7]] == [
+        (stage, "ok")
+        for stage in ("terminal", "daemon", "record", "search", "config", "capture here", "wiring")
     ]
     eventually(lambda: files(box) == before)
 
