@@ -22,7 +22,7 @@ GROUPS = {
     "Move": "export import push pull hub sync-mempalace",
     "Record": "status pause unpause discard global hooks",
     "Clean up": "rm forget prune retention audit",
-    "Set up": "setup doctor config daemon completions uninstall help",
+    "Set up": "setup doctor config daemon completions uninstall bench help",
 }
 # A range that only keeps numbers within what the store can hold.
 _NO_REAL_BOUND = re.compile(r"(?:; )?[01]<=x<=[0-9]{7,}")

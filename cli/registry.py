@@ -7,6 +7,7 @@ import click
 _MODULES = {
     "always_on": "global hooks status pause unpause",
     "assets": "asset",
+    "bench": "bench",
     "chats": "chats chat turns",
     "code": "code",
     "completions.command": "completions",

@@ -22,7 +22,7 @@ from ...sources.records import Tally
 from ...store.bulk import Ready
 from ...store.database import Store
 from . import repository, terminals
-from .conversations import conversation
+from .conversations import SHELL_SHARE, conversation
 from .notes import Notes
 from .terminals import MACHINE, Place, Terminal
 from .work import Work
@@ -119,10 +119,17 @@ def _stints(
         entries = [turn for batch in batches for part in batch.parts for turn in part.turns.values()]
         calls = [turn.run for turn in entries if turn.run]
         runs_left, turns_left = runs_left - len(calls), turns_left - turns
-        terminal = terminals.terminal(work, place, share(runs_left, number), start + span // 3, start + span)
+        terminal = terminals.terminal(
+            work,
+            place,
+            share(runs_left - round(turns_left * SHELL_SHARE), number),
+            start + span // 3,
+            start + span,
+        )
         runs_left -= len(terminal.runs)
         streams = [turn.passages for turn in entries] + [run.output for run in terminal.runs]
         streams += [stream for call in calls for stream in call.streams]
+        streams += [document.passages for batch in batches for document in batch.documents]
         yield _Stint(batches, terminal, _new_bytes(streams, seen))
 
 

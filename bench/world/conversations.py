@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from ...core.calls import AgentCall
-from ...sources.records import Edit, Header, Record, Shell, Turn, Usage
+from ...sources.records import Document, Edit, Header, Record, Shell, Turn, Usage
 from .work import Work
 
 MODELS = {
@@ -16,8 +16,9 @@ MODELS = {
 }
 _ENGINE_SHARES = (60, 25, 6, 5, 4)
 # Of every 20 turns.
+SHELL_SHARE = 3 / 20
 _TURNS = ["user"] * 2 + ["assistant"] * 7 + ["shell"] * 3 + ["read"] * 4 + ["grep"] * 2 + ["edit"] * 2
-_REQUESTS_PER_TURN = 0.4
+_REQUESTS_PER_TURN, _SHARE_WITH_A_MEMORY = 0.4, 0.1
 
 
 def conversation(work: Work, cwd: str, count: int, start: int, end: int) -> tuple[str, list[Record]]:
@@ -40,6 +41,8 @@ def _records(work: Work, engine: str, cwd: str, count: int, start: int, pace: in
         return f"{work.vocabulary.sentence(chance, topic).capitalize()}. {text('prose', median, 1.3)}"
 
     yield Header(name, cwd, work.vocabulary.sentence(chance, topic, 6).capitalize())
+    if chance.random() < _SHARE_WITH_A_MEMORY:
+        yield Document(name, text("prose", 1000), cwd)
     for number, kind in enumerate(["user", *chance.choices(_TURNS, k=count - 1)]):
         key, at = f"call_{chance.randbytes(12).hex()}", start + number * pace
         path = f"{cwd}/src/{chance.choice(topic[:3])}/{chance.choice(topic[3:6])}.py"

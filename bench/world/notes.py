@@ -19,7 +19,7 @@ from ...store.database import Store
 from .repository import git
 from .work import Work
 
-AGENTS = ("claude", "codex", "reviewer", "deployer")
+_AGENTS = ("claude", "codex", "reviewer", "deployer")
 
 
 class Notes:
@@ -112,6 +112,6 @@ class Notes:
         fields = {"asset_id": f"a{number}", "type": "llm_wiki", "name": f"{self._said(3)} {number}"}
         fields |= {"description": self._said(), "source_type": "docs", "content_ref": "docs/"}
         fields |= {"owner_id": "dev", "status": "approved", "visibility": "project"}
-        bindings = [{"target_id": self._chance.choice(AGENTS), "priority": self._chance.random()}]
+        bindings = [{"target_id": self._chance.choice(_AGENTS), "priority": self._chance.random()}]
         given = {**fields, **own, "bindings": bindings if number % 3 else []}
         governing._write(self._store, writer, self._here, None, given, None)

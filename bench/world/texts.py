@@ -22,14 +22,14 @@ _GENRES = {
         |    for {0} in self.{1}s:|        {0}[{1}] = {name}.{2}({n})|from .{0} import {T}, {1}_{w}
         |  const {0}{T} = await {1}.get{U}({2});|    self.{0}_{1} = {2}|    let {0} = {1}.{w}(&{2})?;|  }}""",
     "diff": """@@ -{n},7 +{number},9 @@ def {0}_{1}(self):|+    {0} = {1}.{2}({3}, {w})|-    {0} = {1}({2})
-        |     return self.{0}_{1}|+    # {s}|     if {0} is not None:|+        {name}.{0}({1}={w})| 
+        |     return self.{0}_{1}|+    # {s}|     if {0} is not None:|+        {name}.{0}({1}={w})
         |diff --git a/src/{0}/{1}.py b/src/{0}/{1}.py|index {hash}..{h} 100644|     {0}.{w}({1}, {2})""",
     "commits": "{h} {S}|{h} {S} (#{n})|{hash} {S}| src/{0}/{1}_{w}.py   {n} ++++--",
     "listing": """-rw-r--r--  1 dev dev {n:>7} Mar {d:>2} {d:02}:{e:02} {0}_{w}.py|./src/{0}/{1}/{w}.ts
         |drwxr-xr-x  2 dev dev    4096 Mar {d:>2} {e:02}:{d:02} {w}|./{name}/{0}/{w}-{number}.json""",
     "matches": """src/{0}/{1}.py:{n}:    {name} = self.{2}({w})|src/{0}/{1}.py:{n}:    # {name} {s}
         |tests/test_{0}.py:{n}:    assert {name}.{1} == {w}|src/{0}.ts:{n}:  return {name}({1}, {w});""",
-    "tests": """tests/{0}/test_{1}.py::test_{2}_{w} PASSED                   [{d:>3}%]|test {0}::{1}_{w} ... ok
+    "tests": """tests/{0}/test_{1}.py::test_{2}_{w} PASSED                 [{d:>3}%]|test {0}::{1}_{w} ... ok
         |tests/test_{0}_{w}.py ........                                 [{d:>3}%]|  ✓ {s} ({d} ms)
         |ok      example.com/{name}/{0}/{w}   0.{n}s|=========== {n} passed in {number}ms ===========""",
     "build": """   Compiling {0}-{w} v0.{d}.{e}|[{d:>3}%] Building C object src/{0}/{1}_{w}.c.o|Collecting {w}

@@ -1,0 +1,136 @@
+"""`mw bench`."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..core.errors import UsageError
+from ..core.wording import harmless
+from ..recall.display import Display
+from .call import Call, json_option
+
+if TYPE_CHECKING:
+    from ..bench.results import Figures, Results, Row
+
+_VERDICTS = {True: ("met", "green"), False: ("NOT MET", "red"), None: ("not run", "dim")}
+_TITLES = {"query": "Queries", "job": "Jobs", "sweep": "Sweeps, once each"}
+
+
+@click.command(epilog="Examples: mw bench --scale 0.1, mw bench --keep stores --only 'mw search' --size full")
+@click.option("--seed", type=click.IntRange(0, 1 << 31), metavar="N", help="The default is a new one.")
+@click.option(
+    "--scale", type=click.FloatRange(0.001, 10), metavar="X", help="1, the default, is a million runs."
+)
+@click.option("--size", type=click.Choice(["tenth", "full"], case_sensitive=False), help="Only this store.")
+@click.option(
+    "--rounds", type=click.IntRange(0, 1000), default=20, metavar="N", help="20 by default; 0 only builds."
+)
+@click.option(
+    "--only", multiple=True, metavar="TEXT", help="Only cases that have this text. Can be repeated."
+)
+@click.option(
+    "--keep", type=click.Path(file_okay=False), metavar="DIR", help="Keep the stores here, or reuse them."
+)
+@click.option("--list", "listing", is_flag=True, help="Print the cases, and time nothing.")
+@json_option
+@click.pass_context
+def bench(
+    context: click.Context,
+    seed: int | None,
+    scale: float | None,
+    size: str | None,
+    rounds: int,
+    only: tuple[str, ...],
+    keep: str | None,
+    listing: bool,
+    as_json: bool,
+) -> None:
+    """Time every command, tool and route on large made-up stores. Your own memory is not touched."""
+    from ..bench import running
+
+    call: Call = context.obj
+    if listing:
+        lines = [case.line for case in running.chosen_cases(only)]
+        return call.print_json(lines) if as_json else call.print("\n".join(lines))
+    if scale != scale:
+        raise UsageError("--scale takes a number, like 0.1")
+    kept, sizes = Path(keep).expanduser() if keep else None, [size] if size else list(running.SIZES)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        results = running.run(
+            running.Plan(seed=seed, scale=scale, sizes=sizes, rounds=rounds, only=only, kept=kept), _tell
+        )
+    finally:
+        _tell("")
+    if as_json:
+        call.print_json(results)
+    else:
+        _print_report(call, results)
+    return context.exit(int(any(row.failure for row in results.cases)))
+
+
+def _tell(progress: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{progress}", end="", file=sys.stderr, flush=True)
+
+
+def _print_report(call: Call, results: "Results") -> None:
+    display = Display(call.caller)
+    call.print(f"Seed {results.seed}")
+    for size in results.sizes:
+        counts = ", ".join(f"{size.counts[name]:,} {name}" for name in ("runs", "sessions", "turns", "notes"))
+        sizes = f"{size.store_bytes / 1e6:,.0f} MB for {size.distinct_bytes / 1e6:,.0f} MB of distinct text"
+        python = f"; `python -c pass` took {size.bare_python.median} ms" if size.bare_python else ""
+        call.print(f"{size.name:<7}{counts}\n{'':<7}{sizes}{python}")
+    rows = sorted(results.cases, key=_shortfall, reverse=True)
+    _print_table(call, "Misses, worst first", [row for row in rows if row.misses])
+    for kind, title in _TITLES.items():
+        timed = [row for row in results.cases if not (row.misses or row.failure or row.skipped)]
+        _print_table(call, title, [row for row in timed if row.kind == kind])
+    call.print()
+    for row in results.cases:
+        if row.failure or row.skipped:
+            call.print(
+                harmless(
+                    f"{'failed' if row.failure else 'skipped':<9}{row.case}: {row.failure or row.skipped}"
+                )
+            )
+    for verdict in results.verdicts:
+        word, colour = _VERDICTS[verdict.met]
+        call.print(
+            f"{display.paint(word.ljust(9), colour)}{verdict.target}{verdict.detail and ': '}{verdict.detail}"
+        )
+
+
+def _print_table(call: Call, title: str, rows: "list[Row]") -> None:
+    """The largest store's figures, after the smaller one's median."""
+    if not rows:
+        return
+    *smaller, largest = rows[0].sizes
+    call.print(
+        f"\n{Display(call.caller).paint(title, 'bold')} (ms in the {largest} store; ! is past its target)"
+    )
+    heads = ["daemon", "p95", "direct", "p95", "atuin", *(smaller and [*smaller, "growth"])]
+    call.print("".join(f"{head:>7} " for head in heads))
+    for row in rows:
+        found = row.sizes[largest]
+        cells = [_cell(found.daemon), _cell(found.daemon, "p95", "daemon" in row.misses)]
+        cells += [_cell(found.direct), _cell(found.direct, "p95", "direct" in row.misses), _cell(found.atuin)]
+        for name in smaller:
+            growth = f"{f'{row.growth}x' if row.growth else '':>7}{'!' if 'growth' in row.misses else ' '}"
+            cells += [_cell(row.sizes[name].daemon), growth]
+        call.print(f"{''.join(cells)} {row.case}")
+
+
+def _cell(figures: "Figures | None", name: str = "median", is_miss: bool = False) -> str:
+    return f"{f'{getattr(figures, name):.0f}' if figures else '':>7}{'!' if is_miss else ' '}"
+
+
+def _shortfall(row: "Row") -> float:
+    """How many times its target a query takes, or else how much a job grows."""
+    found = [each.daemon.p95 for each in row.sizes.values() if each.daemon]
+    return max(found, default=0) / row.targets[0] if row.targets else (row.growth or 0) / 3
