@@ -24,7 +24,7 @@ _SEARCHES = """
 """
 _QUERIES = """
 history --limit 20 | search --limit 20;history --failed;last @{terminal} | history last
-last --failed @{troubled_terminal};stats | stats;list;list --project {project};show c:{run};show s:{session}
+last --failed @{troubled};stats | stats;list;list --project {project};show c:{run};show s:{session}
 show n:{lesson};timeline;timeline --project {project} --before {day};compare {run} {failed}
 explain c:{run} {common};recall;pet;fix;fix c:{failed};hint -- {error};hint -- {absent};git-fix {git_failure}
 context;context project:{project};context --last-error;agent {session};picker list;picker list {prefix}
@@ -76,7 +76,7 @@ why edit n:{decision} --summary-file {summary};why rm n:{decision} --force;why d
 why export --repo --output {new_file};why import {newest_file}
 skill create --name {absent} --description d --triggers t --instructions-json '["i"]'
 skill bind {skill} --agents reviewer;skill archive {skill};asset govern {asset} --labels {absent}
-asset register --type llm_wiki --name {absent} --description d --owner dev --source-type docs --content-ref {absent}
+asset register --type llm_wiki --name n --description d --owner o --source-type s --content-ref {absent}
 profile providers;profile init --provider custom --sync-root {home};profile show;profile status;profile sync
 profile refresh --no-model -n {sentence};profile harvest --no-model --dry-run;profile diff
 profile prune --dry-run;handoff --ids c:{failed},s:{session} -o {new_file};ask --no-open
@@ -94,11 +94,11 @@ mw-view --no-open c:{run}
 _SWEEPS = """
 search --regex '{absent}\\d+';search --exact {absent};retention report;doctor --quick;doctor capture
 memory compact;prune --dry-run;index --verify;export project:{small_project} -o {new_file}
-forget --dry-run < {absent};rm s:{session};daemon restart;daemon stop;daemon start
+forget --yes < {absent};rm s:{session};daemon restart;daemon stop;daemon start
 """
 UNTIMED = {
     "they need a terminal; benchmarks/ has scripts for them": "mw, mw tui, mw tail, mw discard",
-    "they never end": "mw daemon run",
+    "they do not end soon": "mw daemon run, mw bench",
     "they change the account's services": "mw daemon install, mw daemon uninstall",
     "they need an agent and its files": "mw resume",
     "they need a display": "mw-screenshot",

@@ -1,6 +1,8 @@
 """Where commands are timed: a copy of a store, with a HOME, a PATH and a daemon of its own."""
 
+import math
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -10,12 +12,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import msgspec
 import psutil
 
 from ..core.errors import MwError
 from ..core.paths import DATA_DIR_VARIABLE, DataDir
 from ..core.settings import SESSION_VARIABLE
+from ..daemon import lifetime
 from ..ingest import saving
 from ..recall.picking import shelves
 from ..store.database import Store
@@ -26,6 +28,7 @@ _TOOLS = ("git", "sh", "bash", "true", "cat", "env")
 # The daemon loads its last modules 4 s after it starts.
 WARMING_SECONDS = 4.5
 _IDLE_SECONDS, _IDLE_SHARE = 0.3, 0.05
+_MOST_PINGS = 50
 
 
 class CaseFailedError(MwError):
@@ -75,6 +78,7 @@ class Desk:
             "MEMORYWHALE_TOKEN": self.token,
             "MEMORYWHALE_NO_DAEMON": "1",
         }
+        self._lasting: list[psutil.Process] = []
         self.store_bytes = os.path.getsize(self.data.store)
 
     def time(self, words: list[str]) -> float:
@@ -87,6 +91,7 @@ class Desk:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(self._argv(words), env=self.environment, cwd=self.repository, **pipes) as child:  # pyright: ignore
             try:
+                self._lasting.append(psutil.Process(child.pid))
                 yield child
             finally:
                 child.kill()
@@ -97,6 +102,7 @@ class Desk:
         try:
             self.time(["mw", "daemon", "start"])
             time.sleep(WARMING_SECONDS)
+            self._lasting = self._daemon_processes()
             self.settle()
             yield
         finally:
@@ -105,18 +111,24 @@ class Desk:
 
     def settle(self) -> None:
         """Until the daemon has nothing left to do."""
-        with self.process("mw", "daemon", "status", "--json") as child:
-            pid = msgspec.json.decode(child.communicate()[0])["pid"]
+        before = -math.inf
+        while (now := self.cpu_ms()) - before > 1000 * _IDLE_SECONDS * _IDLE_SHARE:
+            before = now
+            time.sleep(_IDLE_SECONDS)
 
-        def used() -> float:
-            daemon = psutil.Process(pid)
-            return sum(sum(each.cpu_times()[:2]) for each in (daemon, *daemon.children(recursive=True)))
+    def cpu_ms(self) -> float:
+        """Of the commands that have ended, the daemon and the servers. The last two count in ticks."""
+        seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        for process in self._lasting:
+            with suppress(psutil.NoSuchProcess):
+                seconds += sum(process.cpu_times()[:4])
+        return 1000 * seconds
 
-        with suppress(psutil.NoSuchProcess):
-            before = -1.0
-            while pid and (now := used()) - before > _IDLE_SECONDS * _IDLE_SHARE:
-                before = now
-                time.sleep(_IDLE_SECONDS)
+    def _daemon_processes(self) -> list[psutil.Process]:
+        """A busy machine may keep it from answering in time."""
+        for pid in filter(None, (lifetime.answering_pid(self.data) for _ in range(_MOST_PINGS))):
+            return [daemon := psutil.Process(pid), *daemon.children()]
+        raise MwError("the daemon does not answer")
 
     def _argv(self, words: Sequence[str]) -> list[str]:
         return [str(self._programs / words[0]), *words[1:]]

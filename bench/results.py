@@ -1,6 +1,6 @@
 """The figures of a run, and the verdict on each target."""
 
-from statistics import geometric_mean, median, quantiles
+from statistics import fmean, geometric_mean, median, quantiles
 
 import msgspec
 
@@ -27,6 +27,8 @@ class Measured(msgspec.Struct):
     daemon: Figures | None
     direct: Figures | None
     atuin: Figures | None
+    # The mean of all our processes' time for one call, with the daemon.
+    cpu: float | None
 
 
 class Size(msgspec.Struct):
@@ -97,8 +99,13 @@ def judge(seed: int, sizes: list[Size], times: list[dict[Case, Times]]) -> Resul
     return Results(seed, sizes, verdicts, rows, UNTIMED)
 
 
+def _measured(times: Times) -> Measured:
+    cpu = round(fmean(times.cpu), 1) if times.cpu else None
+    return Measured(figures(times.daemon), figures(times.direct), figures(times.atuin), cpu)
+
+
 def _row(case: Case, times: dict[str, Times]) -> Row:
-    sizes = {name: Measured(*map(figures, (t.daemon, t.direct, t.atuin))) for name, t in times.items()}
+    sizes = {name: _measured(t) for name, t in times.items()}
     misses = [
         way
         for way, target in zip(("daemon", "direct"), case.targets or (), strict=False)

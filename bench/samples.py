@@ -31,11 +31,7 @@ _ROWS = {
     "error": ("line", "failures", "1"),
     "session": ("id", "sessions", "1"),
     "terminal": ("uid", "sessions", "1"),
-    "troubled_terminal": (
-        "(SELECT uid FROM sessions WHERE id = session_id)",
-        "runs",
-        "exit_code AND session_id",
-    ),
+    "troubled": ("uid", "sessions", "(SELECT max(exit_code) FROM runs WHERE session_id = sessions.id)"),
     "project": ("project", "sessions", "1"),
     "root": ("cwd", "sessions", "1"),
     "directory": ("cwd || '/src'", "sessions", "1"),

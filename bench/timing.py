@@ -23,6 +23,8 @@ class Times(msgspec.Struct):
     daemon: list[float] = []
     direct: list[float] = []
     atuin: list[float] = []
+    # Through the daemon. Other load on the machine disturbs this least.
+    cpu: list[float] = []
     failure: str = ""
     skipped: str = ""
 
@@ -71,8 +73,12 @@ class Timing:
         try:
             for kept, time, line in turns:
                 if not times.failure and (case.kind != "query" or sum(kept) < _PATIENCE_MS * self._rounds):
-                    elapsed = time(samples.words(line))
-                    kept += [round(elapsed, 2)] * (number >= 0)
+                    words, used = samples.words(line), self._desk.cpu_ms()
+                    elapsed = time(words)
+                    if number >= 0:
+                        kept.append(elapsed)
+                    if number >= 0 and kept is times.daemon:
+                        times.cpu.append(max(0, self._desk.cpu_ms() - used))
         except CaseFailedError as error:
             times.failure = str(error)
         except NothingToDrawError as error:

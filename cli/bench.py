@@ -114,20 +114,23 @@ def _print_table(call: Call, title: str, rows: "list[Row]") -> None:
     call.print(
         f"\n{Display(call.caller).paint(title, 'bold')} (ms in the {largest} store; ! is past its target)"
     )
-    heads = ["daemon", "p95", "direct", "p95", "atuin", *(smaller and [*smaller, "growth"])]
-    call.print("".join(f"{head:>7} " for head in heads))
+    heads = ["daemon", "p95", "cpu", "direct", "p95", "atuin", *(smaller and [*smaller, "growth"])]
+    call.print("".join(f"{head:>6} " for head in heads).rstrip())
     for row in rows:
         found = row.sizes[largest]
-        cells = [_cell(found.daemon), _cell(found.daemon, "p95", "daemon" in row.misses)]
-        cells += [_cell(found.direct), _cell(found.direct, "p95", "direct" in row.misses), _cell(found.atuin)]
+        cells = [*_pair(found.daemon, "daemon" in row.misses), _cell(found.cpu)]
+        cells += [*_pair(found.direct, "direct" in row.misses), _pair(found.atuin)[0]]
         for name in smaller:
-            growth = f"{f'{row.growth}x' if row.growth else '':>7}{'!' if 'growth' in row.misses else ' '}"
-            cells += [_cell(row.sizes[name].daemon), growth]
+            cells += [_pair(row.sizes[name].daemon)[0], _cell(row.growth, "growth" in row.misses, 1)]
         call.print(f"{''.join(cells)} {row.case}")
 
 
-def _cell(figures: "Figures | None", name: str = "median", is_miss: bool = False) -> str:
-    return f"{f'{getattr(figures, name):.0f}' if figures else '':>7}{'!' if is_miss else ' '}"
+def _pair(figures: "Figures | None", is_miss: bool = False) -> list[str]:
+    return [_cell(figures and figures.median), _cell(figures and figures.p95, is_miss)]
+
+
+def _cell(value: float | None, is_miss: bool = False, decimals: int = 0) -> str:
+    return " " * 7 if value is None else f"{value:6.{decimals}f}{'!' if is_miss else ' '}"
 
 
 def _shortfall(row: "Row") -> float:
