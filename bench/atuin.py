@@ -15,7 +15,7 @@ class Atuin:
 
     def __init__(self, program: str, home: Path) -> None:
         self._program, self._home, self._imported = program, home, home / "imported"
-        self._environment = dict.fromkeys(("HOME", "TMPDIR", "XDG_RUNTIME_DIR"), str(home))
+        self._environment: dict[str, str] = dict.fromkeys(("HOME", "TMPDIR", "XDG_RUNTIME_DIR"), str(home))
         self._environment |= {"PATH": os.defpath, "USER": "dev", "ATUIN_SESSION": "0" * 32}
 
     @classmethod

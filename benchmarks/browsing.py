@@ -1,4 +1,4 @@
-"""Times `mw tui` in a real terminal, on a store from bigstore.py. mw is taken from the PATH.
+"""Times `mw tui` in a real terminal, on a store of `mw bench`. mw is taken from the PATH.
 
 The first run adds a 100 MB session to that store, so give it a copy.
 """
@@ -15,7 +15,7 @@ from statistics import median
 
 import pexpect
 import psutil
-from bigstore import COMMON
+from memorywhale.bench.world.vocabulary import Vocabulary
 from memorywhale.core.paths import DataDir
 from memorywhale.ingest import saving
 from memorywhale.ipc import frames
@@ -31,7 +31,7 @@ QUIET_SECONDS = 0.7
 
 
 def add_session(data):
-    store, chance, words = Store(data), random.Random(1), COMMON.split()
+    store, chance, words = Store(data), random.Random(1), Vocabulary(1, 0).common[:50]
     if store.row("SELECT 1 FROM sessions WHERE notes = ?", NOTES):
         return
     lines = [f"\x1b[32mok\x1b[0m {' '.join(chance.choices(words, k=14))}" for _ in range(1000)]

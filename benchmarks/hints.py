@@ -1,6 +1,6 @@
-"""Times `mw hint`, the hint at the prompt and an agent's hook beside atuin's, on the store of bigstore.py.
+"""Times `mw hint`, the hint at the prompt and an agent's hook beside atuin's, on a store of `mw bench`.
 
-It adds runs to that store. mw, atuin and python are taken from the PATH.
+It adds runs, so give it a copy. mw, atuin and python are taken from the PATH.
 """
 
 import argparse
@@ -83,7 +83,7 @@ def at_the_prompt(mw, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="the data directory that bigstore.py made")
+    parser.add_argument("directory", type=Path, help="a copy of a store that `mw bench --keep` made")
     parser.add_argument("--rounds", type=int, default=100)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="mwb") as root:

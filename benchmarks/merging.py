@@ -1,4 +1,4 @@
-"""Times the merge, a transfer with nothing new, and an export, on the store of bigstore.py."""
+"""Times the merge, a transfer with nothing new, and an export, on a store of `mw bench`."""
 
 import argparse
 import resource
@@ -6,7 +6,6 @@ import tempfile
 import time
 from contextlib import contextmanager
 
-import bigstore
 from memorywhale.cli.export_markdown import as_markdown
 from memorywhale.core.paths import DataDir
 from memorywhale.store.database import Store
@@ -32,12 +31,9 @@ def push(sender, receiver):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", help="the data directory; a store already there is kept")
-    parser.add_argument("--runs", type=int, default=100_000)
+    parser.add_argument("directory", help="a copy of a store that `mw bench --keep` made")
     options = parser.parse_args()
     store = Store(DataDir(options.directory))
-    if not store.row("SELECT 1 FROM runs"):
-        bigstore.build(store.data, bigstore.World(1), options.runs, options.runs // 100)
     with tempfile.TemporaryDirectory() as directory:
         other = Store(DataDir(f"{directory}/other"))
         with timed("summary"):

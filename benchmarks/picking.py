@@ -1,6 +1,6 @@
 """Times the Ctrl-R picker from key to screen, beside atuin's on the same history. Both come from the PATH.
 
-The data directory, as from bigstore.py, is changed: give it a copy.
+The data directory, as from `mw bench --keep`, is changed: give it a copy.
 """
 
 import argparse

@@ -5,7 +5,6 @@ sends everything instead, which takes minutes.
 """
 
 import argparse
-import os
 import shlex
 import shutil
 import subprocess
@@ -16,7 +15,6 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-from bigstore import World, build
 from memorywhale.core.paths import DataDir
 from memorywhale.store.database import Store
 from memorywhale.sync.changes import Batch, Selection, cursors, merge
@@ -49,14 +47,11 @@ def timed(here, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="bigstore.py's data directory; built if it has no store")
-    parser.add_argument("--runs", type=int, default=1_000_000)
+    parser.add_argument("directory", type=Path, help="a copy of a store that `mw bench --keep` made")
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--first-push", action="store_true")
     options, program = parser.parse_args(), shutil.which("mw")
     near = DataDir(str(options.directory.resolve()))
-    if not os.path.exists(near.store):
-        build(near, World(1), options.runs, options.runs // 200)
     with tempfile.TemporaryDirectory(prefix="mwb") as root:
         here, far = Sandbox(f"{root}/here"), Sandbox(f"{root}/far")
         here.env["PATH"] = far.env["PATH"] = f"{Path(program).parent}:{here.env['PATH']}"

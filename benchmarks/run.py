@@ -1,11 +1,10 @@
 """Times mw beside atuin, script(1) and a bare shell. Rounds are interleaved, and medians reported.
 
-mw, atuin and python are taken from the PATH; `make bench` installs them.
+mw and atuin are taken from the PATH; `make bench` installs them.
 """
 
 import argparse
 import json
-import sys
 import tempfile
 import threading
 import time
@@ -15,7 +14,7 @@ from statistics import median
 
 import psutil
 from crowd import crowd
-from terminal import PROMPT, Contender, Terminal, settle, time_process, write_log
+from terminal import PROMPT, Contender, Terminal, settle, write_log
 
 NAMES = ["bare", "script", "atuin", "mw", "mw-direct"]
 
@@ -59,40 +58,6 @@ def terminals(root, options):
         print(f"{figure:24}", *(f"{median(values[name]):9.2f}" for name in options.only))
 
 
-def queries(root, options):
-    """Whole processes, on stores filled by typing the same commands into each recorder."""
-    write_log(log := root / "build.log", options.commands / 1000, options.seed)
-    mw, atuin = Contender("mw", root, "bash"), Contender("atuin", root, "bash")
-    atuin.env["ATUIN_SESSION"] = "0" * 32
-    cases = [(mw, [sys.executable, "-c", "pass"])]
-    cases += [
-        (mw, ["mw", "search", *words.split()]) for words in ("absent", "170p", "building", "unused lib/graph")
-    ]
-    cases += [(mw, ["mw", *words.split()]) for words in ("history", "list", "show c:17")]
-    cases += [(mw, ["mw-run", "true"]), (mw, ["mw-remember", "true"])]
-    cases += [(mw, ["env", "MEMORYWHALE_NO_DAEMON=1", "mw", "search", "building"])]
-    cases += [(atuin, ["atuin", "search", "--limit", "20", word]) for word in ("170p", "sed")]
-    try:
-        for contender in (mw, atuin):
-            terminal = Terminal(contender)
-            terminal.time(b"", PROMPT)
-            for n in range(options.commands):
-                terminal.time(f"sed -n {n * 10 + 1},{n * 10 + 10}p {log}\r".encode(), PROMPT)
-            terminal.close()
-            settle()
-        times = defaultdict(list)
-        for _ in range(100):
-            for contender, argv in cases:
-                times[" ".join(argv).replace(sys.executable, "python")].append(time_process(contender, argv))
-                time.sleep(0.02)
-    finally:
-        mw.stop_daemon()
-        atuin.stop_daemon()
-    print(f"{options.commands} commands".ljust(48), "median ms    p95 ms")
-    for line, values in times.items():
-        print(f"{line:48} {median(values):9.1f} {sorted(values)[94]:9.1f}")
-
-
 def flood(root, options):
     """Memory and the journal's size through 1 GB of output, and how soon its last line can be found."""
     write_log(log := root / "build.log", 20, options.seed)
@@ -132,7 +97,7 @@ def flood(root, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (terminals, queries, flood, crowd)}
+    parts = {part.__name__: part for part in (terminals, flood, crowd)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--shell", choices=["bash", "zsh"], default="bash")

@@ -1,24 +1,16 @@
-"""mw usage: its speed on a large store, and its totals beside ccusage's on the same files.
-
-python benchmarks/usage.py [--requests 500000] [--ccusage PROGRAM] [--samples DIR]
-"""
+"""The totals of `mw usage` beside ccusage's, on the same files."""
 
 import argparse
 import json
 import os
 import random
-import resource
 import subprocess
 import sys
 import tempfile
-import time
 import uuid
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
-
-from memorywhale.core.paths import DataDir
-from memorywhale.store.database import Store
 
 MW = str(Path(sys.executable).with_name("mw"))
 START, ZONE = 1_793_000_000, "Asia/Kolkata"
@@ -157,43 +149,11 @@ def compare(ccusage, title, engine, write):
     print(f"  ccusage  {their_total['totalTokens']:>15,}  ${their_cost}")
 
 
-def speed(requests):
-    """Spread evenly over a year, day and night, which leaves the least to add up in SQL."""
-    with tempfile.TemporaryDirectory() as root:
-        store, models = Store(DataDir(f"{root}/data")), CLAUDE_MODELS + CODEX_MODELS
-        numbers = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?1)"
-        store.execute(
-            f"{numbers} INSERT INTO conversations (uid, machine, change, engine, native_id, kind, project,"
-            " started_at, updated_at) SELECT n, 'm', n, 'claude', n, 'main', n % 20, 0, 0 FROM numbers",
-            requests // 50 + 1,
-        )
-        store.execute(
-            f"{numbers} INSERT INTO usage (id, uid, machine, change, conversation_id, created_at, model,"
-            " provider, tier, input, output, cache_read, cache_write_5m, cache_write_1h, reasoning, cost)"
-            " SELECT n, printf('%024x', n), 'm', n, n / 50 + 1,"
-            f" {START}000 + n * 31536000000 / ?1, ?2 ->> (n / 50 % 6), '', '',"
-            " 9, n % 900, n % 50 * 5000, 700, 300, 0, NULL FROM numbers",
-            *(requests, json.dumps(models)),
-        )
-        store.close()
-        for by in "day", "model", "project":
-            before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-            call(Path(root), MW, "usage", "--by", by)
-            after = resource.getrusage(resource.RUSAGE_CHILDREN)
-            cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-            print(
-                f"by {by}: {time.monotonic() - began:.2f} s, {cpu:.2f} s of CPU, {after.ru_maxrss >> 10} MB"
-            )
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--requests", type=int, default=500_000)
-    parser.add_argument("--ccusage", help="compare with this program, and time nothing")
+    parser.add_argument("--ccusage", required=True, help="the program")
     parser.add_argument("--samples", type=Path, default=Path(__file__).parent.parent / "tests/agent-samples")
     asked = parser.parse_args()
-    if not asked.ccusage:
-        sys.exit(speed(asked.requests))
     for case in (
         ("Claude, samples", "claude", lambda home, _: sample_files(home, "claude", asked.samples)),
         ("Codex, samples", "codex", lambda home, _: sample_files(home, "codex", asked.samples)),
