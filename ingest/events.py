@@ -10,6 +10,7 @@ from ..ipc import fields, frames
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 _Duration = Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
+_Depth = Annotated[int, msgspec.Meta(ge=0, le=1000)]
 _LARGEST_SIZE = (1000, 500)
 
 
@@ -56,6 +57,8 @@ class Start(msgspec.Struct):
     uid: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{24}\Z")] | None = None
     call_key: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")] | None = None
     earlier_ms: _Duration = 0
+    # How many shells with our hooks are around the one that it was typed in.
+    depth: _Depth | None = None
 
 
 class End(msgspec.Struct):
@@ -85,6 +88,9 @@ class Enter(msgspec.Struct):
     """The running command has turned out to be a shell with our hooks."""
 
     hidden: bool = False
+    # False if no typed command started it, but a key binding or a prompt.
+    by_command: bool = False
+    depth: _Depth | None = None
 
 
 class Leave(msgspec.Struct):

@@ -75,7 +75,7 @@ class Recording:
             case End():
                 runs.end(event)
             case Enter():
-                runs.enter(hidden=event.hidden)
+                runs.enter(event)
             case Leave():
                 runs.leave()
             case Resize():

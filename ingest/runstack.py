@@ -10,7 +10,7 @@ import msgspec
 from ..core.config import Mode
 from ..store.database import Store
 from .commandlines import destination
-from .events import End, Start
+from .events import End, Enter, Start
 from .farshell import Ended, FarShell, FarState, Started
 from .policy import Policy, project_in, reads_memory
 from .redaction.pasted import PastedKeys
@@ -76,6 +76,7 @@ class RunStack:
         return self.is_idle or (len(self.state.levels) == 1 and self._is_leaving())
 
     def start(self, start: Start, *, hidden: bool = False) -> None:
+        self._go_to_depth(start.depth)
         self.end(End())
         leads_to = destination(start.command) if self.state.session_id and not hidden else None
         self._begin(start, leads_to.host if leads_to else None, hidden=hidden)
@@ -87,10 +88,13 @@ class RunStack:
         self._stop_inferring()
         self._finish_with(end)
 
-    def enter(self, *, hidden: bool) -> None:
-        self._stop_inferring()
-        if hidden:
-            self.state.levels[-1].mode = "off"
+    def enter(self, enter: Enter) -> None:
+        self._go_to_depth(enter.depth)
+        level = self.state.levels[-1]
+        if enter.hidden:
+            level.mode = "off"
+        elif enter.by_command and level == Level():
+            self._distrust(level)
         self._push(Level())
 
     def leave(self) -> None:
@@ -136,6 +140,21 @@ class RunStack:
             self._run.save()
             carries |= self._run.carries
         return {number: carry for number, carry in carries.items() if carry != Carry()}
+
+    def _go_to_depth(self, depth: int | None) -> None:
+        """The recorder's count of nested shells holds. Ours is lost with a damaged store or frame."""
+        self._stop_inferring()
+        levels = self.state.levels
+        while depth is not None and len(levels) - 1 > depth:
+            self._abandon_level()
+        while depth is not None and len(levels) - 1 < depth:
+            self._distrust(levels[-1])
+            self._push(Level())
+
+    def _distrust(self, level: Level) -> None:
+        """The command that opened a shell is unknown, so a rule may exclude all that is typed there."""
+        level.mode = "off"
+        self.state.warning = "lost track of how a nested shell began; nothing is recorded in it until it ends"
 
     def _begin(self, start: Start, leads_to: str | None, *, hidden: bool, host: str | None = None) -> None:
         store, policy, (*outer, level) = self._store, self.policy, self.state.levels
@@ -224,10 +243,16 @@ class RunStack:
         self._pop()
 
     def _is_leaving(self) -> bool:
-        command = self._store.value("SELECT command FROM runs WHERE id = ?", self.state.levels[-1].run_id)
-        return bool(_LEAVES_THE_SHELL.match(command or ""))
+        return bool(_LEAVES_THE_SHELL.match(self._command()))
+
+    def _command(self) -> str:
+        run_id = self.state.levels[-1].run_id
+        return (self._store.value("SELECT command FROM runs WHERE id = ?", run_id) or "").strip()
 
     def _finish_with(self, end: End) -> None:
+        if end.status and self.state.session_id and self._command() in ("exit", "logout"):
+            # It only passes on the status of the command before.
+            end = End(0, untimed=end.untimed)
         stages = end.stage_exit_codes
         self._finish(
             status="interrupted" if end.interrupted else "finished",

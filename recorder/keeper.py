@@ -6,7 +6,6 @@ the work. If the relay is killed the keeper forks another, and the shell never n
 
 import _socket
 import gc
-import mmap
 import os
 import select
 import signal
@@ -27,6 +26,7 @@ from ..core.settings import SESSION_VARIABLE, CaptureSettings
 from ..core.uids import is_uid
 from ..hooks.shells import hooked_command
 from ..ipc.journal import Journal
+from .progress import Progress
 from .session import ENDING_SIGNALS, HANG_UP, RelayProcess, Session
 from .shell import spawn, users_shell
 from .terminal import OuterTerminal, size_fields
@@ -112,7 +112,7 @@ def _is_recorded(data: DataDir, environment: dict[str, str]) -> bool:
 class _Keeper:
     def __init__(self, session: Session, signals: int) -> None:
         self._session, self._signals = session, signals
-        self._progress = memoryview(mmap.mmap(-1, 2))
+        self._progress = Progress()
         self._failures: list[float] = []
         self._shell_status: int | None = None
         self._ending_signal = 0

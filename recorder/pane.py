@@ -1,7 +1,6 @@
 """Records a tmux pane from the copy of its output that `pipe-pane` sends to our standard input."""
 
 import fcntl
-import mmap
 import os
 import select
 import termios
@@ -12,6 +11,7 @@ from ..core.settings import CaptureSettings
 from ..ipc import frames
 from .adviser import PaneAdviser
 from .courier import Courier
+from .progress import Progress
 from .tap import Tap
 from .terminal import size_fields
 from .writer import JournalWriter
@@ -27,7 +27,7 @@ def record_pane(
     settings = CaptureSettings(terminal=True)
     opening = settings.fields() | _size(terminal) | {"shell": shell, "cwd": cwd}
     writer = JournalWriter(data, opening, settings.output_cap, uid)
-    progress = memoryview(mmap.mmap(-1, 2))
+    progress = Progress()
     for _ in range(_MOST_READERS):
         if (reader := os.fork()) == 0:
             try:
@@ -48,12 +48,13 @@ class _PaneReader:
         terminal: str,
         pane: str,
         shell: dict[str, object],
-        progress: memoryview,
+        progress: Progress,
     ) -> None:
         self._writer, self._terminal, self._pane, self._progress = writer, terminal, pane, progress
         self._courier = Courier(writer)
-        self._tap = Tap(writer, token, shell, PaneAdviser(writer, self._courier.hurry), self._on_prompt)
-        self._tap.resume(progress[1], lost_bytes=bool(progress[0]))
+        adviser = PaneAdviser(writer, self._courier.hurry)
+        self._tap = Tap(writer, token, shell, adviser, self._on_prompt, progress)
+        self._tap.resume()
 
     def run(self) -> None:
         self._courier.start()
@@ -62,7 +63,7 @@ class _PaneReader:
             if not select.select([0], (), (), self._tap.patience)[0]:
                 self._tap.on_quiet()
                 continue
-            progress[0] = 1
+            progress.holds_bytes = True
             data = os.read(0, 1 << 16)
             if not data:
                 break
@@ -70,7 +71,7 @@ class _PaneReader:
             if (now := _size(self._terminal)) and now != size:
                 self._writer.event(frames.RESIZE, size := now)
             self._tap.feed(data)
-            progress[0], progress[1] = 0, self._tap.place
+            progress.holds_bytes = False
         self._writer.event(frames.CLOSE, {"unseen": 1})
         self._courier.finish()
 

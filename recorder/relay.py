@@ -10,6 +10,7 @@ import termios
 from collections.abc import Callable
 
 from ..core.errors import describe
+from .progress import Progress
 from .tap import STARTING, Tap
 from .terminal import own_nonblocking
 
@@ -26,8 +27,7 @@ class HangupError(Exception):
 
 
 class Relay:
-    def __init__(self, master: int, tap: Tap | None, progress: "memoryview") -> None:
-        """`progress` outlives this process: whether read bytes await the journal, and the tap's place."""
+    def __init__(self, master: int, tap: Tap | None, progress: Progress) -> None:
         self.tap = tap
         self._master, self._progress = master, progress
         self._keyboard, self._screen = own_nonblocking(0, os.O_RDONLY), own_nonblocking(1, os.O_WRONLY)
@@ -87,7 +87,7 @@ class Relay:
 
     def _read_shell(self) -> int:
         chunks, size = [], 0
-        self._progress[0] = 1
+        self._progress.holds_bytes = True
         try:
             while size < _BATCH:
                 chunk = os.read(self._master, _BATCH)
@@ -109,12 +109,11 @@ class Relay:
         if tap := self.tap:
             try:
                 shown = step(tap)
-                self._progress[1] = tap.place
             except Exception as error:
                 self.tap = None
                 self.on_tap_failure()
                 shown += notice(f"recording stopped: {describe(error)}")
-        self._progress[0] = 0
+        self._progress.holds_bytes = False
         self.show(shown)
 
     def _read_keyboard(self) -> None:

@@ -12,6 +12,7 @@ from ..hooks.pausing import is_paused
 from ..ipc import frames
 from .adviser import Adviser
 from .courier import Courier
+from .progress import Progress
 from .relay import HangupError, Relay, notice
 from .tap import STARTING, Tap
 from .terminal import OuterTerminal, size_fields
@@ -43,8 +44,8 @@ class Session:
 
 
 class RelayProcess:
-    def __init__(self, session: Session, keeper: int, progress: "memoryview", *, record: bool) -> None:
-        self._session, self._keeper, self._progress = session, keeper, progress
+    def __init__(self, session: Session, keeper: int, progress: Progress, *, record: bool) -> None:
+        self._session, self._keeper = session, keeper
         self._writer, self._keeper_pid = session.writer, os.getppid()
         self._signals = signal_pipe(signal.SIGWINCH, signal.SIGCONT, *ENDING_SIGNALS)
         self._courier = Courier(session.writer)
@@ -53,7 +54,7 @@ class RelayProcess:
         self._has_prompted = False
         self._adviser = Adviser(session.writer, self._courier.hurry)
         tap = (
-            Tap(session.writer, session.token, session.shell_run, self._adviser, self._on_prompt)
+            Tap(session.writer, session.token, session.shell_run, self._adviser, self._on_prompt, progress)
             if record
             else None
         )
@@ -82,15 +83,11 @@ class RelayProcess:
 
     def _resume(self) -> None:
         """Take up where a killed relay left off. The first one finds nothing to take up."""
-        tap, lost_bytes, place = self._relay.tap, self._progress[0], self._progress[1]
-        if tap is None:
+        if (tap := self._relay.tap) is None:
             self._stop_recording()
             self._relay.show(notice("recording stopped: the recorder keeps failing"))
-        elif place != STARTING:
-            tap.resume(place, lost_bytes=bool(lost_bytes))
-        elif not self._session.hooked:
+        elif not tap.resume() and not self._session.hooked:
             tap.begin_transcript()
-            self._progress[1] = tap.place
 
     def _relay_until_the_end(self) -> dict[str, object]:
         """Returns the shell's status, if it ended by itself."""

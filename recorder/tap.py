@@ -8,6 +8,7 @@ from ..hooks import marks
 from ..hooks.marks import Mark, MarkScanner
 from ..ipc import frames
 from .adviser import Adviser
+from .progress import Progress
 from .writer import JournalWriter
 
 # Where the shell is. Only RUNNING output is journalled: not the prompt, nor the typing at it.
@@ -28,9 +29,10 @@ class Tap:
         shell: dict[str, object],
         adviser: Adviser,
         on_prompt: Callable[[bytes], bytes],
+        progress: Progress,
     ) -> None:
         """`shell` describes a transcript's run. `on_prompt` gets the directory, and returns text to show."""
-        self._adviser = adviser
+        self._adviser, self._progress = adviser, progress
         self.place = STARTING
         self._writer, self._shell, self._on_prompt = writer, shell, on_prompt
         self._scanner = MarkScanner(token)
@@ -45,12 +47,18 @@ class Tap:
         self._pause_flags = (writer.journal.pause_flag, writer.data.pause_flag)
         self._was_paused = False
 
-    def resume(self, place: int, *, lost_bytes: bool) -> None:
-        """Take up where a killed predecessor left off."""
-        # The lost bytes may have held a mark. The store knows whether a command is open.
-        self.place = RUNNING if lost_bytes and place == AT_PROMPT else place
-        if lost_bytes:
+    def resume(self) -> bool:
+        """Take up where a killed predecessor left off. False if there is nothing to take up."""
+        if not (saved := self._progress.load()):
+            return False
+        self.place, self._history_number, self._shells = saved
+        if self._progress.holds_bytes:
             self._writer.event(frames.GAP, {})
+            # The lost bytes may have held a mark. The store knows whether a command is open.
+            self.place = RUNNING if self.place == AT_PROMPT else self.place
+            self._save_progress()
+            self._progress.holds_bytes = False
+        return True
 
     def feed(self, data: bytes) -> bytes:
         """Returns what the screen should get. It is in the journal by then."""
@@ -58,6 +66,7 @@ class Tap:
         for piece in self._scanner.feed(data):
             if isinstance(piece, Mark):
                 screen.append(self._mark(piece))
+                self._save_progress()
             else:
                 self._text(piece)
                 screen.append(piece)
@@ -67,6 +76,7 @@ class Tap:
         """Record everything as one run, for want of marks."""
         self._writer.event(frames.START, self._shell | {"capture_kind": "transcript"})
         self.place, self._hooks_due = RUNNING, None
+        self._save_progress()
         if self._shown and not self._is_paused():
             self._writer.output(bytes(self._shown))
         self._shown.clear()
@@ -86,6 +96,9 @@ class Tap:
         held = self._scanner.give_up()
         self._text(held)
         return held
+
+    def _save_progress(self) -> None:
+        self._progress.save(self.place, self._history_number, self._shells)
 
     def _text(self, data: bytes) -> None:
         if self.place == RUNNING:
@@ -122,7 +135,8 @@ class Tap:
             shells.pop()  # `exec`: the command never ends, so it has no status
             self._writer.event(frames.END, {})
         elif shells:
-            self._writer.event(frames.ENTER, {"hidden": int(self.place == UNRECORDED)})
+            how = {"hidden": int(self.place == UNRECORDED), "by_command": int(self.place == RUNNING)}
+            self._writer.event(frames.ENTER, how | {"depth": len(shells) - 1})
         elif self.place != STARTING:
             shells.append(shell)
             return
@@ -166,6 +180,8 @@ class Tap:
         # bash runs the lines of a paste with no prompt between them.
         self._end(mark)
         values: dict[str, object] = {"command": mark.line, "cwd": mark.cwd}
+        if self._shells:
+            values["depth"] = len(self._shells) - 1
         hidden = not mark.line or mark.line.startswith(b" ") or self._is_paused()
         if mark.history_number is not None and mark.history_number - 1 != self._history_number:
             # The history has not grown, so the line is the previous command's. The echo has to confirm it.
