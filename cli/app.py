@@ -20,8 +20,9 @@ from .call import Call, ForwardedCall, TooLargeError
 from .paging import pager_for
 from .registry import Commands, command_in, help_option
 
-# Whoever started the daemon is waiting for an answer, and other terminals may be opening too.
-_WARM_UP_AFTER = 4.0
+# The daemon loads its query code once whoever started it has had an answer. There is no hurry
+# with a store this small, which has next to nothing to give hints from.
+_WARM_UP_AFTER, _WARM_UP_AT_LEISURE, _SMALL_STORE = 0.1, 4.0, 1 << 20
 
 
 @click.group(
@@ -90,7 +91,10 @@ class Answerer:
         self._data = data
         # Threads that import the same modules in different orders can deadlock, so at first they take turns.
         self._turn: AbstractContextManager[object] = threading.RLock()
-        warming = threading.Timer(_WARM_UP_AFTER, self._warm_up)
+        delay = _WARM_UP_AT_LEISURE
+        with suppress(OSError):
+            delay = _WARM_UP_AFTER if os.path.getsize(data.store) > _SMALL_STORE else delay
+        warming = threading.Timer(delay, self._warm_up)
         warming.daemon = True
         warming.start()
 

@@ -3,7 +3,8 @@
 import fcntl
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from ..core.errors import MwError
 from ..core.paths import DataDir, open_private
@@ -88,6 +89,18 @@ def stop(data: DataDir) -> None:
         _kill_holder(data)
         if not within(_LONGEST_STOP, gone):
             raise MwError(f"{lock_path(data)} is held by a process that does not answer")
+
+
+@contextmanager
+def kept_away(data: DataDir) -> Iterator[None]:
+    """Stop the daemon, and hold its lock: another that is still starting would take its place."""
+    lock = open_private(lock_path(data), os.O_RDWR)
+    try:
+        while not _try_lock(lock, fcntl.LOCK_EX):
+            stop(data)
+        yield
+    finally:
+        os.close(lock)
 
 
 def _ask_to_stop(data: DataDir) -> bool:

@@ -59,7 +59,7 @@ class Syncer:
             self._joined_at, self._schedule = joined_at, Schedule()
         if self._store.was_replaced():
             self._store = Store(self._data)
-        news = self._store.value("SELECT value FROM change_counter")
+        news = self._store.last_change()
         if self._schedule.is_due(time.monotonic(), news):
             require_extra()
             from ..sync.hub.syncing import sync_unless_busy

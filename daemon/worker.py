@@ -166,7 +166,7 @@ class Worker:
             store.trim_log()
             self._embedder.tend(store)
             # An import or a merge has the store to itself.
-            changes = store.value("SELECT value FROM change_counter")
+            changes = store.last_change()
             is_calm = changes - self._changes_at_sweep < shelves.RUNS_PER_SHELF // 2
             self._shelving, self._changes_at_sweep = shelves.fill(store) if is_calm else None, changes
             if self._retention is None and time.monotonic() >= self._next_retention:

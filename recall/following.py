@@ -22,7 +22,7 @@ class Follower:
         # For each run in progress, the lines passed on so far from each stream.
         self._lines: dict[int, list[int]] = {}
         with store.reading():
-            self._seen = store.value("SELECT value FROM change_counter")
+            self._seen = store.last_change()
             live = [run_id for (run_id,) in store.rows("SELECT DISTINCT run_id FROM live_streams")]
             self._joined_at = {
                 run_id: [max(0, history.line_count(store, run_id, n) - 10) for n in (0, 1)] for run_id in live
@@ -38,7 +38,7 @@ class Follower:
                 " AND machine NOT IN other_machines ORDER BY +runs.id",
                 self._seen,
             )
-            self._seen = store.value("SELECT value FROM change_counter")
+            self._seen = store.last_change()
             own = history.session_id_of(store, self._own_session)
             found = [
                 update for run in changed if not own or run.session_id != own for update in self._of(run)

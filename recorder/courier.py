@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 from ..core.errors import WAITING, safe_description
 from ..core.filesystems import NEARLY_FULL
-from ..core.paths import remove_if_present
 from ..core.settings import daemon_allowed
 from ..core.version import installed_build
 from ..ipc import client
@@ -144,10 +143,7 @@ class Courier:
         data = self._writer.data
         self._writer.journal.remove()
         # `run` is there only if mw has been used again since.
-        if os.path.isdir(data.run):
-            return
-        remove_if_present(data.log)  # a daemon that was still starting may have made it again
-        for directory in (data.journal, data.local, data.root):
+        for directory in () if os.path.isdir(data.run) else (data.journal, data.local, data.root):
             try:
                 os.rmdir(directory)
             except OSError:

@@ -103,6 +103,9 @@ class Store:
         sql = f"UPDATE {table} SET {settings}, version = {version} WHERE id = ?"
         self.execute(sql, *values.values(), time.time_ns() // 1000, row)
 
+    def last_change(self) -> int:
+        return self.value("SELECT value FROM change_counter")
+
     def next_change(self) -> int:
         return self.value("UPDATE change_counter SET value = value + 1 RETURNING value")
 

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from ...core.config import load_config
 from ...core.errors import MwError
@@ -32,17 +32,23 @@ def _purge(data: DataDir) -> list[str]:
     # First, since a recorder with something to save would start another daemon.
     for journal in _journals(data):
         _empty(journal)
-    lifetime.stop(data)
+    with lifetime.kept_away(data) if os.path.isdir(data.run) and _is_used(data) else nullcontext():
+        _delete(data)
+    return _report(data)
+
+
+def _delete(data: DataDir) -> None:
     # Again, for what was being written meanwhile.
     for journal in _journals(data):
         _empty(journal)
     remove_stray_locks(data)
     sockets = socket_directory(data)
-    running = (request_socket(data), event_socket(data), data.starting, lifetime.lock_path(data))
-    for path in (*_own_files(data), *running):
+    for path in (*_own_files(data), request_socket(data), event_socket(data), data.starting):
         remove_if_present(path)
     shutil.rmtree(data.models, ignore_errors=True)
     demo.remove(data)
+    # Last, and `run` with it at once: a daemon needs that directory to make a new lock.
+    remove_if_present(lifetime.lock_path(data))
     for directory in (
         sockets,
         data.indexing,
@@ -59,6 +65,9 @@ def _purge(data: DataDir) -> list[str]:
     ):
         with suppress(OSError):
             os.rmdir(directory)
+
+
+def _report(data: DataDir) -> list[str]:
     report = ["deleted the recordings"]
     if recordings(data):
         report.append(

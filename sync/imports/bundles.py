@@ -81,7 +81,7 @@ def _read_store(probe: Probe, job: Job) -> None:
 
 
 def _records_of(store: Store, job: Job) -> Iterator[Record | None]:
-    total, decoder = store.value("SELECT value FROM change_counter"), msgspec.msgpack.Decoder(Record)
+    total, decoder = store.last_change(), msgspec.msgpack.Decoder(Record)
     for records, reached in snapshot(store, Selection()):
         for record in records:
             try:

@@ -188,7 +188,6 @@ def test_open_terminals_stay_quiet_and_bring_nothing_back_after_a_purge(box):
     for terminal in (own, other, hooked):
         assert b"mw:" not in terminal.run("echo pelican; sleep 0.4") + terminal.run("true")
     assert box.files_holding("pelican") == [] and not os.path.exists(box.data.store)
-    box.write(box.data.log, "")  # as a daemon that was still starting would
     for terminal in (own, other, hooked):
         assert terminal.exit() == 0 and b"mw:" not in terminal.child.before
     assert not os.path.exists(box.data.root), list(os.walk(box.data.root))
