@@ -23,14 +23,13 @@ class Atuin:
         program = shutil.which("atuin")
         return cls(os.path.abspath(program), home) if program else None
 
-    @property
-    def is_filled(self) -> bool:
-        return self._imported.exists()
+    def was_filled_after(self, manifest: Path) -> bool:
+        return self._imported.exists() and self._imported.stat().st_mtime >= manifest.stat().st_mtime
 
     def fill(self, data: DataDir) -> None:
-        """Importing again after an interruption would double what came before it."""
+        """From nothing, in place of an import that is unfinished or of an earlier store."""
         history, config = self._home / "history", self._home / ".config/atuin/config.toml"
-        if history.exists():
+        if history.exists() or self._imported.exists():
             shutil.rmtree(self._home)
         config.parent.mkdir(0o700, parents=True)
         config.write_text("auto_sync = false\nupdate_check = false\n")

@@ -66,7 +66,7 @@ def run(plan: Plan, tell: Callable[[str], object]) -> results.Results:
             say("copying")
             desk = Desk(Path(scratch, "desk"), stores / name, manifest)
             atuin = Atuin.found(stores / f"{name}-atuin") if any(case.rival for case in cases) else None
-            if atuin and not atuin.is_filled:
+            if atuin and not atuin.was_filled_after(stores / name / MANIFEST):
                 say("importing into atuin")
                 atuin.fill(desk.data)
             (timing := Timing(desk, atuin, plan.rounds, say)).run(cases)
