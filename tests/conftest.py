@@ -5,12 +5,15 @@ import shutil
 import tempfile
 
 import pytest
+import warm
 from hypothesis import settings
+from memorywhale.store.database import Store
 from sandbox import PATH, SHELLS, Sandbox, eventually, is_gone, pane_readers
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")
 gc.set_threshold(20_000)
+Store.__init__ = warm.open_warm_store
 
 
 def pytest_collection_finish():
@@ -32,6 +35,20 @@ def box():
 def direct(box):
     """A sandbox with no daemon."""
     box.env["MEMORYWHALE_NO_DAEMON"] = "1"
+    return box
+
+
+@pytest.fixture
+def with_daemon(direct):
+    """Allows one again, in a module that does without."""
+    del direct.env["MEMORYWHALE_NO_DAEMON"]
+
+
+@pytest.fixture
+def cold(box, monkeypatch):
+    """A sandbox where each command starts Python anew, and a new store goes through its migrations."""
+    box.is_cold = True
+    monkeypatch.setattr(Store, "__init__", warm.open_cold_store)
     return box
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import apsw
 import pexpect
 import psutil
+import warm
 import zstandard
 from memorywhale.core.paths import DataDir
 from memorywhale.daemon import lifetime
@@ -118,6 +119,7 @@ class Sandbox:
             self.write(name, text)
         self.env = {"HOME": str(self.home), "PATH": PATH, "LANG": "C.UTF-8"}
         self.env |= {"TERM": "xterm-256color", "MEMORYWHALE_DATA_DIR": str(Path(root, "data"))}
+        self.is_cold = False
         self._terminals, self._daemons = [], []
 
     @property
@@ -136,10 +138,10 @@ class Sandbox:
         self.write(self.data.config, text)
 
     def call(self, *argv, env=None, stdin=b"", cwd=None):
-        environment = self.env | (env or {})
-        return subprocess.run(
-            argv, env=environment, cwd=cwd or self.home, input=stdin, capture_output=True, timeout=90
-        )
+        options = {"env": self.env | (env or {}), "cwd": cwd or self.home, "input": stdin, "timeout": 90}
+        if not self.is_cold and warm.can_run(argv, options["env"]):
+            return warm.run(argv, **options)
+        return subprocess.run(argv, capture_output=True, **options)
 
     def text(self, *argv, **options):
         done = self.call(*argv, **options)

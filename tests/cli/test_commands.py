@@ -8,6 +8,9 @@ import pytest
 from memorywhale.core.version import VERSION
 from sandbox import eventually
 
+# A daemon costs more than most of these tests, so only those that could tell the difference have one.
+pytestmark = pytest.mark.usefixtures("direct")
+
 
 @pytest.fixture
 def used(box):
@@ -20,6 +23,8 @@ def used(box):
     return box
 
 
+@pytest.mark.usefixtures("with_daemon")
+@pytest.mark.usefixtures("cold")
 def test_the_json_contract(used):
     runs, (session,), hits = used.json("history"), used.json("list"), used.json("search", "linker", "error")
     assert [(run["id"], run["exit_code"], run["session_id"]) for run in runs] == [
@@ -55,6 +60,7 @@ def test_the_json_contract(used):
     ]
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_one_answer_with_and_without_the_daemon(used):
     used.daemon()
     queries = [
@@ -86,6 +92,7 @@ def test_one_answer_with_and_without_the_daemon(used):
         assert local in used.text("mw", "list", env={"TZ": zone})
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_a_forwarded_query_imports_nothing_heavy(used):
     used.daemon()
     imports = used.call("mw", "search", "linker", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.decode()
@@ -111,6 +118,7 @@ def test_search_takes_options_of_other_programs_as_words(box):
     assert box.json("search", "") == []
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_our_own_searches_are_not_found(box):
     terminal = box.shell()
     terminal.run("echo needle")
@@ -158,6 +166,7 @@ def test_tail_follows_other_terminals_line_by_line(box, daemon):
     assert b"Traceback" not in watcher.prompt()
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_tail_joins_a_running_command_near_its_end(box):
     box.shell().send("seq 100; sleep 100\r")
     eventually(lambda: box.runs() and box.output(1).endswith("100\n"))
@@ -184,6 +193,7 @@ def test_rm_removes_all_that_is_named_or_nothing(used):
     )
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_an_answer_too_large_for_the_daemon_is_whole_and_a_closed_pipe_is_quiet(box):
     box.daemon()
     box.text("mw-run", "seq", "500000", env={"MEMORYWHALE_MAX_CAPTURE_BYTES": "9000000"})
@@ -209,6 +219,7 @@ def test_mistakes_get_one_line(used):
     assert "SHELL" in used.refusal("mw", env={"SHELL": "/nowhere"})
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_a_data_directory_that_cannot_be_written_costs_only_the_recording(box):
     box.env["MEMORYWHALE_DATA_DIR"] = str(box.home / ".bashrc" / "data")
     for argv in (["mw", "list"], ["mw-remember", "x"], ["mw-recover"], ["mw", "daemon", "start"]):
@@ -228,6 +239,7 @@ def test_the_default_data_directory(direct):
     direct.env["MEMORYWHALE_DATA_DIR"] = str(direct.home / "xdg/MemoryWhale")
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_version_and_help(box):
     assert box.text("mw", "--version") == box.text("mw", "-V") == f"mw {VERSION}\n"
     assert box.text("mw", "search", "-h").startswith("Usage: mw search")

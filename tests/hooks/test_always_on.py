@@ -12,6 +12,9 @@ import psutil
 import pytest
 from sandbox import eventually, is_gone
 
+# A daemon costs more than most of these tests, so only those that could tell the difference have one.
+pytestmark = pytest.mark.usefixtures("direct")
+
 RC = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish"}
 
 
@@ -45,6 +48,7 @@ def home_files(box):
     return {path: path.read_bytes() for path in box.home.rglob("*") if path.is_file()}
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_the_very_first_terminal_is_recorded_and_exits_as_the_shell_did(wired, shell):
     terminal = opened(wired, shell)
     terminal.run("echo first")
@@ -101,6 +105,7 @@ def test_s1_after_kill_9_the_outer_shell_takes_over(wired, shell, relay_too):
     assert commands(wired, 1) == ["echo before"]
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_s2_s3_a_shell_with_work_to_do_is_left_alone(wired, shell):
     script = wired.write("script", "echo ran $MW_RECORDING.\nexit 3\n")
     for options in (["-ilc", script.read_text()], ["-c", script.read_text()], ["-i", str(script)]):
@@ -124,6 +129,7 @@ def test_s4_no_typed_ahead_byte_is_lost(wired, shell):
     assert commands(wired, 2) == ["echo early >>seen", "echo half >>seen"]
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_s5_s6_a_login_shell_is_the_same_and_reads_each_file_once(box, shell):
     box.write(".bash_profile", ". ~/.bashrc\n")
     for name in (
@@ -166,6 +172,7 @@ def test_t3_new_tabs_see_the_shells_directory(wired):
     eventually(lambda: psutil.Process(os.tcgetpgrp(terminal.child.child_fd)).cwd() == "/usr")
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_t6_closing_the_window_leaves_nothing_behind(wired, shell):
     terminal = opened(wired, shell)
     terminal.send("echo sho''wn; sleep 100\r")
@@ -285,6 +292,7 @@ def test_s10_a_read_only_file_is_left_alone_and_the_block_printed(box):
     assert status_in(box, opened(box, "bash"))["recorded"]
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_s10_zdotdir_awkward_paths_and_shells_that_stay_open(box, shell):
     box.env["MEMORYWHALE_DATA_DIR"] = str(box.home / "it's $a \\ 100% #1")
     box.env["ZDOTDIR"] = str(box.write("dots/.zshrc", (box.home / ".zshrc").read_text()).parent)
@@ -303,6 +311,7 @@ def test_s11_a_dumb_terminal_gets_nothing(wired):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to give the directory away")
+@pytest.mark.usefixtures("with_daemon")
 def test_s11_another_accounts_data_directory_is_not_written(wired, shell):
     subprocess.run(["chown", "-R", "65534", wired.data.root], check=True)
     terminal = opened(wired, shell)
@@ -311,6 +320,7 @@ def test_s11_another_accounts_data_directory_is_not_written(wired, shell):
     assert {path.stat().st_uid for path in Path(wired.data.root).rglob("*")} == {65534}
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_p2_pause_acts_at_once_from_anywhere_and_outlasts_the_daemon(wired):
     terminal = opened(wired, "bash")
     assert b"paused this terminal" in terminal.run("mw pause")
@@ -338,6 +348,7 @@ def test_p2_pause_acts_at_once_from_anywhere_and_outlasts_the_daemon(wired):
     assert b"unseen" not in wired.stored_text()
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_light_hooks_record_commands_without_a_pty_or_output(box, shell):
     box.text("mw", "hooks", "install", shell)
     terminal = opened(box, shell)
@@ -367,6 +378,7 @@ def test_light_hooks_record_commands_without_a_pty_or_output(box, shell):
     assert box.json("list")[0]["status"] == "finished"
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_light_hooks_keep_a_command_that_was_cut_short_and_obey_discard(box):
     box.text("mw", "hooks", "install")
     killed, discarding = opened(box, "bash"), opened(box, "bash")

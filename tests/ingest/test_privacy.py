@@ -45,8 +45,8 @@ def test_p3_secrets_leave_the_journal_while_the_terminal_stays_open(box, shell):
     )
 
 
-def test_p3_every_field_of_a_remembered_command(box):
-    run_id = box.remember(
+def test_p3_every_field_of_a_remembered_command(direct):
+    run_id = direct.remember(
         *("tool", "--password", f"two {SECRET}", "--fast"),
         cwd=f"/tmp/{TOKEN}",
         stdout=f'{{"token": "{SECRET}"}}',
@@ -54,8 +54,8 @@ def test_p3_every_field_of_a_remembered_command(box):
         notes=f"secret={SECRET[:5]}\x1b[1m{SECRET[5:]}",
         capture_kind=TOKEN,
     )
-    assert box.json("show", f"c:{run_id}")["argv"] == ["tool", "--password", "[REDACTED]", "--fast"]
-    assert_nowhere(box, SECRET[5:])
+    assert direct.json("show", f"c:{run_id}")["argv"] == ["tool", "--password", "[REDACTED]", "--fast"]
+    assert_nowhere(direct, SECRET[5:])
 
 
 def test_p3_with_no_daemon_the_next_command_empties_the_journal(direct):
@@ -169,6 +169,7 @@ def test_p5_discard_takes_the_past_and_the_future(box, daemon):
     assert "not being recorded" in box.refusal("mw", "discard")
 
 
+@pytest.mark.usefixtures("cold")
 def test_p6_nothing_is_open_to_other_accounts_whatever_the_umask(box):
     os.mkdir(box.data.root, 0o755)
     terminal = box.shell(preexec_fn=lambda: os.umask(0))

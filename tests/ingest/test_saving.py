@@ -91,31 +91,31 @@ def test_replaying_a_saved_journal_doubles_nothing_and_brings_nothing_back(direc
     assert not os.listdir(direct.data.journal)
 
 
+BAD_CONFIGS = [
+    ("[redact\n", "line 1"),
+    ("[redact]\npatterns = ['(']", "'(' is not valid"),
+    ("[redact]\npattern = ['a']", "unknown field `pattern`"),
+    ("[redaction]\npatterns = ['a']", "unknown setting 'redaction'"),
+    ("machine = 3", "machine"),
+    ("machine = 'a'".encode("utf-16"), "UTF-8"),
+]
+
+
 @pytest.mark.parametrize("daemon", ["0", "1"], ids=["daemon", "no daemon"])
-@pytest.mark.parametrize(
-    ("config", "cause"),
-    [
-        ("[redact\n", "line 1"),
-        ("[redact]\npatterns = ['(']", "'(' is not valid"),
-        ("[redact]\npattern = ['a']", "unknown field `pattern`"),
-        ("[redaction]\npatterns = ['a']", "unknown setting 'redaction'"),
-        ("machine = 3", "machine"),
-        ("machine = 'a'".encode("utf-16"), "UTF-8"),
-    ],
-)
-def test_a_bad_config_is_named_and_captures_wait_for_it_to_be_mended(box, daemon, config, cause):
+def test_a_bad_config_is_named_and_captures_wait_for_it_to_be_mended(box, daemon):
     box.env["MEMORYWHALE_NO_DAEMON"] = daemon
     box.remember("earlier")
-    box.configure(config)
-    assert box.call("mw-run", "echo", "ACME-1").stdout == b"ACME-1\n"
-    done = box.call("mw", "history")
-    (line,) = done.stderr.decode().splitlines()
-    assert "config.toml" in line
-    assert cause in line
-    assert b"earlier" in done.stdout
-    box.configure("[redact]\npatterns = ['ACME-1']")
-    box.text("mw-recover")
-    assert b"echo [REDACTED]" in box.call("mw", "history").stdout
+    for number, (config, cause) in enumerate(BAD_CONFIGS, 1):
+        box.configure(config)
+        assert box.call("mw-run", "echo", "ACME-1").stdout == b"ACME-1\n"
+        done = box.call("mw", "history")
+        (line,) = done.stderr.decode().splitlines()
+        assert "config.toml" in line
+        assert cause in line
+        assert b"earlier" in done.stdout
+        box.configure("[redact]\npatterns = ['ACME-1']")
+        box.text("mw-recover")
+        assert box.call("mw", "history").stdout.count(b"echo [REDACTED]") == number
 
 
 def test_a_recorded_shell_is_told_of_a_bad_config_once(box):

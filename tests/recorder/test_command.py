@@ -19,12 +19,12 @@ def test_streams_pass_through_and_are_kept_apart(box):
     assert (run["cwd"], run["session_id"]) == (str(box.home), None)
 
 
-def test_options_after_the_command_are_the_commands(box):
-    box.write("sub/file", "")
-    assert box.text("mw-run", "--cwd", "sub", "sh", "-c", 'pwd; echo "$@"', "sh", "--notes", "-h", "") == (
-        f"{box.home}/sub\n--notes -h \n"
+def test_options_after_the_command_are_the_commands(direct):
+    direct.write("sub/file", "")
+    assert direct.text("mw-run", "--cwd", "sub", "sh", "-c", 'pwd; echo "$@"', "sh", "--notes", "-h", "") == (
+        f"{direct.home}/sub\n--notes -h \n"
     )
-    assert box.runs(1)[0]["cwd"] == f"{box.home}/sub"
+    assert direct.runs(1)[0]["cwd"] == f"{direct.home}/sub"
 
 
 def started(box, script):
@@ -52,8 +52,8 @@ def test_a_killed_mw_run_comes_back_as_interrupted(direct):
     assert (run["status"], run["exit_code"], direct.output(run)) == ("interrupted", None, "early\n")
 
 
-def test_a_reader_that_leaves_ends_the_command_as_usual(box):
-    assert box.text("bash", "-c", "mw-run yes | head -1; echo ${PIPESTATUS[0]}") == "y\n141\n"
+def test_a_reader_that_leaves_ends_the_command_as_usual(direct):
+    assert direct.text("bash", "-c", "mw-run yes | head -1; echo ${PIPESTATUS[0]}") == "y\n141\n"
 
 
 def test_a_background_job_does_not_hold_it_up_and_keeps_its_output(box):
@@ -63,23 +63,23 @@ def test_a_background_job_does_not_hold_it_up_and_keeps_its_output(box):
         assert process.stdout.read() == b"late\n"
 
 
-def test_inherited_descriptors_and_environment_reach_the_command(box):
-    assert box.text("bash", "-c", "mw-run cat <(echo through)") == "through\n"
-    del box.env["LANG"]
-    assert box.text("mw-run", "env") == box.text("env")
+def test_inherited_descriptors_and_environment_reach_the_command(direct):
+    assert direct.text("bash", "-c", "mw-run cat <(echo through)") == "through\n"
+    del direct.env["LANG"]
+    assert direct.text("mw-run", "env") == direct.text("env")
 
 
-def test_commands_that_cannot_run(box):
-    assert "nowhere: command not found" in box.refusal("mw-run", "nowhere", status=127)
-    assert "Permission denied" in box.refusal("mw-run", "./.bashrc", status=126)
-    assert "/nowhere is not a directory" in box.refusal("mw-run", "--cwd", "/nowhere", "ls")
-    assert "missing argument" in box.refusal("mw-run", status=2)
-    assert [run["exit_code"] for run in box.runs(2)] == [127, 126]
+def test_commands_that_cannot_run(direct):
+    assert "nowhere: command not found" in direct.refusal("mw-run", "nowhere", status=127)
+    assert "Permission denied" in direct.refusal("mw-run", "./.bashrc", status=126)
+    assert "/nowhere is not a directory" in direct.refusal("mw-run", "--cwd", "/nowhere", "ls")
+    assert "missing argument" in direct.refusal("mw-run", status=2)
+    assert [run["exit_code"] for run in direct.runs(2)] == [127, 126]
 
 
-def test_each_stream_is_capped_at_one_mib(box):
-    printed = box.call("mw-run", "sh", "-c", "echo warning >&2; seq 1500000; echo failed >&2").stdout
-    run = box.json("show", "c:1")
+def test_each_stream_is_capped_at_one_mib(direct):
+    printed = direct.call("mw-run", "sh", "-c", "echo warning >&2; seq 1500000; echo failed >&2").stdout
+    run = direct.json("show", "c:1")
     assert (1 << 20) - 200 < len(run["stdout"]) <= 1 << 20
     assert run["stdout"].startswith("1\n2\n")
     assert run["stdout"].endswith("\n1500000\n")
@@ -110,11 +110,11 @@ def test_every_field_is_capped_around_a_marker(direct):
     assert " of 2008 bytes]" in run["stdout"]
 
 
-def test_a_cap_that_is_no_number_is_named_and_the_default_used(box):
-    done = box.call("mw-run", "echo", "whole", env={"MEMORYWHALE_MAX_CAPTURE_BYTES": "1MB"})
+def test_a_cap_that_is_no_number_is_named_and_the_default_used(direct):
+    done = direct.call("mw-run", "echo", "whole", env={"MEMORYWHALE_MAX_CAPTURE_BYTES": "1MB"})
     assert done.stderr.count(b"\n") == 1
     assert b"'1MB' is not a positive byte count" in done.stderr
-    assert box.output(1) == "whole\n"
+    assert direct.output(1) == "whole\n"
 
 
 def test_many_at_once_lose_nothing(box):

@@ -5,7 +5,7 @@ import re
 
 import psutil
 import pytest
-from sandbox import eventually
+from sandbox import SHELLS, eventually
 
 MARKER = re.compile(r"\[TRUNCATED: stored (\d+) of (\d+) bytes\]\n")
 
@@ -15,8 +15,8 @@ def test_x1_output_that_trickles_in_is_stored_whole(box):
     assert box.output(box.runs(1)[0]) == "abé\n"
 
 
-def test_x2_after_garbage_the_next_command_is_recorded(box):
-    terminal = box.shell()
+def test_x2_after_garbage_the_next_command_is_recorded(direct):
+    terminal = direct.shell()
     terminal.child.searchwindowsize = 4096
     lines = [
         "head -c 1M /dev/urandom",
@@ -26,12 +26,12 @@ def test_x2_after_garbage_the_next_command_is_recorded(box):
     ]
     for line in lines:
         terminal.run(line)
-    noise, title, listing, following = box.runs(4)
+    noise, title, listing, following = direct.runs(4)
     assert noise["binary"]
-    assert "[BINARY: " in box.output(noise)
+    assert "[BINARY: " in direct.output(noise)
     assert noise["stored_bytes"] < 2000
-    assert (box.output(title), box.output(listing)[:4]) == ("", "'caf")
-    assert (box.output(following), following["cwd"]) == ("next\n", f"{box.home}/caf\ufffd")
+    assert (direct.output(title), direct.output(listing)[:4]) == ("", "'caf")
+    assert (direct.output(following), following["cwd"]) == ("next\n", f"{direct.home}/caf\ufffd")
 
 
 @pytest.mark.parametrize("daemon", [True, False], ids=["daemon", "no daemon"])
@@ -70,35 +70,35 @@ def test_x3_a_running_command_can_be_read_and_searched(box):
     assert box.output(1).split("\n")[:100] == [str(n) for n in range(1, 101)]
 
 
-def test_x4_what_was_finally_on_screen_also_across_a_resize(box):
-    terminal = box.shell(size=(24, 40))
+def test_x4_what_was_finally_on_screen_also_across_a_resize(direct):
+    terminal = direct.shell(size=(24, 40))
     terminal.send(r"printf '10%%\r100%%\n%070d\n' 1; read -s; printf '%070d\n' 2" + "\r")
     terminal.until("01\r\n")
     terminal.child.setwinsize(24, 30)
     terminal.run("")
-    assert box.output(box.runs(1)[0]) == f"100%\n{1:070}\n{2:070}\n"
+    assert direct.output(direct.runs(1)[0]) == f"100%\n{1:070}\n{2:070}\n"
 
 
 @pytest.mark.parametrize(
     ("program", "keys"), [("less", "q"), ("vim", ":q\r"), ("less", None)], ids=["less", "vim", "killed"]
 )
-def test_x5_a_full_screen_program_leaves_a_note_and_no_repaints(box, need, program, keys):
+def test_x5_a_full_screen_program_leaves_a_note_and_no_repaints(direct, need, program, keys):
     need(program)
-    box.write("file", "repainted\n" * 100)
-    terminal = box.shell()
+    direct.write("file", "repainted\n" * 100)
+    terminal = direct.shell()
     terminal.send(f"{program} file\r")
     terminal.until("repainted")
     terminal.send(keys) if keys else terminal.shell().children()[0].kill()
     terminal.prompt()
     terminal.run("echo after")
-    shown, after = box.runs(2)
+    shown, after = direct.runs(2)
     assert (shown["full_screen"], shown["exit_code"], after["full_screen"]) == (
         True,
         0 if keys else 137,
         False,
     )
-    assert box.json("search", "repainted") == []
-    assert box.output(after) == "after\n"
+    assert direct.json("search", "repainted") == []
+    assert direct.output(after) == "after\n"
 
 
 def test_x5_top_repaints_in_place(box, need):
@@ -109,17 +109,21 @@ def test_x5_top_repaints_in_place(box, need):
     assert box.output(run).count("load average") == 1
 
 
-def test_x7_payloads_reach_neither_text_nor_index(box):
-    box.write(
+def test_x7_payloads_reach_neither_text_nor_index(direct):
+    direct.write(
         "file", "\x1b]0;payload\x07\x1b]8;;http://payload\x1b\\label\x1b]8;;\x1b\\\x1b]52;c;payload\x07\n"
     )
-    box.shell().run("cat file")
-    assert box.output(box.runs(1)[0]) == "label\n"
-    assert box.json("search", "payload") == []
+    direct.shell().run("cat file")
+    assert direct.output(direct.runs(1)[0]) == "label\n"
+    assert direct.json("search", "payload") == []
 
 
-@pytest.mark.parametrize("victims", ["keeper", "both", "both and the daemon"])
-def test_after_kill_9_it_is_all_still_there(box, shell, victims):
+@pytest.mark.parametrize(
+    ("shell", "victims"),
+    [("bash", "keeper"), ("bash", "both"), *((shell, "both and the daemon") for shell in SHELLS)],
+)
+def test_after_kill_9_it_is_all_still_there(box, need, shell, victims):
+    need(shell)
     daemon, terminal = box.daemon(), box.shell(shell)
     terminal.run("echo first")
     terminal.send("seq 50; printf 'unfinished wor%s' d; sleep 100\r")
@@ -157,5 +161,5 @@ def test_a_deleted_data_directory_is_made_again(box):
     assert eventually(lambda: box.json("search", "again"))[0]["command"] == "echo again"
 
 
-def test_a_recorded_terminal_is_not_recorded_twice(box):
-    assert b"mw: this terminal is being recorded already" in box.shell().run("mw")
+def test_a_recorded_terminal_is_not_recorded_twice(direct):
+    assert b"mw: this terminal is being recorded already" in direct.shell().run("mw")

@@ -13,6 +13,9 @@ import psutil
 import pytest
 from sandbox import eventually, is_gone
 
+# A daemon costs more than most of these tests, so only those that could tell the difference have one.
+pytestmark = pytest.mark.usefixtures("direct")
+
 
 def both(box, steps, shell="bash", **options):
     """What the same steps give without the recorder, and with it."""
@@ -20,6 +23,7 @@ def both(box, steps, shell="bash", **options):
 
 
 @pytest.mark.parametrize("name", ["bash", "zsh"])
+@pytest.mark.usefixtures("with_daemon")
 def test_the_screen_gets_the_same_bytes(box, need, name):
     need(name)
     lines = [
@@ -42,6 +46,7 @@ def typed_at_rest(terminal, line):
     return terminal.run(line)
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_t1_a_journal_that_cannot_be_written_costs_a_gap_and_one_notice(box):
     terminal = box.shell()
     terminal.send("echo before; read; echo lost; read; echo; echo after\r")
@@ -70,6 +75,7 @@ def test_t1_a_failing_parser_stops_the_recording_but_not_the_shell(box):
     assert (run["exit_code"], box.output(run)) == (None, "[GAP: some output was not recorded]\n")
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_t1_a_killed_relay_is_replaced_and_the_shell_goes_on(box):
     terminal = box.shell()
     terminal.send("echo one; read; echo two\r")
@@ -110,6 +116,7 @@ def test_t3_also_for_a_shell_without_hooks(box):
     eventually(lambda: terminal.process.cwd() == "/usr")
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_t4_the_outer_terminal_shows_only_our_own_names(box):
     terminal = box.shell()
     processes = [terminal.process, terminal.relay(), daemon := box.daemon(), *eventually(daemon.children)]
@@ -117,6 +124,7 @@ def test_t4_the_outer_terminal_shows_only_our_own_names(box):
     assert not [each for each in processes if "python" in " ".join(each.cmdline())]
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_t5_a_disowned_job_neither_delays_the_exit_nor_dies(box):
     terminal = box.shell()
     terminal.run("sleep 300 & disown")
@@ -143,6 +151,7 @@ def test_t5_a_shell_killed_by_a_signal(box):
 
 
 @pytest.mark.parametrize("ending", ["close", signal.SIGTERM, signal.SIGHUP, signal.SIGALRM])
+@pytest.mark.usefixtures("with_daemon")
 def test_t6_the_shell_is_hung_up_and_the_session_closed(box, ending):
     terminal = box.shell()
     terminal.send("trap 'echo >hung-up; exit' HUP; echo sho''wn; while sleep 0.05; do :; done\r")
@@ -174,6 +183,7 @@ def test_t6_the_modes_are_restored_also_during_start_up(box, delay):
     assert "recording" not in [session["status"] for session in box.json("list")]
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_t7_signals_limits_and_descriptors_are_as_without_us(box):
     def steps(terminal):
         terminal.run("yes | head -1 >seen; grep -E 'Sig(Blk|Ign)' /proc/self/status >>seen; ulimit -a >>seen")
@@ -287,6 +297,7 @@ def test_what_is_typed_ahead_is_run_once(box):
     assert (box.home / "seen").read_text() == "early\nhalf\n"
 
 
+@pytest.mark.usefixtures("with_daemon")
 def test_piped_input_is_run_and_ends_the_shell(box):
     done = box.call("mw", stdin=b"echo piped\n", env={"SHELL": "/bin/bash"})
     assert done.returncode == 0

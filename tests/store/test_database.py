@@ -8,6 +8,8 @@ import pytest
 from memorywhale.store import database
 from memorywhale.store.database import Store
 
+pytestmark = pytest.mark.usefixtures("cold")
+
 
 @pytest.fixture
 def migrations(box, monkeypatch):

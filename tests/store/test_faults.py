@@ -144,6 +144,7 @@ def test_b2_a_link_chooses_the_place_for_this_host(box):
     assert os.listdir(box.data.root) == ["hosts"]
 
 
+@pytest.mark.usefixtures("cold")
 def test_b3_many_processes_set_one_damaged_store_aside_once(direct):
     junk = b"not a database " * 100
     direct.write(direct.data.store, junk)
