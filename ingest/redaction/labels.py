@@ -51,9 +51,10 @@ _PLACEHOLDER = re.compile(
 _CODE = re.compile(rb"[A-Za-z_][A-Za-z_.]*[(\[].*|(?:self|this|args|config|settings|process|os)\.[\w.]+")
 _PATH = re.compile(rb"(?:~|\.\.?|\$HOME|/(?:[a-z.][a-z0-9._-]*|Users|Volumes|Library))/[^+=]*")
 _RANDOM = re.compile(
-    rb"(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{12}|[A-Za-z0-9+]{32}|-[0-9a-f]{12}|"
-    + MASK
+    rb"(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{12}|[A-Za-z0-9+]{32}|-[0-9a-f]{12}"
 )
+# All that `_RANDOM` finds has this, which is much quicker to rule out.
+_LONG_WORD = re.compile(rb"[A-Za-z0-9+]{12}")
 # What may stand before a key that begins its line: indentation, diff signs, line numbers, grep's prefix.
 _LINE_START = re.compile(rb"(?:[\w./-]+:(?:[0-9]+:)?)?[ \t0-9+<>|#-]*(?:\xe2\x94\x82)?[ \t]*")
 _QUOTED = re.compile(
@@ -150,7 +151,7 @@ class Label:
             if self._is_code(value):
                 return False
         if kind is Kind.DOUBTFUL or (joint.startswith(b":") and not quoted and self._is_prose(value)):
-            return bool(_RANDOM.search(value))
+            return MASK in value or bool(_LONG_WORD.search(value) and _RANDOM.search(value))
         return True
 
     def _is_code(self, value: bytes) -> bool:
