@@ -116,10 +116,10 @@ class Rules:
         return asks_us or self.policy.judge("", command).mode != "full"
 
     def _mode_in(self, cwd: str) -> Mode:
-        return self.policy.judge(cwd.replace("\0", "")).mode
+        return self.policy.judge(cwd).mode
 
     def _repository_of(self, cwd: str) -> tuple[str, str, str] | None:
-        found = find_repository(cwd.replace("\0", ""))
+        found = find_repository(cwd)
         if found is None:
             return None
         identity, name, root = map(self.policy.field, msgspec.structs.astuple(found))

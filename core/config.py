@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import tomllib
+import unicodedata
 from typing import Any, Literal
 
 import msgspec
@@ -139,6 +140,8 @@ class Ssh(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     timeout: int = 8
     # Machines, and the path of mw on each.
     programs: dict[str, str] = {}
+    # The machines that MCP clients may search and read, or "all".
+    for_agents: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not 1 <= self.timeout <= 3600:
@@ -206,7 +209,12 @@ def read_config(path: str) -> str:
 
 def parse_config(text: str) -> Config:
     """Raises ValueError, with a sentence for the user."""
-    table = _lower_keys(tomllib.loads(text))
+    try:
+        table = _lower_keys(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{error}{_hard_to_see(text, str(error))}") from error
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
     for key in table:
         if key not in Config.__struct_fields__ and not key.startswith(_FOREIGN_PREFIXES):
             raise ValueError(f"unknown setting {key!r}")
@@ -214,6 +222,15 @@ def parse_config(text: str) -> Config:
         return msgspec.convert(table, Config)
     except msgspec.ValidationError as error:
         raise ValueError(str(error).replace("`$.", "`")) from error
+
+
+def _hard_to_see(text: str, problem: str) -> str:
+    """Names the character that tomllib points at, if it looks like another or like nothing."""
+    place = re.search(r"at line (\d+), column (\d+)", problem)
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if found == "\r" and "\n" not in text:
+        return ": its lines end with a bare CR; save it with LF or CRLF"
+    return "" if found.isascii() else f": that is a {unicodedata.name(found, 'control').lower()}"
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:

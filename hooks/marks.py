@@ -19,7 +19,7 @@ class Mark:
         self.cwd = unquote(cwd)
         self.line = unquote(line)
         # Only bash has one.
-        self.history_number = int(number) if number.isdigit() else None
+        self.history_number = int(number) if number.isdigit() and len(number) < 20 else None
         if self.history_number is not None:
             self.line = history_entry(self.line)
 
@@ -79,7 +79,15 @@ def unquote(quoted: bytes) -> bytes:
     if quoted.startswith(b"$'"):
         return b"\\".join(_unescape(part) for part in quoted[2:-1].split(b"\\\\"))
     first, *escaped = quoted.split(b"%")
-    return first + b"".join(bytes.fromhex(part[:2].decode()) + part[2:] for part in escaped)
+    return first + b"".join(map(_percent_decoded, escaped))
+
+
+def _percent_decoded(part: bytes) -> bytes:
+    """A background job can print into the middle of a mark, so anything may follow the sign."""
+    try:
+        return (bytes.fromhex(part[:2].decode()) or b"%" + part[:2]) + part[2:]
+    except ValueError:
+        return b"%" + part
 
 
 def _unescape(text: bytes) -> bytes:

@@ -21,6 +21,7 @@ SECRET_PRINTERS = (
     *("kubectl create token", "mw-serve --print-token"),
 )
 
+_LONGEST_PATH = 4096
 _RULE = re.compile(r"""capture\s*[=:]\s*["']?([\w-]+)["']?\s*(?:#.*)?""", re.IGNORECASE)
 
 
@@ -49,7 +50,7 @@ def judge(
 
 def _judge_directory(capture: Capture, cwd: str, far: bool) -> Verdict:
     if cwd.startswith(("/", "~")):
-        directory = _resolved(cwd)
+        directory = _resolved(cwd[:_LONGEST_PATH])
         ancestors = (directory, *directory.parents)
         for ancestor in () if far else ancestors:
             if verdict := _read_rule(ancestor / ".mwignore"):
@@ -61,6 +62,7 @@ def _judge_directory(capture: Capture, cwd: str, far: bool) -> Verdict:
 
 
 def _resolved(path: str) -> Path:
+    path = path.replace("\0", "")
     try:
         return Path(path).expanduser().resolve()
     except (OSError, RuntimeError):

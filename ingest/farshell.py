@@ -17,7 +17,7 @@ _SEQUENCE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[
 _OSC_END = rb"(?:\a|\x1b\\)"
 _PROMPT_MARK = re.compile(rb"\x1b\]133;(?:A|D(?:;(\d{1,9}))?)[^\a\x1b]*" + _OSC_END)
 _TYPING_MARK = re.compile(rb"\x1b\]133;B[^\a\x1b]*" + _OSC_END)
-_START_MARK = re.compile(rb"\x1b\]133;C(?:[^\a\x1b]*?;cmdline_url=([^;\a\x1b]*))?[^\a\x1b]*" + _OSC_END)
+_START_MARK = re.compile(rb"\x1b\]133;C(?:[^\a\x1b]*?;cmdline_url=([^;\a\x1b]*+))?+[^\a\x1b]*+" + _OSC_END)
 _DIRECTORY = re.compile(rb"\x1b\]7;(?:file|kitty-shell-cwd)://([^/\a\x1b]*)(/[^\a\x1b]*)" + _OSC_END)
 _EDITOR_ON, _EDITOR_OFF = b"\x1b[?2004h", b"\x1b[?2004l"
 _FULL_SCREEN = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")

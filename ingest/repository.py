@@ -5,12 +5,12 @@ from pathlib import Path
 
 from ..core.records import Repository
 
-_ORIGIN_URL = re.compile(r'^\s*\[remote\s+"origin"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)', re.M | re.I)
+_ORIGIN_URL = re.compile(r'^[ \t]*\[remote\s+"origin"\][^\[]*?^[ \t]*url\s*=\s*"?([^"\r\n]+)', re.M | re.I)
 _URL = re.compile(r"\w[\w+.-]*://(?:[^/]*@)?([^/:]+)(?::\d*)?/([^?#]+).*|(?:[^/@]*@)?([^/:]+):(?!//)(.+)")
 
 
 def find_repository(cwd: str) -> Repository | None:
-    directory = Path(cwd)
+    directory = Path(cwd.replace("\0", ""))
     if not directory.is_absolute():
         return None
     try:

@@ -11,6 +11,8 @@ from .journal import SEGMENT_DONE, Journal, Position
 _SEGMENT = SEGMENT_DONE - 1
 _RECORD_END = b"\x1e\n"
 _BLOCK = 1 << 20
+# The year 3084. A much later time could be neither stored nor printed.
+_LATEST_MS = 1 << 45
 
 
 class Spool(Journal):
@@ -79,6 +81,8 @@ def _frames_of(record: bytes) -> list[frames.Frame]:
         # bash writes the locale's decimal mark.
         wall_ms = int(float(seconds.replace(b",", b".")) * 1000)
         clock_ms = int(clock) if clock else wall_ms
+        if not (0 <= wall_ms < _LATEST_MS and abs(clock_ms) < _LATEST_MS):
+            raise ValueError
     except (ValueError, OverflowError):
         return [frames.Frame(frames.DAMAGE, 0, 0, 0, b"")]
     if kind == b"B":

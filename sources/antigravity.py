@@ -34,7 +34,7 @@ _ANSWERS = {
     "GENERIC": "",
     "ERROR_MESSAGE": "",
 }
-_REQUEST = re.compile(r"(?s)<USER_REQUEST>\s*(.*)</USER_REQUEST>")
+_REQUEST = re.compile(r"(?s)<USER_REQUEST>\s*+(.*)</USER_REQUEST>")
 _TIMES = re.compile(r"(?:(?:Created|Completed) At: .*\n?)*\s*")
 _END = re.compile(
     r"The command (?:completed successfully|(?:failed|exited) with (?:exit )?code:? (-?\d{1,3}))\.?\s*"

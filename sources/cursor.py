@@ -15,7 +15,7 @@ from .reader import DatabaseReader, homes
 from .records import Header, Record, Tally, Turn
 from .tool_arguments import tool_turn
 
-_QUERY = re.compile(r"(?s)<user_query>\s*(.*)</user_query>")
+_QUERY = re.compile(r"(?s)<user_query>\s*+(.*)</user_query>")
 # Context that the client adds has tags such as <timestamp> and <attached_files>.
 _ADDED = re.compile(r"(?s)\s*<(timestamp|rules|[a-z]+(?:_[a-z]+)+)>.*?</\1>\s*")
 _PUNCTUATION = re.compile(r"[^A-Za-z0-9]+")

@@ -72,11 +72,11 @@ def read_skill(path: Path) -> tuple[str, str]:
     """Its name and text."""
     if (content := read_if_present(path, _LARGEST_SKILL)) is None:
         raise MwError(f"there is no file {path}")
-    text = decoded(path, content).removeprefix("\ufeff").replace("\r\n", "\n").lstrip("\n")
+    text = re.sub("\r\n?", "\n", decoded(path, content).removeprefix("\ufeff")).lstrip("\n")
     front = re.match(r"(?s)(---[ \t]*\n.*?\n)---[ \t]*(?:\n|\Z)", text)
     try:
         fields = editor_for("yaml").load(front[1]) if front else {}
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise MwError(f"cannot read {path}: {error}") from error
     name, description = value_at(fields, ("name",)), value_at(fields, ("description",))
     if not name or not description:

@@ -168,5 +168,6 @@ def directory_of(line: str, cwd: str) -> str:
     for step in takewhile(lambda step: step != main_step(line), steps_of(line)) if "cd " in line else ():
         # Some agents report the directory that the command ended in.
         if step.program == "cd" and step.operands and not cwd.endswith(f"/{step.operands[0].rstrip('/')}"):
-            cwd = os.path.normpath(os.path.join(cwd, os.path.expanduser(step.operands[0])))
+            named = os.path.expanduser(step.operands[0].replace("\0", ""))
+            cwd = os.path.normpath(os.path.join(cwd, named))
     return cwd

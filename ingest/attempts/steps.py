@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _LONGEST_LINE, _MOST_STEPS = 16384, 200
-_HERE_DOCUMENT = re.compile(r"""(?sm)(?<!<)<<-?[ \t]*["'\\]?(\w+)["']?([^\n]*)\n.*?(?:^\t*\1$|\Z)""")
+_HERE_DOCUMENT = re.compile(r"""(?sm)(?<!<)<<-?[ \t]*["'\\]?(\w++)["']?([^\n]*+)\n.*?(?:^\t*\1$|\Z)""")
 _QUOTED = r""""(?:\\.|[^"\\])*+"|'[^']*+'"""
 _TOKEN = re.compile(
     r"(?s)(?P<comment>(?<!\S)\#[^\n]*)|\\\n"

@@ -28,7 +28,7 @@ _PACKAGES = [
     "tree_sitter",
     *(f"tree_sitter_{x}" for x in ("python", "javascript", "typescript", "go", "rust", "c")),
 ]
-_GO_MODULE = re.compile(rb'(?m)^\s*module\s+"?([\w./~-]+)')
+_GO_MODULE = re.compile(rb'(?m)^[ \t]*module\s+"?([\w./~-]+)')
 _OUTLINE = msgspec.json.Decoder(Outline)
 
 

@@ -1,7 +1,7 @@
 """What a decision holds."""
 
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
@@ -45,7 +45,7 @@ class Details(Reasoning, kw_only=True):
 
     # Shared by all its versions, and the id in an export.
     key: str
-    updated_at: int
+    updated_at: Annotated[int, msgspec.Meta(ge=-(1 << 45), le=1 << 47)]
     source: str
     repo_id: str | None = None
     repo_path: str | None = None

@@ -9,7 +9,7 @@ from .edits import Edit
 _SHORTEST, _LONGEST = 3, 50
 # Pasted code, quoted text and what a client wraps in tags are not the user's own words.
 _NOT_SAID = re.compile(
-    r"(?ms)^\s*```.*?(?:^\s*```|\Z)|^<([\w-]+)[^>\n]*>.*?(?:</\1>|\Z)|^(?:>|\t|    )[^\n]*"
+    r"(?ms)^[ \t]*```.*?(?:^[ \t]*```|\Z)|^<([\w-]+)[^>\n]*>.*?(?:</\1>|\Z)|^(?:>|\t|    )[^\n]*"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n")
 _OPENING = re.compile(r"(?i)(?:(?:also|and|but|oh|ok|okay|btw|by the way|fyi|please|no|note)[,:]?\s+)*")

@@ -17,6 +17,7 @@ from ..records import TOO_LARGE, Tally
 from .records import DAMAGED
 
 _LINE = re.compile(rb"[^\s][^\r\n]*")
+_SURROGATE = re.compile(rb"(?i)\\ud[89a-f]")
 _WHOLE_OBJECT = re.compile(rb"(?:\A|[\r\n])\{[^\r\n]*\}[ \t]*(?:[\r\n]|\Z)")
 
 
@@ -34,9 +35,10 @@ class JsonFile:
         self.key: str | None = None
         self._records: list[Raw] | None = None
         try:
-            whole = msgspec.json.decode(self._view, type=list[Raw] | dict[str, Raw])
+            whole = _outline(self._view)
         except (ValueError, RecursionError) as error:
-            if self._view[:1] != b"[" and _WHOLE_OBJECT.search(self._view[: 1 << 20]):
+            head = bytes(self._view[: 1 << 20]).strip()
+            if head[:1] != b"[" and len(head.splitlines()) > 1 and _WHOLE_OBJECT.search(head):
                 return
             raise MwError(f"its JSON is damaged or cut off ({error}); export it again") from error
         if isinstance(whole, list):
@@ -61,6 +63,16 @@ class JsonFile:
                 progress(done, len(self._view))
             if (record := object_in(raw, skipped)) is not None:
                 yield record
+
+
+def _outline(text: memoryview) -> list[Raw] | dict[str, Raw]:
+    try:
+        return msgspec.json.decode(text, type=list[Raw] | dict[str, Raw])
+    except msgspec.DecodeError:
+        # JavaScript writes half a surrogate pair where it cut a text. That must not cost the whole export.
+        if len(text) > LARGEST_RECORD or not _SURROGATE.search(text):
+            raise
+        return decoded(str(text, "utf-8"), list[Raw] | dict[str, Raw], Tally())  # pyright: ignore[reportArgumentType]
 
 
 def object_in(raw: bytes | Raw, skipped: Tally) -> dict[str, Any] | None:

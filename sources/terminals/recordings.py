@@ -15,9 +15,18 @@ import msgspec
 from ...core.errors import MwError
 from .entries import LONGEST_LINE
 
-SCRIPT_HEADER = re.compile(rb"Script started on ([^\n\[]*)(?:\[([^\n]*)\])?[ \r]*\n")
+_ISO_TIME = rb"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[+-]\d\d:\d\d"
+# util-linux words the first and last lines in the user's language. Their time and brackets give them away.
+_TRANSLATED = rb"[^\n\[\d]{1,60}(?=%s[^\n\[]{0,30}\[(?:%%s))" % _ISO_TIME
+SCRIPT_HEADER = re.compile(
+    rb"(?:Script started on |%s)([^\n\[]*+)(?:\[([^\n]*)\])?[ \r]*\n"
+    % (_TRANSLATED % rb'(?:COMMAND|TERM|TTY)="|<not ')
+)
+SCRIPT_FOOTER = re.compile(
+    rb"\n(?:Script done on |%s)([^\n\[]*+)(?:\[([^\n]*)\])?\s*\Z" % (_TRANSLATED % rb"[^\s=]{9,40}=|<")
+)
 TIMING_LINE = re.compile(rb"(?:([IOSH]) )?(\d{1,9}[.,]\d+) (\S+) ?([^\r\n]*)\r?\n?")
-_SCRIPT_FOOTER = re.compile(rb"\nScript done on ([^\n\[]*)(?:\[([^\n]*)\])?\s*\Z")
+_EXIT_CODE = re.compile(rb"=\D{1,3}(\d+)")
 _SCRIPT_FIELD = re.compile(rb'([A-Z_]+)="(.*?)"(?= [A-Z_]+="| <|$)')
 # Older versions, and BSD's, write the time as `date` does.
 _DATE_SHAPES = ("%a %b %d %H:%M:%S %Y", "%a %d %b %Y %I:%M:%S %p", "%a %d %b %Y %H:%M:%S")
@@ -117,8 +126,10 @@ def script_body(file: BinaryIO) -> tuple[dict[bytes, bytes], int, int]:
     header = SCRIPT_HEADER.fullmatch(file.readline(_READ_BYTES).removeprefix(b"\xef\xbb\xbf"))
     start, size = file.tell() if header else 0, file.seek(0, os.SEEK_END)
     tail_at = file.seek(max(start, size - 512))
-    footer = _SCRIPT_FOOTER.search(file.read())
-    fields = dict(_SCRIPT_FIELD.findall(b" ".join(each[2] or b"" for each in (header, footer) if each)))
+    footer = SCRIPT_FOOTER.search(file.read())
+    fields = dict(_SCRIPT_FIELD.findall(header[2] or b"")) if header else {}
+    if footer and (code := _EXIT_CODE.search(footer[2] or b"")):
+        fields[b"COMMAND_EXIT_CODE"] = code[1]
     fields[b"START"] = header[1].strip() if header else b""
     return fields, start, tail_at + footer.start() if footer else size
 
@@ -134,7 +145,12 @@ def read_script(file: BinaryIO, timing: BinaryIO | None) -> Recording:
         exit_code=_number(fields.get(b"COMMAND_EXIT_CODE")),
     )
     file.seek(start)
+    # A terminal ends lines with CR LF. Git or an editor may have taken out the CR, without which they drift.
+    is_converted = b"\r" not in file.read(_READ_BYTES)
+    file.seek(start)
     recording.events = _script_events(recording, file, end, timing)
+    if is_converted:
+        recording.events = (it._replace(data=it.data.replace(b"\n", b"\r\n")) for it in recording.events)
     return recording
 
 
@@ -166,6 +182,7 @@ def _number(text: bytes | None) -> int | None:
 
 
 def _time(text: str) -> int:
+    text = found[0] if (found := re.match(_ISO_TIME.decode(), text)) else text
     with suppress(ValueError, OverflowError):
         return int(datetime.fromisoformat(text).timestamp() * 1000)
     for shape in _DATE_SHAPES:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from .recordings import SCRIPT_HEADER, TIMING_LINE, script_body
+from .recordings import SCRIPT_FOOTER, SCRIPT_HEADER, TIMING_LINE, script_body
 
 _MOST_NEIGHBOURS = 40
 # Enter as it is typed, after letters that were each echoed, or before the echo of a pasted line.
@@ -25,7 +25,7 @@ def log_of(timing: str) -> str | None:
 
 def holds_keystrokes(head: bytes) -> bool:
     """Whether a log looks as `script --log-in` or `--log-io` writes it."""
-    body = head.partition(b"\n")[2].partition(b"\nScript done on ")[0]
+    body = SCRIPT_FOOTER.split(head.partition(b"\n")[2])[0]
     return (b"\r" in body and b"\n" not in body) or bool(_KEYS_AND_ECHO.search(body))
 
 

@@ -145,4 +145,6 @@ def _check_details(note: Any) -> None:
         from ...knowledge.assets.records import Fields as Details
     else:
         return
-    msgspec.convert(note.details, Details)
+    # That code counts on the fields that have defaults, too.
+    defaults = msgspec.to_builtins(msgspec.convert(note.details, Details))
+    note.details |= {name: value for name, value in defaults.items() if name not in note.details}

@@ -6,19 +6,22 @@ Where the log shows a shell's marks or prompts, each command is a run. What no c
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from copy import copy
 from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
 
 from ...core.paths import DataDir
 from ...core.uids import uid_of
 from ...ingest.events import End, Resize, Start
 from ...ingest.farshell import Ended, FarShell, FarState, Started, visible
-from ...ingest.redaction.pasted import IN_A_KEY, PastedKeys
+from ...ingest.redaction.pasted import IN_A_KEY
 from ...ingest.run import LiveRun
 from ...ingest.runstack import Moment, RunStack, StackState
 from ...ingest.screen import Carry
 from ...sources.terminals.recordings import Shown
 from ...store.database import Store
-from .job import EXCLUDED, HIDDEN, PAUSE_SECONDS, TURN_SECONDS, Job
+from .job import EXCLUDED, HIDDEN, PAUSE_SECONDS, TURN_SECONDS, Job, latest_sound_time
 from .sessions import ForeignSession, add_session, count_added
 from .twins import absorb_bare_twin
 
@@ -40,8 +43,10 @@ def add_log(
 
     Of a log that has grown since it was imported, the rest is added.
     """
+    if not 0 <= session.started_at <= latest_sound_time():
+        session = replace(session, started_at=0)
     with job.writing():
-        writer = _LogWriter(job, session, Resize(*size).size, command, exit_code)
+        writer = _LogWriter(job, session, Resize(*(max(0, each) for each in size)).size, command, exit_code)
         is_new = add_session(job, session) is not None
         if not (is_new or writer.can_go_on()):
             return
@@ -64,7 +69,7 @@ class _LogWriter:
         self._shell, self._runs = FarShell(FarState(), b"", size), self._stack({})
         self._mark = uid_of(session.uid, "bytes read")
         self._read: int = self._store.value("SELECT through FROM dropped WHERE uid = ?", self._mark) or 0
-        self._started, self._is_open, self._keys = 0, False, PastedKeys()
+        self._started, self._is_open = 0, False
         # Why the open run is not kept.
         self._hidden = ""
 
@@ -122,7 +127,8 @@ class _LogWriter:
 
     def _show(self, event: Shown) -> None:
         self._read += len(event.data)
-        self._runs.now = Moment(self._session.started_at + event.elapsed_ms, event.elapsed_ms)
+        elapsed_ms = min(event.elapsed_ms, latest_sound_time() - self._session.started_at)
+        self._runs.now = Moment(self._session.started_at + elapsed_ms, elapsed_ms)
         if event.size:
             self._shell.size = Resize(*event.size).size
             self._runs.resize(self._shell.size)
@@ -149,7 +155,8 @@ class _LogWriter:
     def _start(self, start: Start) -> None:
         self._end(None)
         self._is_open, self._hidden = True, HIDDEN if start.command.startswith(" ") else ""
-        if start.command and self._keys.include(start.command):
+        # Asking moves it on, which is the stack's to do.
+        if start.command and copy(self._state.pasted_keys).include(start.command):
             self._hidden = IN_A_KEY
         self._runs.start(start, hidden=bool(self._hidden))
 

@@ -45,6 +45,11 @@ class Probe:
         return any(map(self.head.startswith, _SIGNATURES)) or text.count(b"\0") * 50 > len(text)
 
     @property
+    def has_only_cr(self) -> bool:
+        """Whether its lines end as on the old Mac OS."""
+        return b"\r" in self.head.strip() and b"\n" not in self.head
+
+    @property
     def is_listing(self) -> bool:
         """Numbered lines, as `history` prints them."""
         return bool(_LISTING.match(self.head))
@@ -81,6 +86,10 @@ class Probe:
             return "it is what `history` prints; import the shell's own file, which `mw import` lists"
         if _WHYLINE_MARKDOWN.search(self.head):
             return "it is Whyline's Markdown export; import its JSON export or its database"
+        if b'"session_id"' in self.head and b'"messages"' in self.head:
+            return "it is a conversation, which `mw chat import` takes"
+        if kind == "text" and self.has_only_cr:
+            return "its lines end with a bare CR; save it with LF or CRLF"
         if kind == "text":
             return "it is text, but no history, recording or export that mw knows; --format names one"
         advice = {"a compressed file": "; unpack it first", "UTF-16 text": "; save it as UTF-8", "empty": ""}

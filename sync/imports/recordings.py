@@ -21,23 +21,25 @@ from .job import DAMAGED, Format, Job
 from .probe import Probe
 
 _CAST_KEYS = [re.compile(key) for key in (rb'"version"\s*:\s*\d\s*[,}]', rb'"(?:width|cols)"\s*:\s*\d')]
-_CAST_EVENT = re.compile(rb'"stdout"\s*:\s*\[|\}\s*(?:#.*\s*)*(?:\[\s*[\d.e+-]+\s*,\s*"|\Z)')
+_CAST_EVENT = re.compile(rb'"stdout"\s*:\s*\[|\}\s*(?:#.*+\s*+)*+(?:\[\s*[\d.e+-]+\s*,\s*"|\Z)')
 _UNDATED_BYTES_COMPARED = 64 << 10
 
 
 def _is_cast(probe: Probe) -> bool:
     head = probe.head.strip()
-    header = head.partition(b"\n")[0] if b'"stdout"' not in head else head
+    is_one_document = b'"stdout"' in head
+    header = head if is_one_document else head.partition(b"\n")[0]
     return (
         head.startswith(b"{")
+        and (is_one_document or not probe.has_only_cr)
         and all(key.search(header) for key in _CAST_KEYS)
         and bool(_CAST_EVENT.search(head))
     )
 
 
 def _is_timing(probe: Probe) -> bool:
-    lines = probe.head.splitlines()[:20]
-    return bool(lines) and all(map(TIMING_LINE.fullmatch, lines))
+    lines = [line for line in probe.head.splitlines()[:20] if line.strip()]
+    return bool(lines) and not probe.has_only_cr and all(map(TIMING_LINE.fullmatch, lines))
 
 
 def _read_cast(probe: Probe, job: Job) -> None:

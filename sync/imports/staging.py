@@ -45,7 +45,7 @@ _INSERT = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NU
 _MOST_ENTRIES = 8000
 _MOST_UNTIMED_REMEMBERED = 1 << 20
 _DAY_MS = 86_400_000
-_CHANGES_DIRECTORY = re.compile(r"cd .*[;&|\n]").search
+_CHANGES_DIRECTORY = re.compile(r"(?s)(?>.*?cd ).*?[;&|\n]").match
 
 
 class Batch(msgspec.Struct):

@@ -27,6 +27,7 @@ def _shell_of(probe: Probe) -> str | None:
     if probe.is_binary or probe.is_directory or probe.is_listing:
         return None
     head, name = probe.head.lstrip(), os.path.basename(probe.path).lower()
+    head = head.replace(b"\r", b"\n") if probe.has_only_cr else head
     # A text about histories may quote a few such lines.
     for shell, stamp in _STAMPED.items():
         if stamp.match(head) or len(stamp.findall(head)) * 5 > head.count(b"\n") > 0:

@@ -1,0 +1,80 @@
+"""Inputs that fuzzing found. Those for `mw import` are in sync/test_import_variants.py."""
+
+import json
+from contextlib import closing
+
+import pytest
+from jsonl_engines import PI_HEADER, lines, pi, pi_calls, pi_result, place
+from memorywhale.chats import indexing
+from memorywhale.core.config import Capture, parse_config
+from memorywhale.hooks.integrations.own_files import read_skill
+from memorywhale.hooks.marks import MarkScanner
+from memorywhale.ingest import saving
+from memorywhale.ingest.exclusions import judge
+from memorywhale.store.database import Store
+from memorywhale.sync.changes import Batch, merge
+from memorywhale.sync.changes.records import Note
+from recorded import mw
+
+
+@pytest.mark.parametrize("noise", [b"50% done", b"%\xff\xfe", b"%"])
+def test_a_mark_that_another_program_printed_into_is_still_read(noise):
+    body = b"\x1f".join([b"C", b"1", b"0", b"", b"/a%20b", b"9" * 5000, b"ls " + noise])
+    mark, rest = MarkScanner("t").feed(b"\x1b]7770;t;%s\aoutput" % body)
+    assert (mark.cwd, mark.line, mark.history_number, rest) == (b"/a b", b"ls " + noise, None, b"output")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('machine =\xa0"a"\n', "no-break space"),
+        ("\r\nmachine = \u201ca\u201d\r\n", "left double quotation mark"),
+        ('machine = "a"\r[fixes]\r', "bare CR"),
+        ("machine = " + "[" * 2000, "nested too deeply"),
+    ],
+    ids=range(4),
+)
+def test_a_config_is_refused_with_its_cause(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_config(text)
+
+
+def test_a_skill_may_end_its_lines_with_cr(tmp_path):
+    (tmp_path / "SKILL.md").write_bytes(b"---\rname: mine\rdescription: Mine\r---\rDo it.\r")
+    assert read_skill(tmp_path / "SKILL.md") == ("mine", "---\nname: mine\ndescription: Mine\n---\nDo it.\n")
+
+
+def test_a_nul_in_a_directory_does_not_stop_a_transcript_from_being_read(direct):
+    calls = pi_calls("a", c=("bash", {"command": "cd ~x\0y && ls"}))
+    path = place(direct.home, "pi", lines(PI_HEADER, calls, pi_result("c", "out"), pi("b", "user", "next")))
+    with closing(Store(direct.data)) as store:
+        report = indexing.index(store, [("pi", str(path))])
+    assert (report.problems, report.added["turns"]) == ([], 2)
+
+
+def test_a_rule_holds_for_a_directory_of_any_length():
+    assert judge(Capture(paths={"/a": "off"}), "/a\0" * 200_000, far=True).mode == "off"
+
+
+@pytest.mark.parametrize("times", [b"%d\x1f" % 10**20, b"%d\x1f" % 10**15, b"1800000000\x1f%d" % 10**20])
+def test_an_impossible_time_costs_a_spool_only_that_record(direct, times):
+    records = (
+        b"C\x1f%s\x1f0\x1f\x1f/\x1f%s\x1e\n" % each
+        for each in ((times, b"bad"), (b"1800000000\x1f", b"good"))
+    )
+    direct.data.create()
+    direct.write(f"{direct.data.journal}/{'a' * 24}/spool", b"".join(records))
+    with closing(Store(direct.data)) as store:
+        assert not saving.save_all(store).failed
+        assert store.rows("SELECT command FROM runs") == [("good",)]
+
+
+def test_a_merged_decision_cannot_break_the_list(direct):
+    def note(uid, updated_at):
+        details = {"key": uid, "updated_at": updated_at, "source": "cli"}
+        usual = {"machine": "m", "author_kind": "human", "review": "approved", "status": "active"}
+        return Note(uid=uid, kind="decision", text=uid, details=details, created_at=1, **usual)
+
+    with closing(Store(direct.data)) as store:
+        merge(store, Batch([note("bare", 1), note("late", 10**18)]))
+    assert [each["key"] for each in json.loads(mw(direct, "why", "list", "--json").output)] == ["bare"]
