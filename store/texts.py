@@ -37,7 +37,9 @@ def packed(store: Store, text_id: int) -> bytes:
 
 def unpack(body: bytes) -> bytes:
     """SQLite does not notice damage inside a value, and one bad passage is no reason to give up the rest."""
+    if not hasattr(_of_thread, "decompressor"):
+        _of_thread.decompressor = zstandard.ZstdDecompressor()
     try:
-        return zstandard.decompress(body)
+        return _of_thread.decompressor.decompress(body)
     except (zstandard.ZstdError, MemoryError):
         return b"[DAMAGED: some output cannot be read]\n"

@@ -57,6 +57,9 @@ def _documents(store: Store, group: Group, repeat: bytes, words: str) -> Count:
             "SELECT DISTINCT memory_id FROM passage_index CROSS JOIN passages"
             f" ON passages.id = passage_index.rowid {memories.joined(part)} WHERE passage_index MATCH ?"
         )
-    expression = part.narrowed(any_of([repeat]), words)
+    expression = " AND ".join(filter(None, (any_of([repeat]), words)))
+    # The rows apply the scope too, and a few are read sooner than a range of days is opened.
+    if part.facets and store.row(f"SELECT 1 FROM passage_index(?) LIMIT 1 OFFSET {most}", any_of([repeat])):
+        expression = part.narrowed(expression)
     number = store.value(f"SELECT count(*) FROM ({sql} LIMIT {most})", *part.values, expression)
     return Count(number + group.unindexed, number == most)

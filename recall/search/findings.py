@@ -13,7 +13,7 @@ from .scoping import Part
 # After how many repeats the rest are left unread: where they are sure to match alike, where the words
 # were in the runs' main error, and where they were in another.
 _SURE_REPEATS, _LIKELY_REPEATS, _DOUBTFUL_REPEATS = 2, 4, 30
-_TURNS_COMPARED = 5
+_TURNS_COMPARED = 3
 
 
 class Group:

@@ -19,8 +19,9 @@ from .memories import Row
 from .scoping import Part, any_of, every_document
 from .terms import Term, all_of, phrase
 
-# After each page, the index is told to leave out what has been repeated often.
-_PAGE, _MOST_REPEATS = 24, 200
+# After so many documents in vain it pays to ask the index again, and have it leave out the repeats.
+_MOST_WASTED, _COST_OF_A_MISS = 120, 8
+_MOST_REPEATS = 200
 # The index ignores punctuation, so some of its candidates do not match.
 # So many are read in vain while nothing has been found, once something has, and once enough has.
 _MOST_MISSES = (30_000, 3000, 300)
@@ -39,6 +40,7 @@ class Gatherer:
         # Memories of many documents that were taken. Their other documents would crowd out older memories.
         self._long_ones: set[int] = set()
         self._indexed = [term for term in matcher.terms if term.is_indexed]
+        self._punctuated = [term for term in self._indexed if term.has_punctuation and matcher.needs_all]
 
     def gather(self, unindexed: dict[int, dict[Term, int]]) -> None:
         """`unindexed` is what `Unindexed.holding` returns."""
@@ -48,8 +50,11 @@ class Gatherer:
             for row in errors.newest_runs(self._store, self._part, matcher, self._room):
                 self._take_spread({row.memory_id: {}}, row)
         if not matcher.needs_all:
+            enough = len(self._findings.groups) + self._room
             for subset in islice(self._subsets(), _MOST_SUBSETS):
                 self._take_newest(all_of(subset), _SMALL_ROOM)
+                if len(self._findings.groups) >= enough:
+                    break
             return
         if any(term.frequency == 0 for term in self._indexed):
             return
@@ -74,43 +79,43 @@ class Gatherer:
     def _take_newest(self, expression: str, room: int = 0) -> bool:
         """Returns whether some were left unread."""
         expression = self._part.narrowed(expression) or every_document(self._store, self._part.source)
-        oldest = self._take_pages(expression, room or self._room)
+        oldest = self._take_documents(expression, room or self._room)
         if oldest is not None and not room:
             # Documents are in the order of their arrival, in which imported history comes after today's.
             source = self._part.source
             newest = self._store.value(f"SELECT max({source.created_at}) FROM {source.table}")
             if oldest < newest - 4 * _WEEK_MS:
                 this_week = any_of(facets.covering(newest - _WEEK_MS, newest))
-                self._take_pages(f"{expression} AND {this_week}", self._room)
+                self._take_documents(f"{expression} AND {this_week}", self._room)
         return oldest is not None
 
-    def _take_pages(self, expression: str, room: int) -> int | None:
+    def _take_documents(self, expression: str, room: int) -> int | None:
         """If some were left unread, returns the time of the oldest memory that was taken."""
         times: dict[Group, int] = {}
         left_out, below, repeats, misses = self._findings.left_out, 1 << 62, 0, 0
-        while repeats < _MOST_REPEATS + 4 * room and misses < self._patience():
+        while True:
             wanted = f"({expression}) NOT {any_of(left_out)}" if left_out else expression
-            if misses >= _PAGE and self._matcher.needs_all:
+            if misses and self._punctuated:
                 below, skipped = self._skip_misses(wanted, below, self._patience() - misses)
                 misses += skipped
-            page = self._page(wanted, below)
-            for below, its_facets, *columns in page:
-                if any(each in its_facets for each in left_out):
-                    continue
+            wasted = 0
+            for below, its_facets, *columns in self._documents(wanted, below):  # noqa: B020
                 row = Row(*columns)
-                group = self._findings.examine(self._part, self._matcher, row, [below])
-                if group is None:
-                    misses += 1
-                    continue
-                if facets.SPLIT in its_facets:
-                    self._long_ones.add(row.memory_id)
-                repeats += group in times
-                times.setdefault(group, row.created_at)
-                if len(times) >= room:
-                    return min(times.values())
-            if len(page) < _PAGE:
+                if row.memory_id in self._long_ones or any(map(its_facets.__contains__, left_out)):
+                    wasted += 1
+                elif group := self._findings.examine(self._part, self._matcher, row, [below]):
+                    if facets.SPLIT in its_facets:
+                        self._long_ones.add(row.memory_id)
+                    repeats += group in times
+                    times.setdefault(group, row.created_at)
+                else:
+                    misses, wasted = misses + 1, wasted + _COST_OF_A_MISS * bool(self._punctuated)
+                if len(times) >= room or repeats >= _MOST_REPEATS + 4 * room or misses >= self._patience():
+                    return min(times.values(), default=None)
+                if wasted >= _MOST_WASTED:
+                    break
+            else:
                 return None
-        return min(times.values(), default=None)
 
     def _patience(self) -> int:
         found = len(self._findings.groups)
@@ -130,18 +135,18 @@ class Gatherer:
         )
         for document_id, title, body, has_more in documents:
             plain = b"%s\n%s" % (title.encode(), styled.plain(texts.unpack(body)))
-            if has_more or all(term.may_be_in(plain) for term in self._indexed):
+            if has_more or all(term.may_be_in(plain) for term in self._punctuated):
                 break
             below, skipped = document_id, skipped + 1
         return below, skipped
 
-    def _page(self, expression: str, below: int) -> list[Any]:
+    def _documents(self, expression: str, below: int) -> Iterator[Any]:
         part, index = self._part, self._part.source.text_index
-        return self._store.rows(
+        return self._store.stream(
             f"SELECT passages.id, facets, {memories.columns(part.source)} FROM {index}"
             f" CROSS JOIN passages ON passages.id = {index}.rowid AND NOT memory_id {LISTED}"
             f" {memories.joined(part)}"
-            f" WHERE {index} MATCH ? AND {index}.rowid < ? ORDER BY {index}.rowid DESC LIMIT {_PAGE}",
+            f" WHERE {index} MATCH ? AND {index}.rowid < ? ORDER BY {index}.rowid DESC",
             *(listed(self._long_ones), *part.values, expression, below),
         )
 

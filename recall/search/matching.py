@@ -86,6 +86,8 @@ class Matcher:
             for place in islice(term.places(memory.body), _PLACES_COMPARED):
                 in_body.setdefault(term, place)
                 lines.setdefault(lowered.rfind("\n", 0, place.start), {}).setdefault(term, place)
+                if place.quality == 1 and not self.in_a_row:
+                    break
         # An error line outlives output that retention has dropped, and may be in a passage that was not read.
         in_errors = [found for error in memory.errors if (found := self._in_error(error)).places]
         in_errors.sort(key=lambda found: -found.worth)

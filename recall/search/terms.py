@@ -74,7 +74,7 @@ class Term:
         self.weight, self.frequency = 1.0, 0.0
         first, *rest = self.text.split()
         self._rest = re.compile("".join(rf"\s+{re.escape(word)}" for word in rest)) if rest else None
-        self._first = first
+        self._first, self.has_punctuation = first, not first.isalnum()
 
     @property
     def expression(self) -> str:

@@ -17,8 +17,8 @@ _SAMPLE = 100
 _FILLER_WEIGHT = 0.15
 _INFLECTED, _BEGUN, _MISSPELT = 0.9, 0.8, 0.8
 _SHORTEST_PREFIX, _MOST_COMPLETIONS = 3, 16
-# So many words were pasted or written out, and not cut short.
-_SENTENCE_TERMS = 5
+# Among so many words, one that is common as it stands was hardly cut short.
+_SENTENCE_TERMS = 3
 _SHORTEST_MISSPELT, _LONGEST_MISSPELT = 4, 32
 # Looking for a word's misspellings takes about a hundred steps through the index.
 _MOST_CORRECTED, _RARE = 3, 3

@@ -12,7 +12,7 @@ from .findings import Findings, Group
 from .gathering import Gatherer
 from .matching import Matcher
 from .query import Query
-from .scoping import Part, parts_of
+from .scoping import Part, part_of, parts_of
 from .terms import Term
 from .unindexed import Unindexed
 
@@ -25,13 +25,17 @@ _FUSION = 5
 
 
 def by_words(store: Store, asked: Query, zone: tzinfo | None, *, may_loosen: bool) -> list[Group]:
-    terms, parts = asked.terms, parts_of(store, asked.scope)
+    terms, parts, room = asked.terms, parts_of(store, asked.scope), max(asked.limit, _RANKED)
     findings, unindexed = Findings(store), Unindexed(store)
 
     def gather(matcher: Matcher, parts: list[Part]) -> list[Group]:
         held = unindexed.holding(terms)
         for part in () if _has_lost_name(terms, held) else parts:
-            Gatherer(store, findings, part, matcher, max(asked.limit, _RANKED)).gather(held)
+            if part.source is TURNS and not terms and len(findings.groups) >= room:
+                # A filter alone lists the newest, and passing over a conversation's turns takes long.
+                times = sorted(group.best.memory.row.created_at for group in findings.groups.values())
+                part = part_of(store, TURNS, replace(asked.scope, after=times[-room]))
+            Gatherer(store, findings, part, matcher, room).gather(held)
         return list(findings.groups.values())
 
     def loosely(parts: list[Part]) -> list[Group]:
