@@ -141,6 +141,9 @@ class LiveRun:
     def finish(self, **outcome: Any) -> None:
         """`outcome` holds columns of `runs`."""
         for stream in self._streams.values():
+            if outcome.get("status") == "interrupted":
+                stream.flush()
+                stream.screen.cut_short()
             stream.flush(last=True)
             stream.output.finish()
         self._store.execute("DELETE FROM live_streams WHERE run_id = ?", self.id)

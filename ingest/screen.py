@@ -22,6 +22,7 @@ _ANCHOR = "\U0010fff1".encode()
 _TAB = "\U0010fff2".encode()
 _PLAIN_PEN = b"\x1b[0m\x1b(B\x0f\x1b[4l\x1b[?6l"
 
+_HALF_A_URL_PASSWORD = re.compile(rb"(://[^/:]*:)(?!\d+\Z)[^/@]+\Z")
 _CLEAR = re.compile(rb"\x1b(?:\[[23]J|c|\[H\x1b\[0?J)")
 _FULL_SCREEN = re.compile(rb"\x1b\[(?:\?(?:1049|1047|47)h|H(?!\x1b\[[023]?J))")
 _ERASE = re.compile(rb"\x1b\[[0-9?]*[JKLMPX]")
@@ -90,6 +91,10 @@ class Screen:
         left_out = len(styled.plain(self.carry.word))
         self.carry.word = self.carry.unfinished = b""
         return self._draw(b"", final=True), left_out
+
+    def cut_short(self) -> None:
+        """Nothing more will come, and a URL's password is known only by the `@` after it."""
+        self.carry.word = _HALF_A_URL_PASSWORD.sub(rb"\1[REDACTED]", self.carry.word)
 
     @property
     def live_text(self) -> bytes:

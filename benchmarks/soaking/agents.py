@@ -163,7 +163,7 @@ class Agent:
         lines, code = chance.choice([1, 5, 20, 60, 300]), int(bool(error))
         output = "".join(f"{name} {n} open {chance.choice(ENDINGS)} ={n}.\n" for n in range(lines))
         output += error
-        call = (f"call_{self._new_id()}", {"command": f"{before}spew --name={name} {lines}"})
+        call = (f"call_{self._new_id()}", {"command": f"{before}RUN={name} spew"})
         self._write(session.calls(*call))
         steps = [lambda: self._write(session.gets(*call, output, code))]
         steps += [lambda: self._deliver(session.payload(*call, output, code))] * chance.choice([1] * 9 + [2])

@@ -12,7 +12,7 @@ import zmq
 
 from .world import SECRET
 
-_NAME = re.compile(r"\bspew --name=([ta]\d+c\d+)")
+_NAME = re.compile(r"\bRUN=([ta]\d+c\d+)")
 _LINE = re.compile(r"(?m)^([ta]\d+c\d+) (\d+) (?:open|hidden) .* =\2\.$")
 # What the log says after a kill.
 _EXPECTED_IN_LOG = re.compile(

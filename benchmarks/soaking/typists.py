@@ -15,16 +15,16 @@ from .world import ENDINGS, SECRET
 SHELLS = ["bash", "zsh", "fish"]
 # These terminals are never killed, so that a leak in a recorder would show.
 SPARED = 6
-# `spew --name=NAME LINES PAUSE [NEEDED FILE]` prints numbered lines, and then fails if the file is missing.
+# `RUN=NAME spew LINES PAUSE [NEEDED FILE]` prints numbered lines, and then fails if the file is missing.
 SPEW = f"""#!/bin/sh
-awk -v name="${{1#--name=}}" -v lines="$2" -v pause="$3" -v place="${{PLACE:-open}}" 'BEGIN {{
+awk -v name="$RUN" -v lines="$1" -v pause="$2" -v place="${{PLACE:-open}}" 'BEGIN {{
     count = split("{"|".join(ENDINGS)}", endings, "|")
     for (n = 0; n < lines; n++) {{
         printf "%s %d \\033[32m%s\\033[0m %s =%d.\\n", name, n, place, endings[(n * 7 + lines) % count + 1], n
         if (pause && n % 10 == 9) {{ fflush(); system("sleep " pause) }}
     }}
 }}'
-[ -z "$4" ] || [ -e "$4" ] || {{ echo "cat: $4: No such file or directory"; exit 1; }}
+[ -z "$3" ] || [ -e "$3" ] || {{ echo "cat: $3: No such file or directory"; exit 1; }}
 """
 FISH_CONFIG = f"""set fish_greeting; set -g fish_features no-query-term
 function fish_prompt; printf '{PROMPT.decode()}'; end
@@ -111,13 +111,13 @@ class Typist:
             self._type(f"touch {needed}")
             self._spew(3, needed=needed, status=0)
         else:
-            self._spew(chance.randrange(1, 40), before=f"env API_TOKEN={SECRET} " * (luck > 0.9))
+            self._spew(chance.randrange(1, 40), before=f"API_TOKEN={SECRET} " * (luck > 0.9))
 
     def _spew(self, lines, pause=0, needed="", status=0, before=""):
         name = f"t{self._number}c{len(self.commands)}"
         command = self.commands[name] = Command(None)
         began = time.monotonic()
-        self._type(f"{before}spew --name={name} {lines} {pause} {needed}".rstrip(), b"=%d." % (lines - 1))
+        self._type(f"env {before}RUN={name} spew {lines} {pause} {needed}".rstrip(), b"=%d." % (lines - 1))
         if self.struck_at < began - 5:
             command.status = status
             if len(command.shown) != lines:

@@ -1,5 +1,6 @@
 """What must outlive a killed relay or a lost store: which shell is typed in, and whether it is private."""
 
+import json
 import os
 
 import pytest
@@ -9,6 +10,7 @@ from memorywhale.recorder.progress import Progress
 from memorywhale.recorder.tap import Tap
 from memorywhale.recorder.writer import JournalWriter
 from memorywhale.store.database import Store
+from recorded import mw
 
 OUTER, INNER = "100.1", "200.2"
 
@@ -106,3 +108,15 @@ def test_a_bare_exit_does_not_inherit_a_failure(desk):
     for line in ("false", "exit ", "logout", "exit 1"):
         desk.run(OUTER, line, status=1)
     assert desk.runs("exit_code") == [(1,), (0,), (0,), (1,)]
+
+
+@pytest.mark.parametrize(
+    ("last_word", "stored"),
+    [("https://me:Zq7half", "https://me:[REDACTED]"), ("http://localhost:8080", "http://localhost:8080")],
+)
+def test_a_kill_in_the_middle_of_a_url_leaves_no_half_password(desk, last_word, stored):
+    desk.start(OUTER, "make")
+    desk.tap.feed(f"fetching {last_word}".encode())
+    desk.writer.release()
+    assert desk.runs("status") == [("interrupted",)]
+    assert json.loads(mw(desk.box, "show", "c:1", "--json").output)["output"] == f"fetching {stored}"
