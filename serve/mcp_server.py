@@ -70,7 +70,7 @@ def serve_stdio(server: Server) -> None:
                     await anyio.sleep(0.005)
 
     async def pass_replies(replies: Any, outgoing: Any) -> None:
-        async with outgoing:
+        async with outgoing, replies:
             async for item in replies:
                 await outgoing.send(item)
                 unanswered.discard(getattr(item.message, "id", None))
@@ -80,7 +80,7 @@ def serve_stdio(server: Server) -> None:
         async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as tasks:
             tasks.start_soon(pass_requests, incoming, requests[0])
             tasks.start_soon(pass_replies, replies[1], outgoing)
-            async with replies[0]:
+            async with replies[0], requests[1]:
                 await server.run(requests[1], replies[0], server.create_initialization_options())
 
     anyio.run(serve)

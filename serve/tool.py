@@ -1,6 +1,7 @@
 """What a tool is, apart from any transport: typed arguments in, text out."""
 
 import inspect
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, get_type_hints
@@ -64,6 +65,11 @@ class Tool(NamedTuple):
     @property
     def _arguments(self) -> type[Arguments]:
         return get_type_hints(self.run)["arguments"]
+
+
+def directory(given: str, origin: Origin) -> str:
+    """An argument as an absolute path, or "" if there is none."""
+    return given and os.path.normpath(os.path.join(origin.cwd or "/", os.path.expanduser(given)))
 
 
 def _wanted(schema: dict[str, Any]) -> str:

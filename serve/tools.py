@@ -4,6 +4,7 @@ from typing import Annotated
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import asdict
 
 from ..core.errors import UsageError
 from ..knowledge.remembering import Origin, add_note
@@ -15,8 +16,9 @@ from ..recall.search.query import Query, parse
 from ..recall.search.records import Content, Method, Mode, Ranking
 from ..recall.totals import totals
 from ..store.database import Store
-from . import chat_tools
-from .tool import Arguments, Tool
+from ..sync.ssh.searching import Search
+from . import chat_tools, elsewhere
+from .tool import Arguments, Tool, directory
 
 # Codex shows its default model only the first line.
 INSTRUCTIONS = """\
@@ -58,8 +60,11 @@ class SearchMemory(Arguments):
         ),
     ]
     project: _Project = ""
-    machine: _Machine = ""
+    machine: Annotated[
+        str, Meta(description="Only this machine; or `all`, to ask the user's other machines too.")
+    ] = ""
     agent: _Agent = ""
+    cwd: Annotated[str, Meta(description="Only in or below this directory.")] = ""
     explain: Annotated[bool, Meta(description="Show the signals behind each score.")] = False
     mode: (
         Annotated[Mode, Meta(description="Only: all but notes; notes; notes with a fix; failed commands.")]
@@ -74,20 +79,19 @@ class SearchMemory(Arguments):
     use_feedback: Annotated[bool, Meta(description="Reorder the hits by the user's feedback.")] = False
 
 
-def search_memory(store: Store, arguments: SearchMemory, _: Origin) -> str:
+def search_memory(store: Store, arguments: SearchMemory, origin: Origin) -> str:
     """Search past commands, output, lessons and conversations. read_output takes the id of a hit."""
     scope = Scope(
         project=failures.project_name(arguments.project) or None,
-        machine=arguments.machine or None,
+        cwd=directory(arguments.cwd, origin) or None,
         agents=(arguments.agent,) if arguments.agent else (),
         mode=arguments.mode or None,
         sources=sources_of(arguments.content or None),
     )
     if parse(arguments.query, Query([], scope, _MOST_HITS, "default"), None).limit > _MOST_HITS:
         raise UsageError(f"limit: can be at most {_MOST_HITS} here; narrow the search instead")
-    found = search(
-        store,
-        arguments.query,
+    asked = Search(
+        query=arguments.query,
         limit=_MOST_HITS,
         scope=scope,
         method=arguments.match,
@@ -95,7 +99,10 @@ def search_memory(store: Store, arguments: SearchMemory, _: Origin) -> str:
         use_feedback=arguments.use_feedback,
         explain=arguments.explain,
     )
-    return hits.hits_digest(store, found, budget=_BUDGET * (1 + 2 * arguments.explain)).text
+    budget = _BUDGET * (1 + 2 * arguments.explain)
+    if arguments.machine:
+        return elsewhere.search(store, arguments.machine.strip(), asked, budget)
+    return hits.hits_digest(store, search(store, **asdict(asked)), budget=budget).text
 
 
 class GetContext(Arguments):
@@ -141,7 +148,9 @@ def stats(store: Store, arguments: Arguments, _: Origin) -> str:
 
 
 class ReadOutput(Arguments):
-    id: Annotated[str, Meta(description="A command (c:12), a session (s:3) or a note (n:5).")] = ""
+    id: Annotated[
+        str, Meta(description="A command (c:12, c:9@box), a session (s:3) or a note (n:5).")
+    ] = ""
     from_line: (
         Annotated[int, Meta(ge=1, le=1 << 40, description="Start here. Left out, the last lines are read.")]
         | UnsetType
@@ -160,6 +169,8 @@ def read_output(store: Store, arguments: ReadOutput, _: Origin) -> str:
     With no arguments, shows the commands that are running now and the latest that ended, with their last
     lines. Each answer gives a cursor for reading on, or for seeing only what is new.
     """
+    if (answer := elsewhere.read(store, "read_output", arguments)) is not None:
+        return answer
     page = reading.read(
         store,
         arguments.id,

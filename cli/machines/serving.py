@@ -71,6 +71,12 @@ def _answer(call: _PeerCall, wire: Wire, kind: str, body: msgspec.Raw, run: _Dis
         status = run(call, arguments)
         call.flush()
         wire.send("status", status)
+    elif kind == "tool":
+        from ...serve import elsewhere, tools
+
+        wire.send(
+            "text", elsewhere.answer(call.current_store(), tools.TOOLS, *decoded(body, tuple[str, dict]))
+        )
     elif kind in ("push", "pull"):
         from ...sync.ssh import exchange
 

@@ -1,5 +1,8 @@
 """A search's hits as a digest."""
 
+from collections.abc import Mapping
+
+from ...core.wording import harmless
 from ...store.database import Store
 from ..history import far_machine
 from ..search import Hit
@@ -10,8 +13,13 @@ MORE = "`read_output` takes an id, and reads the whole of one."
 _LONGEST_COMMAND = 300
 
 
-def hits_digest(store: Store, hits: list[Hit], *, budget: int) -> Digest:
-    """When not all fits, every hit keeps its command and snippet before any keeps its directory."""
+def hits_digest(
+    store: Store, hits: list[Hit], *, budget: int, machines: Mapping[str, str] | None = None
+) -> Digest:
+    """When not all fits, every hit keeps its command and snippet before any keeps its directory.
+
+    `machines` says where each hit was recorded that is in another machine's store, by its `ref`.
+    """
     draft = Draft(store.data, budget)
     for order, hit in enumerate(hits):
         section, rank = draft.section(_heading(hit), hit.ref), order / 8
@@ -20,7 +28,8 @@ def hits_digest(store: Store, hits: list[Hit], *, budget: int) -> Digest:
             section, "command", command[:_LONGEST_COMMAND] + "…" * (len(command) > _LONGEST_COMMAND), rank
         )
         draft.quote(section, "directory", hit.cwd, rank + 3)
-        draft.quote(section, "from another machine", far_machine(store, hit.id), rank + 1)
+        machine = machines[hit.ref] if machines and hit.ref in machines else far_machine(store, hit.id)
+        draft.quote(section, "from another machine", machine, rank + 1)
         draft.quote(section, "agent", None if hit.agent == "terminal" else hit.agent, rank + 3)
         draft.quote(section, "conversation", hit.conversation, rank + 1)
         draft.quote(section, "text", None if hit.snippet == hit.command else hit.snippet, rank)
@@ -44,4 +53,5 @@ def _heading(hit: Hit) -> str:
         facts.append(hit.role)
     if hit.count > 1:
         facts.append(f"{hit.count}{'+' * hit.count_is_partial} times")
-    return ", ".join(facts)
+    # Another machine's words must not start a line.
+    return harmless(", ".join(facts))
