@@ -185,19 +185,21 @@ def show_memory(call: Call, store: "Store", ref: Ref, as_json: bool) -> None:
 
 
 def _import(call: Call, path: str, as_json: bool) -> None:
-    from ..chats.given import import_session
+    from ..knowledge.assets.conversations import import_conversation
 
     try:
         with click.open_file(path, "rb") as file:
             content = file.read(_LARGEST_FILE + 1)
         if len(content) > _LARGEST_FILE:
             raise MwError(f"it is larger than {_LARGEST_FILE >> 20} MB")
-        done = import_session(call.current_store(), content, call.caller.cwd)
+        done = import_conversation(call.current_store(), content, call.caller.cwd)
     except (OSError, MwError) as error:
         raise MwError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     if as_json:
         return call.print_json(done)
     call.print(f"imported {counted(done.turns, 'new turn')} of {harmless(done.id)}")
+    if done.asset_id:
+        call.print(f"registered the asset {done.asset_id}; `mw asset govern` decides which agents get it")
     for name, number in done.counts.items():
         call.print(f"{number:>9}  {name}")
     return None

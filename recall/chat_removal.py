@@ -71,6 +71,16 @@ class ChatRemoval:
         return [row for (row,) in self._store.rows(sql, str(list(given)))] if given else []
 
 
+def assets_of(store: Store, conversation_ids: Collection[int]) -> set[int]:
+    """The notes that are versions of these conversations' entries in the catalogue."""
+    sql = (
+        "SELECT id FROM notes INDEXED BY asset_versions WHERE kind IN ('skill', 'asset') AND owner IS NULL"
+        " AND details ->> 'content_ref' IN"
+        f" (SELECT 'chat:' || engine || '/' || native_id FROM conversations WHERE id {_LISTED})"
+    )
+    return {row for (row,) in store.rows(sql, str(list(conversation_ids)))} if conversation_ids else set()
+
+
 def erase_chats(
     store: Store, conversation_ids: list[int], turn_ids: list[int], document_ids: list[int]
 ) -> list[str]:

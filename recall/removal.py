@@ -12,7 +12,7 @@ from ..ipc.journal import SEGMENT_DONE, journal_of
 from ..store import deletion, history_marks, passages, screenshots
 from ..store.database import LISTED, Store, listed
 from . import history
-from .chat_removal import ChatRemoval
+from .chat_removal import ChatRemoval, assets_of
 
 
 def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()) -> None:
@@ -22,7 +22,7 @@ def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()
         for ref in refs:
             _require(store, ref)
             rows[ref.source].add(ref.row)
-        rows["note"] = with_earlier_versions(store, rows["note"])
+        rows["note"] = with_earlier_versions(store, rows["note"]) | assets_of(store, conversation_ids)
         chats = ChatRemoval(store, conversation_ids, rows["conversation"], rows["document"])
         run_ids = _runs_within(
             store, rows["command"] | chats.run_ids | _typed_lines(store, rows["note"]), rows["session"]

@@ -43,8 +43,7 @@ def register(
         checked, project = _checked(fresh), _project(store, writer, origin)
         name = writer.text(checked.name, "name")
         asset_id = checked.asset_id.strip() or catalogue.default_id(project, checked.type, name)
-        if not _ID.fullmatch(asset_id) or writer.text(asset_id, "the id") != asset_id:
-            raise UsageError("the id takes up to 100 letters, digits and . : / _ -, with no n: and no secret")
+        require_proper_id(writer, asset_id)
         old = catalogue.with_id(store, asset_id)
         if old and old.project not in (None, project):
             raise MwError(f"the id {asset_id} belongs to project {old.project}; choose another")
@@ -52,15 +51,30 @@ def register(
         return _write(store, writer, origin, old, _with_bindings(old, changes, agents, binding), zone)
 
 
+def require_proper_id(writer: Writer, asset_id: str) -> None:
+    if not _ID.fullmatch(asset_id) or writer.text(asset_id, "the id") != asset_id:
+        raise UsageError("the id takes up to 100 letters, digits and . : / _ -, with no n: and no secret")
+
+
 def register_candidate(
-    store: Store, origin: Origin, *, asset_type: str, name: str, description: str, content_ref: str
+    store: Store,
+    origin: Origin,
+    *,
+    asset_type: str,
+    name: str,
+    description: str,
+    content_ref: str,
+    wishes: Mapping[str, str] | None = None,
 ) -> Asset:
-    """For an imported conversation or a code graph. It waits for review, and a repeat changes nothing."""
+    """For an imported conversation or a code graph. It waits for review, and a repeat changes nothing.
+
+    `wishes` take the place of the usual fields.
+    """
     asset_id = catalogue.default_id(None, asset_type, content_ref)
     given = {"asset_id": asset_id, "type": asset_type, "name": name, "description": description}
     given |= {"content_ref": content_ref, "owner_id": "mw", "source_type": "import"}
-    given |= {"status": "candidate", "visibility": "project"}
-    return catalogue.with_id(store, asset_id) or register(store, given, origin)
+    given |= {"status": "candidate", "visibility": "project", **(wishes or {})}
+    return catalogue.with_id(store, given["asset_id"]) or register(store, given, origin)
 
 
 def govern(
