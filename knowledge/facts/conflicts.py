@@ -35,24 +35,28 @@ def topic_key(world: str, user: str | None, topic: str) -> int:
 def reconcile(store: Store, writer: Writer, note_id: int, *, is_merged: bool = False) -> None:
     """Call this when a fact is approved. Until then it displaces nothing, and nor does a doubtful one.
 
-    One that `is_merged` has met those of its own machine already, and need not be the latest news.
+    One that `is_merged` need not be the latest news. It has met those of its own machine already, and all
+    that came of that travels, except the flags.
     """
     (new,) = _rows(store, "WHERE id = ?", note_id)
     claim = new.details.claim
     if not claim or new.status != "active" or new.details.confidence < LEAST_CONFIDENCE:
         return
     rivals = []
-    for other, its_claim in _neighbours(store, new, new.details.topic, is_merged):
+    for other, its_claim in _neighbours(store, new, new.details.topic):
         if claims.conflict(claim, its_claim):
             rivals.append(other)
+        elif is_merged and other.machine == new.machine:
+            continue
         elif claims.agree(claim, its_claim) and new.details.external != other.details.external:
             evidence, belief = (new, other) if new.details.external else (other, new)
             links.add_link(store, writer, Ref("note", evidence.id), Ref("note", belief.id), links.GROUNDS)
     for name in claims.passed_over(claim):
         topic = topic_key(new.details.world, new.details.user, name)
-        others = _neighbours(store, new, topic, is_merged)
-        rivals += (other for other, its in others if claims.outranks(claim, its))
+        rivals += (other for other, its in _neighbours(store, new, topic) if claims.outranks(claim, its))
     if is_merged:
+        _flag_again(store, writer.now, new, [each for each in rivals if each.machine == new.machine])
+        rivals = [each for each in rivals if each.machine != new.machine]
         # As if they had been told in the order of their times, so that every store decides alike.
         for newer in (each for each in rivals if each.recorded_at > new.recorded_at):
             if newer.details.replaces is not None:
@@ -80,9 +84,14 @@ def _settle(store: Store, now: int, new: _Row, rivals: list[_Row]) -> None:
         contradictions.flag_values(store, Ref("note", old.id), Ref("note", new.id))
 
 
-def _neighbours(
-    store: Store, new: _Row, topic: int | None, is_merged: bool
-) -> Iterator[tuple[_Row, claims.Claim]]:
+def _flag_again(store: Store, now: int, new: _Row, rivals: list[_Row]) -> None:
+    for other in [each for each in rivals if each.status == "active"][-_MOST_FLAGS:]:
+        first, second = sorted((other, new), key=lambda each: (each.recorded_at, each.id))
+        if second.details.replaces is False and first.start <= second.start and now < min(new.end, other.end):
+            contradictions.flag_values(store, Ref("note", first.id), Ref("note", second.id))
+
+
+def _neighbours(store: Store, new: _Row, topic: int | None) -> Iterator[tuple[_Row, claims.Claim]]:
     """The approved facts of a topic whose periods overlap that of the new one, oldest first."""
     for row in _rows(
         store,
@@ -90,8 +99,6 @@ def _neighbours(
         f" AND review = 'approved' AND max(valid_from, ?) < min(coalesce(valid_to, {_NEVER}), ?) ORDER BY id",
         *(topic, new.id, new.start, new.end),
     ):
-        if is_merged and row.machine == new.machine:
-            continue
         if row.details.claim and row.details.confidence >= LEAST_CONFIDENCE:
             yield row, row.details.claim
 

@@ -16,6 +16,7 @@ from .reading import RUNS, has_expired, read
 from .records import NO_OUTPUT, Conversation, Note, Run, Session, Turn, Usage, kind_of
 from .report import Report
 from .tables import ENDS, NAMED, Table
+from .twins import known_in_full
 
 _MASK = REDACTED.decode()
 _EXPIRED = "SELECT 1 FROM passages WHERE memory_id = ? AND size = 0 AND position > 0"
@@ -52,10 +53,15 @@ class Admission:
         """`ours` are the uids of the records that forgetting has changed on their way in."""
         store, table = self._store, self._table
         rows = read(store, table, [row_id for row_id, _ in self._local.values()], text=False)
+        new = [record for record in self._records if record.uid not in self._local]
+        twins = known_in_full(store, new) if table.shape is Run else ()
         for record in self._records:
             row_id = self._local.get(record.uid, (None,))[0]
             if reason := self._refusal(record, row_id and rows[row_id]):
                 self._report.count("skipped", reason)
+                continue
+            if record.uid in twins:
+                self._report.count("known", kind_of(record))
                 continue
             record = self._without_the_gone(record)
             kept = self._joined(row_id, rows[row_id], record) if row_id else record

@@ -17,6 +17,7 @@ from .placing import Placed
 from .records import Conversation, Feedback, Link, Note, Run, Tombstone, Turn, Usage, kind_of
 from .report import NOT_THEIRS, Report
 from .tables import ENDS, NAMED, TABLES, Table
+from .twins import absorb_bare
 
 # Row ids follow these, since the order of ids counts as the order of events here and there.
 _ORDER = ("position", "started_at", "created_at")
@@ -49,6 +50,7 @@ class Application:
         self._learn(placed.get(Run, {}), placed.get(Note, {}))
         # Last, since a run is indexed with its errors.
         placing.index_small(self._store, placed.get(Run, {}))
+        absorb_bare(self._store, placed.get(Run, {}).values())
 
     def _bury(self, graves: list[tuple[str, str | None]], *, as_sent: bool) -> None:
         by_owner, known = defaultdict(list), self.graves.among([uid for uid, _ in graves])

@@ -1,23 +1,15 @@
 """A command that comes with its output, and that a shell's history has told of before."""
 
-from ...core.ids import Ref
 from ...ingest.attempts import failures
-from ...store import deletion, passages
 from ...store.database import Store
 from ...store.history_marks import HISTORY, UID, digest
+from ..changes.twins import erase_bare, is_referred_to
 
 # A shell's file has whole seconds, and one clock may be read just before a second turns.
 _IN_A_HISTORY = f"""
     SELECT id FROM runs INDEXED BY runs_by_start WHERE started_at BETWEEN ?1 / 1000 * 1000 - 1000
     AND ?1 / 1000 * 1000 + 1999 AND command = ?2 AND capture_kind = '{HISTORY}'
     AND coalesce(cwd = ?3, 1) ORDER BY abs(started_at / 1000 - ?1 / 1000)
-"""
-_IS_REFERRED_TO = """
-    SELECT 1 FROM notes WHERE run_id = ?1 UNION ALL SELECT 1 FROM case_runs WHERE run_id = ?1
-    UNION ALL SELECT 1 FROM recipe_runs WHERE run_id = ?1
-    UNION ALL SELECT 1 FROM feedback WHERE memory_id = ?2
-    UNION ALL SELECT 1 FROM links WHERE from_id = ?2 OR to_id = ?2
-    UNION ALL SELECT 1 FROM contradictions WHERE left_id = ?2 OR right_id = ?2
 """
 
 
@@ -36,12 +28,11 @@ def was_removed(store: Store, command: str, started_at: int) -> bool:
 def absorb_bare_twin(store: Store, run_id: int) -> None:
     """For a recording's run that has just been stored. atuin knows more of how and where it ran."""
     twins = bare_twins(store, *store.row("SELECT command, started_at FROM runs WHERE id = ?", run_id))
-    if not twins or store.row(_IS_REFERRED_TO, twins[0], memory_id := Ref("command", twins[0]).memory_id):
+    if not twins or is_referred_to(store, twins[0]):
         return
     names = "exit_code", "cwd", "project", "repository_id"
     known = store.row(f"SELECT {', '.join(names)} FROM runs WHERE id = ?", twins[0])
     if told := {name: value for name, value in zip(names, known, strict=True) if value is not None}:
         store.update("runs", run_id, **told)
         failures.examine_past(store, {run_id: None})
-    passages.erase(store, [memory_id])
-    deletion.delete_run_rows(store, twins[:1])
+    erase_bare(store, twins[:1])
