@@ -90,20 +90,23 @@ def insert_note(
     **columns: Any,
 ) -> int:
     """The text has been through `writer.text`. `columns` take the place of the usual values."""
-    require_short(msgspec.json.encode(details), "the details")
+    require_short(encoded := msgspec.json.encode(details or {}), "the details")
+    writer.foresee(texts := texts_in(details))
+    if any(writer.text(each, "a detail") != each for each in texts):
+        encoded = msgspec.json.encode(_redacted(writer, details))
     usual = {
         "kind": kind,
         "text": text,
-        "details": msgspec.json.encode(_redacted(writer, details or {})).decode(),
+        "details": encoded.decode(),
         "author_kind": "human" if origin.agent is None else "agent",
         "author_name": writer.text(origin.agent or "", "the agent's name") or None,
         "review": "pending" if needs_review(store, origin) else "approved",
         "status": "active",
         "valid_from": writer.now,
     }
-    note_id = writer.insert("notes", **usual | _place(store, writer, text, origin, failed) | columns)
-    passages.add(store, Ref("note", note_id).memory_id, text.encode())
-    return note_id
+    is_from_nowhere = not (origin.cwd or origin.session or failed)
+    place = {"project": project_in(text)} if is_from_nowhere else _place(store, writer, text, origin, failed)
+    return writer.add_note(usual | place | columns)
 
 
 def project_of(store: Store, origin: Origin) -> str | None:
@@ -147,6 +150,19 @@ def _place(store: Store, writer: Writer, text: str, origin: Origin, failed: Run 
         project = redacted(project_of(store, origin) or "") or None
     place = {"cwd": cwd, "project": project_in(text) or project, "repository": repository}
     return place | {"run_id": run_id, "session_id": session_id}
+
+
+def texts_in(value: Any) -> list[str]:
+    """At any depth, without the keys."""
+    found, values = [], [value]
+    for each in values:
+        if isinstance(each, str):
+            found.append(each)
+        elif isinstance(each, (list, tuple)):
+            values += each
+        elif each and not isinstance(each, int) and isinstance(each, Mapping):
+            values += each.values()
+    return found
 
 
 def _redacted(writer: Writer, value: Any) -> Any:

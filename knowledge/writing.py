@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,14 +10,17 @@ import msgspec
 
 from ..core import styled
 from ..core.errors import MwError, UsageError
+from ..core.ids import Ref
 from ..core.settings import FIELD_BYTES, CaptureSettings
 from ..core.uids import new_uid
 from ..ingest.events import Settings
 from ..ingest.policy import Policy
+from ..store import passages
 from ..store.database import Store
 
 # One passage of the index.
 LONGEST_TEXT = 32 << 10
+_LONGEST_FORESEEN = LONGEST_TEXT // 4
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
 
 
@@ -47,10 +50,26 @@ class Writer:
             raise UsageError(f"{name} is empty")
         return self._cleaned[text]
 
+    def foresee(self, texts: Iterable[str]) -> None:
+        """One pass clears those that `text` would leave as they are, which is quicker than one for each."""
+        plain = [
+            text
+            for text in texts
+            if text not in self._cleaned and len(text) < _LONGEST_FORESEEN and text.isprintable()
+        ]
+        if len(plain) > 1:
+            suspects = self.policy.suspects(plain := [*map(str.strip, plain)])
+            self._cleaned |= {text: text for at, text in enumerate(plain) if at not in suspects}
+
     def insert(self, table: str, **columns: Any) -> int:
         """Add a row that can travel."""
         origin = {"uid": new_uid(), "machine": self.policy.machine, "change": self._store.next_change()}
         return self._store.insert(table, origin | {"created_at": self.now} | columns)
+
+    def add_note(self, columns: dict[str, Any]) -> int:
+        note_id = self.insert("notes", **columns)
+        passages.add(self._store, Ref("note", note_id).memory_id, columns["text"].encode())
+        return note_id
 
 
 @contextmanager

@@ -10,6 +10,8 @@ from msgspec.structs import asdict, replace
 
 from ...core.errors import MwError, describe
 from ...core.records import moment
+from ...sources.damage import decoded
+from ...sources.records import Tally
 from ...store.database import Store
 from ..notes import Note
 from ..remembering import Origin, writing_notes
@@ -161,8 +163,8 @@ def _exported(note: Note) -> dict[str, Any]:
 def _items(text: str) -> list[Any]:
     """An envelope, a bare array or one record."""
     try:
-        found = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError) as error:
+        found: Any = decoded(text.encode(errors="replace"), object, Tally())
+    except (ValueError, RecursionError) as error:
         raise MwError(f"{error}; only a JSON export can be imported") from error
     if isinstance(found, dict) and "memories" in found:
         if found.get("schemaVersion", 1) not in (1, "1"):

@@ -12,7 +12,6 @@ from ...core.filesystems import require_room
 from ...core.settings import CaptureSettings
 from ...ingest.events import Settings
 from ...ingest.policy import Policy
-from ...ingest.recording import is_known
 from ...store.database import Store
 from .probe import Probe
 
@@ -27,6 +26,9 @@ DAMAGED = "damaged"
 EXCLUDED = "excluded by the capture rules"
 HIDDEN = "typed with a leading space"
 REMOVED = "removed here earlier"
+
+_HOLDS = "EXISTS (SELECT 1 FROM {} WHERE uid = ?1)"
+_HAS_GONE = " OR ".join(map(_HOLDS.format, ("runs", "sessions", "tombstones", "dropped")))
 
 
 def latest_sound_time() -> int:
@@ -90,9 +92,10 @@ class Job:
 
     def is_new(self, table: str, uid: str, noun: str) -> bool:
         """If it is not, it is counted as known or as removed."""
-        if self.store.row(f"SELECT 1 FROM {table} WHERE uid = ?", uid):
+        is_here, has_gone = self.store.row(f"SELECT {_HOLDS.format(table)}, {_HAS_GONE}", uid)
+        if is_here:
             self.report.known[noun] += 1
-        elif is_known(self.store, uid) or self.store.row("SELECT 1 FROM dropped WHERE uid = ?", uid):
+        elif has_gone:
             self.report.skipped[REMOVED] += 1
         else:
             return True

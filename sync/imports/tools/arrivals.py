@@ -1,14 +1,14 @@
 """What the writers of one import share: short transactions, and which memories have arrived."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from ....chats.rules import Rules
 from ....core.errors import UsageError, describe
 from ....core.ids import Ref
 from ....core.uids import uid_of
-from ....knowledge.writing import Writer
+from ....knowledge.batching import BatchWriter
 from ....sources.memories.records import Name
 from ....store.sources import SOURCES
 from ..job import EXCLUDED, PAUSE_SECONDS, REMOVED, TURN_SECONDS, Job
@@ -20,16 +20,19 @@ _MOST_REASONS = 20
 class Arrivals:
     def __init__(self, job: Job) -> None:
         self.job, self.store, self.report = job, job.store, job.report
-        self.writer, self.rules = Writer(job.store), Rules(job.store.data)
+        self.writer, self.rules = BatchWriter(job.store), Rules(job.store.data)
 
     def write_each(self, records: Iterable[_T], write: Callable[[_T], None]) -> None:
         """`write` checks a record before it stores any of it, and raises `UsageError` if it is bad."""
-        waiting = iter(records)
+        with self.store.in_bulk():
+            self._write_in_turns(iter(records), write)
+
+    def _write_in_turns(self, waiting: Iterator[_T], write: Callable[[_T], None]) -> None:
         record = next(waiting, None)
         while record is not None:
             with self.job.writing():
                 # The rules are read inside it, so a text that is being forgotten cannot slip in.
-                self.writer, deadline = Writer(self.store), time.monotonic() + TURN_SECONDS
+                self.writer, deadline = BatchWriter(self.store), time.monotonic() + TURN_SECONDS
                 self.follow_rules()
                 while record is not None and time.monotonic() < deadline:
                     try:
@@ -37,6 +40,7 @@ class Arrivals:
                     except UsageError as error:
                         self._refuse(error)
                     record = next(waiting, None)
+                self.writer.flush()
             time.sleep(PAUSE_SECONDS)
 
     def follow_rules(self) -> None:

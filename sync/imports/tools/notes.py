@@ -31,6 +31,8 @@ def add_note(arrivals: Arrivals, note: Note) -> None:
         kind = "skill" if note.asset.get("type") == "skill" else "asset"
     if note.is_private:
         note.review = "pending"
+    if writer.is_waiting(note.uid) or note.asset or (note.fact and note.fact.aliases):
+        writer.flush()  # it is compared with those before it
     if not arrivals.job.is_new("notes", note.uid, f"{kind}s"):
         _move_on(arrivals, note)
         return
@@ -48,6 +50,7 @@ def add_note(arrivals: Arrivals, note: Note) -> None:
     rival = catalogue.with_id(store, details["asset_id"]) if details and note.asset else None
     note_id = insert_note(store, writer, text, Origin(), kind, details, **columns)
     if rival and columns["status"] != "superseded":
+        writer.flush()
         # One version is current, and that is the later.
         other = int(rival.ref.removeprefix("n:"))
         is_later = note.created_at >= rival.created_at.timestamp() * 1000

@@ -29,6 +29,8 @@ _WRITERS: dict[type, Any] = {
 
 def store_records(arrivals: Arrivals, engine: str, found: Iterable[records.Record]) -> None:
     def write(record: records.Record) -> None:
+        if not isinstance(record, records.Note):
+            arrivals.writer.flush()
         if isinstance(record, records.Note) and _is_document(record):
             document = records.Document(record.uid, "a long note", record.text, record.created_at, record.cwd)
             _add_document(arrivals, engine, document)

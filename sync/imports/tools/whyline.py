@@ -12,6 +12,7 @@ from ....ingest.redaction.shapes import REDACTED
 from ....knowledge import versions
 from ....knowledge.decisions import exchange, listing, saving
 from ....knowledge.decisions.checkout import Checkout
+from ....knowledge.remembering import texts_in
 from ....sources.memories import whyline
 from ....sources.memories.json_files import JsonFile
 from ....sources.memories.tables import Tables
@@ -47,8 +48,12 @@ class _Decisions:
             record, given = exchange.read_record(item)
         except (MwError, msgspec.ValidationError) as error:
             raise UsageError(str(error)) from error
+        writer.foresee(texts_in(item))
         key = writer.text(given.key, "the id", required=True)
-        first_uid, held = uid_of("whyline", key), listing.versions(store, key)
+        first_uid = uid_of("whyline", key)
+        if has_come := arrivals.has_come(first_uid):
+            writer.flush()  # it may be in this very file twice
+        held = listing.versions(store, key)
         # Whyline edits in place, and here an edit is another version.
         is_edited = record.updated_at not in (None, record.created_at)
         uid = uid_of("whyline", key, str(given.updated_at)) if is_edited else first_uid
@@ -57,7 +62,7 @@ class _Decisions:
         elif not held and arrivals.is_buried(first_uid):
             report.skipped[REMOVED] += 1
         elif (
-            (held or not arrivals.has_gone(first_uid))
+            (held or not (has_come and arrivals.has_gone(first_uid)))
             and arrivals.job.is_new("notes", uid, "decisions")
             and arrivals.may_store(given.repo_path or "")
         ):
@@ -65,6 +70,7 @@ class _Decisions:
             text, details = saving.prepared(writer, exchange.placed(given, checkout))
             note_id = exchange.insert_record(store, writer, record, checkout, text, details, uid=uid)
             for note in (note for note in held if note.state != "superseded"):
+                writer.flush()
                 versions.replace(store, note.id, note_id)
             arrivals.note_arrival(first_uid)
             report.added["decisions"] += 1
