@@ -59,7 +59,8 @@ def resumption(
             raise MwError(
                 f"it took place on {far}; `mw resume --machine HOST {named}` opens it there, or {instead}"
             )
-        raise MwError(f"{path or 'its file'} is gone, so {engine} cannot resume it; {instead}")
+        cause = f"{path} is gone" if path else "it has no file here"
+        raise MwError(f"{cause}, so {engine} cannot resume it; {instead}")
     if directory and not os.path.isdir(directory):
         raise MwError(f"its directory {directory} is gone; {instead} here")
     program = command.arguments[0]

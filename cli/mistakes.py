@@ -13,12 +13,16 @@ _SYNONYMS = {
     "find": "search",
     "grep": "search",
     "init": "setup",
+    "ingest": "fact add",
     "install": "setup",
     "log": "history",
     "ls": "list",
     "note": "remember",
     "remove": "rm",
+    "session": "chat",
+    "sessions": "chats",
     "version": "--version",
+    "web": "mw-serve",
 }
 
 
