@@ -45,17 +45,17 @@ def position_of(store: Store, cursor: str) -> int:
 
 def current_mark(store: Store) -> Mark:
     latest = store.row("SELECT uid, through FROM change_marks ORDER BY id DESC LIMIT 1")
-    if latest and latest[1] == last_change(store):
+    if latest and latest[1] == store.last_change():
         return Mark(*latest)
     with store.writing():
-        mark = Mark(new_uid(), last_change(store))
+        mark = Mark(new_uid(), store.last_change())
         row = store.insert("change_marks", mark._asdict())
         store.execute("DELETE FROM change_marks WHERE id <= ?", row - _MARKS_KEPT)
     return mark
 
 
 def last_change(store: Store) -> int:
-    return store.value("SELECT value FROM change_counter")
+    return store.last_change()
 
 
 def unseen(store: Store, since: Since, through: int) -> Iterator[tuple[int, int]]:

@@ -57,7 +57,7 @@ def outgoing(store: Store, since: Since, selection: Selection) -> Iterator[Batch
 def snapshot(store: Store, selection: Selection) -> Iterator[tuple[list[Record], int]]:
     """All that is selected, as it was at one moment. With each part comes the change number reached."""
     with store.reading():
-        after, through = 0, cursors.last_change(store)
+        after, through = 0, store.last_change()
         while after < through:
             records, _, after, _ = _next(store, selection, after, through)
             yield records, after
@@ -67,7 +67,7 @@ def summary(store: Store, since: Since, selection: Selection) -> Summary:
     kinds, projects, size = Counter[str](), Counter[str](), 0
     totals = _totals if selection.share == "everything" else _totals_of_records
     with store.reading():
-        for after, through in cursors.unseen(store, since, cursors.last_change(store)):
+        for after, through in cursors.unseen(store, since, store.last_change()):
             for kind, project, count, its_size in totals(store, selection, after, through):
                 kinds[kind] += count
                 projects[project or ""] += 0 if kind == "tombstone" else count
