@@ -60,7 +60,7 @@ def serve_stdio(server: Server) -> None:
     unanswered: set[object] = set()
 
     async def pass_requests(incoming: Any, requests: Any) -> None:
-        async with requests:
+        async with requests, incoming:
             async for item in incoming:
                 if isinstance(item, SessionMessage) and isinstance(item.message, types.JSONRPCRequest):
                     unanswered.add(item.message.id)

@@ -148,9 +148,7 @@ def stats(store: Store, arguments: Arguments, _: Origin) -> str:
 
 
 class ReadOutput(Arguments):
-    id: Annotated[
-        str, Meta(description="A command (c:12, c:9@box), a session (s:3) or a note (n:5).")
-    ] = ""
+    id: Annotated[str, Meta(description="A command (c:12, c:9@box), a session (s:3) or a note (n:5).")] = ""
     from_line: (
         Annotated[int, Meta(ge=1, le=1 << 40, description="Start here. Left out, the last lines are read.")]
         | UnsetType

@@ -62,9 +62,7 @@ def test_facts_that_contradict_each_other_do_so_wherever_they_go(pair):
 def test_many_notes_arrive_whole_and_masked_with_repeats_among_them(pair):
     a, secret = pair[0], "ghp_" + "a1B2c3D4e5" * 4
     a.forget("ermine7")
-    rows = [
-        {"id": f"m{n}", "content": f"Service{n} is in Oslo", "sector": "semantic"} for n in range(120)
-    ]
+    rows = [{"id": f"m{n}", "content": f"Service{n} is in Oslo", "sector": "semantic"} for n in range(120)]
     rows[7]["content"], rows[8]["content"] = f"The key is {secret}", "The pet is Ermine7"
     rows.append(rows[-1])
     path = a.box.write("old.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
