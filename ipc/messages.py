@@ -58,7 +58,7 @@ class Failure(msgspec.Struct):
     duration_ms: int = 0
     redact: bool = True
     # The fingerprints that this terminal has had a hint for.
-    shown: Annotated[str, msgspec.Meta(pattern=r"\A(?:-?[0-9]{1,19} ?)*+\Z")] = ""
+    shown: Annotated[str, msgspec.Meta(pattern=r"\A(?:-?[0-9]{1,19}(?: |\Z))*+\Z")] = ""
     output: bytes = b""
 
 

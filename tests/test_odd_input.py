@@ -11,9 +11,10 @@ from memorywhale.hooks.integrations.own_files import read_skill
 from memorywhale.hooks.marks import MarkScanner
 from memorywhale.ingest import saving
 from memorywhale.ingest.exclusions import judge
+from memorywhale.ipc import messages
 from memorywhale.store.database import Store
 from memorywhale.sync.changes import Batch, merge
-from memorywhale.sync.changes.records import Note
+from memorywhale.sync.changes.records import Note, Run
 from recorded import mw
 
 
@@ -78,3 +79,17 @@ def test_a_merged_decision_cannot_break_the_list(direct):
     with closing(Store(direct.data)) as store:
         merge(store, Batch([note("bare", 1), note("late", 10**18)]))
     assert [each["key"] for each in json.loads(mw(direct, "why", "list", "--json").output)] == ["bare"]
+
+
+def test_fingerprints_that_run_together_are_refused():
+    request = [b"mw1", b"failure", b"command=make\0cwd=/\0status=1\0shown=1 -2"]
+    assert messages.decode(request).shown == "1 -2"
+    with pytest.raises(ValueError, match="shown"):
+        messages.decode([*request[:2], request[2] + b"-3"])
+
+
+def test_a_merged_field_that_should_hold_one_word_is_redacted_too(direct):
+    run = Run(uid="r", machine="m", command="ls", started_at=1, agent="ghp_" + "a1B2c3D4e5" * 4)
+    with closing(Store(direct.data)) as store:
+        merge(store, Batch([run]))
+        assert store.rows("SELECT agent, capture_kind FROM runs") == [("[REDACTED]", "full")]

@@ -19,9 +19,11 @@ from .reading import title_of
 from .records import NO_OUTPUT, Error, Note, Passage, Run
 
 # Names and our own words, which the code relies on.
-_NOT_TEXT = {"uid", "owner", "call_uid", "status", "agent", "kind", "author_kind", "review", "role", "engine"}
-_NOT_TEXT |= {"session", "run", "superseded_by", "start", "end", "memory", "conversation", "capture_kind"}
+_NOT_TEXT = {"uid", "owner", "call_uid", "status", "author_kind", "review"}
+_NOT_TEXT |= {"session", "run", "superseded_by", "start", "end", "memory", "conversation"}
 _NOT_TEXT |= {"turn", "passages", "errors", "stage_exit_codes", "call_key"}
+# These hold such a word too, unless a file has been tampered with or damaged.
+_WORDS, _IS_WORD = {"agent", "capture_kind", "engine", "kind", "role"}, re.compile(r"[\w.-]{1,19}").fullmatch
 _OWN_RELATIONS = ("related", "fixed-by", "grounds")
 # Stored text has no controls but newline, tab and colours.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f]|\x1b(?!\[[0-9:;]*m)")
@@ -88,7 +90,7 @@ class _Masker:
     def _changes(self, record: Any) -> dict[str, Any]:
         changes = {}
         for name in _text_fields(type(record)):
-            if (value := getattr(record, name)) and (name != "relation" or value not in _OWN_RELATIONS):
+            if (value := getattr(record, name)) and not _is_own_word(name, value):
                 clean = self._text(value, name == "command") if type(value) is str else self._within(value)
                 if clean != value:
                     changes[name] = clean
@@ -133,6 +135,10 @@ class _Masker:
                 is_same = text == passage.text and title == passage.title
                 found.append(passage if is_same else replace(passage, text=text, title=title))
         return found
+
+
+def _is_own_word(name: str, value: Any) -> bool:
+    return value in _OWN_RELATIONS if name == "relation" else name in _WORDS and bool(_IS_WORD(value))
 
 
 def _without_controls(text: str) -> bytes:

@@ -320,7 +320,7 @@ def transcripts(content, engine, name, schema):
     def indexed(store, text):
         write_file(path, schema, text)
         for problem in indexing.index(store, [(engine, str(path))], gently=True).problems:
-            assert schema or engine == "jcode" or not name.endswith(".jsonl"), problem.partition(": ")[2]
+            assert not (schema or name.endswith(".jsonl")), problem.partition(": ")[2]
             assert "a bug in mw" not in problem, problem.partition(": ")[2]
 
     path = fresh("files") / name.lstrip("/")
