@@ -108,7 +108,7 @@ def subcommand(step: Step) -> str:
     return ""
 
 
-@lru_cache(4096)
+@lru_cache(512)
 def role_of(step: Step) -> Role:
     program, arguments = step.program, step.arguments
     role = _ROLE_OF_PROGRAM.get(program, Role.RUNS if program else Role.LOOKS)
@@ -152,7 +152,7 @@ def _role_in_git(step: Step) -> Role:
     return Role.RECORDS if verb in _GIT_RECORDS or only_branches else Role.CHANGES
 
 
-@lru_cache(4096)
+@lru_cache(512)
 def main_step(line: str) -> Step | None:
     """The step that the line was typed for: the last one that does more than look."""
     steps = steps_of(line)

@@ -90,7 +90,7 @@ class _Stage:
         self.operator = ""
 
 
-@lru_cache(4096)
+@lru_cache(512)
 def steps_of(line: str) -> tuple[Step, ...]:
     """In a loop, a condition or a here-document, each step's text is the whole line."""
     bare = _HERE_DOCUMENT.sub(r"\2", line[:_LONGEST_LINE])
