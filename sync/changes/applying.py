@@ -60,7 +60,7 @@ class Application:
             else:
                 by_owner[owner].append(uid)
         for owner, uids in by_owner.items():
-            before = cursors.last_change(self._store)
+            before = self._store.last_change()
             self.graves.mark(uids, owner)
             if as_sent:
                 self._note_received(before)
@@ -84,7 +84,7 @@ class Application:
                 entries = self._in_conversations(entries)
             if not entries:
                 continue
-            before = cursors.last_change(store)
+            before = store.last_change()
             placed |= (rows := placing.place(store, table, entries))
             if as_sent:
                 self._note_received(before)
@@ -105,7 +105,7 @@ class Application:
         return placed
 
     def _note_received(self, before: int) -> None:
-        cursors.note_received(self._store, self._mark, before + 1, cursors.last_change(self._store))
+        cursors.note_received(self._store, self._mark, before + 1, self._store.last_change())
 
     def _drop_unused_repositories(self, updated: list[int]) -> None:
         if updated:
