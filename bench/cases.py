@@ -65,7 +65,7 @@ help;status;audit;completions bash;config show;config set fixes.hints true;confi
 config add capture.no_output {absent};config remove capture.no_output {listed};daemon status;global on
 global status;global off;hooks install bash;hooks uninstall bash;hooks remove bash;hooks print --remote
 picker on;picker status;picker off;pause --all;unpause --all;setup --dry-run;uninstall --dry-run
-integrate claude --dry-run;why install --dry-run;hub status --offline;demo;demo --remove
+integrate claude --dry-run;why install --dry-run;demo;demo --remove
 remember {sentence} --force;mark {sentence};memory approve {pending};memory reject {pending}
 memory supersede {lesson} {newest_lesson};memory stale {lesson};link c:{run} n:{lesson}
 unlink {newest_link}...;feedback add n:{lesson} helpful;feedback undo {newest_feedback}
@@ -94,7 +94,7 @@ mw-view --no-open c:{run}
 _SWEEPS = """
 search --regex '{absent}\\d+';search --exact {absent};retention report;doctor --quick;doctor capture
 memory compact;prune --dry-run;index --verify;export project:{small_project} -o {new_file}
-forget --yes < {absent};rm s:{session};daemon restart;daemon stop;daemon start
+forget --yes < {absent};rm s:{loose_session};daemon restart;daemon stop;daemon start
 """
 UNTIMED = {
     "they need a terminal; benchmarks/ has scripts for them": "mw, mw tui, mw tail, mw discard",
@@ -103,7 +103,7 @@ UNTIMED = {
     "they need an agent and its files": "mw resume",
     "they need a display": "mw-screenshot",
     "they need another machine or service": "mw push, mw pull, mw github context, mw sync-mempalace, "
-    "mw hub init, mw hub join, mw hub leave, mw hub share, mw hub unshare, mw hub sync",
+    "mw hub init, mw hub join, mw hub leave, mw hub share, mw hub unshare, mw hub sync, mw hub status",
 }
 
 

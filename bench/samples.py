@@ -19,6 +19,7 @@ from .world.vocabulary import Vocabulary
 from .world.work import HABITS
 
 _ACTIVE = "status = 'active' AND review = 'approved' AND kind ="
+_IN_CASES = "SELECT session_id FROM case_runs JOIN runs ON runs.id = run_id WHERE session_id NOT NULL"
 # A column, its table, and which rows will do. `newest_NAME` takes the last of them.
 _ROWS = {
     "run": ("id", "runs", "1"),
@@ -30,6 +31,7 @@ _ROWS = {
     "git_failure": ("run_id", "failures", "line LIKE '%refspec%'"),
     "error": ("line", "failures", "1"),
     "session": ("id", "sessions", "1"),
+    "loose_session": ("id", "sessions", f"id NOT IN ({_IN_CASES})"),
     "terminal": ("uid", "sessions", "1"),
     "troubled": ("uid", "sessions", "(SELECT max(exit_code) FROM runs WHERE session_id = sessions.id)"),
     "project": ("project", "sessions", "1"),
