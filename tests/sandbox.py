@@ -50,7 +50,10 @@ def eventually(condition, seconds=20.0):
 
 def is_gone(process):
     try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        # A process shows as a zombie while its other threads still hold its files and locks.
+        return not process.is_running() or (
+            process.status() == psutil.STATUS_ZOMBIE and (psutil.MACOS or process.num_threads() <= 1)
+        )
     except psutil.NoSuchProcess:
         return True
 

@@ -63,9 +63,17 @@ def test_t1_a_journal_that_cannot_be_written_costs_a_gap_and_one_notice(box):
     assert box.output(second) == "second\n"
 
 
+# No known mark makes the parser fail, so a fault is planted.
+FAULTY_PARSER = """
+from memorywhale.hooks import marks
+unquote = marks.unquote
+marks.unquote = lambda quoted: 1 / 0 if quoted == b"%zz" else unquote(quoted)
+"""
+
+
 def test_t1_a_failing_parser_stops_the_recording_but_not_the_shell(box):
-    terminal = box.shell()
-    # A mark with the right token and a directory that cannot be decoded.
+    planted = box.write("planted/sitecustomize.py", FAULTY_PARSER)
+    terminal = box.shell(env={"PYTHONPATH": str(planted.parent)})
     shown = terminal.run(r"sleep 0.3; printf '\e]7770;%s;D\037\037\037\037%%zz\a' $_mw_token")
     shown += terminal.run("echo still $((6 * 7))")
     assert shown.count(b"mw: recording stopped") == 1
