@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # Of the start of the output, and again of its end.
 _EXAMINED_CHARACTERS = 32 << 10
+# Clients kill a hook after 5 s, and its command is not written until the hint is known.
+_LONGEST_CATCH_UP = 0.5
 
 
 def handle(
@@ -79,7 +81,7 @@ def handle_here(data: DataDir, values: dict[str, object], payload: bytes) -> lis
         cache(lambda: Store(data)),
     )
     assert isinstance(hook, Hook)
-    reply = handle(data, hook, store, lambda: saving.save_all(store()))
+    reply = handle(data, hook, store, lambda: saving.save_all(store(), cpu_seconds=_LONGEST_CATCH_UP))
     if not reply[2] and not (daemon_allowed() and start_daemon(data)):
         try:
             saving.catch_up(store())

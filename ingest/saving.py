@@ -4,7 +4,9 @@ Any number of processes may do so at once: each turn reads its position and writ
 one write transaction. Files are removed only after that commit, so a crash at any point loses nothing.
 """
 
+import math
 import os
+import time
 from collections.abc import Callable, Iterator
 from glob import escape, glob
 from itertools import chain
@@ -51,23 +53,28 @@ def pending(store: Store) -> list[str]:
     return [uid for _, uid in sorted(waiting)]
 
 
-def save_all(store: Store) -> Report:
-    """Save what the journals hold now. A recording that fails waits, and the others go on."""
+def save_all(store: Store, *, cpu_seconds: float = math.inf) -> Report:
+    """Save what the journals hold now. A recording that fails waits, and the others go on.
+
+    No turn begins once `cpu_seconds` have been spent.
+    """
+    until = time.process_time() + cpu_seconds
     try:
-        report = _save_each(store)
+        report = _save_each(store, until)
     except StoreReplacedError:
-        report = _save_each(store)
+        report = _save_each(store, until)
     return report._replace(problems=[*filter(None, [store.take_notice()]), *report.problems])
 
 
-def _save_each(store: Store) -> Report:
+def _save_each(store: Store, until: float) -> Report:
     recovered, problems, failed = [], [], False
     for uid in pending(store):
         try:
             # A terminal in a flood would never let this end.
             newest = max(journal_of(store.data, uid).segments(), default=0)
-            while (turn := save_turn(store, uid, up_to=newest)).more:
-                pass
+            turn = Turn(more=True)
+            while turn.more and time.process_time() < until:
+                turn = save_turn(store, uid, up_to=newest)
         except StoreReplacedError:
             raise
         except Exception as error:

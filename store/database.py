@@ -168,10 +168,16 @@ class Store:
 
     def wipe_log(self) -> None:
         """Empty the write-ahead log, which still holds pages as they were before a deletion."""
-        try:
-            self._connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-        except apsw.Error as error:
-            self._fail(error)
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                self._connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+                return
+            except apsw.Error as error:
+                # SQLite does not wait for a rival checkpoint by itself.
+                if not isinstance(error, apsw.BusyError) or time.monotonic() > deadline:
+                    self._fail(error)
+                time.sleep(_BUSY_PAUSE)
 
     def trim_log(self, largest: int = 2 * _USUAL_LOG_BYTES) -> None:
         """SQLite starts its log again only in a moment with no reader, which a busy store may never have."""

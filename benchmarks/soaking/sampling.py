@@ -28,7 +28,9 @@ class Sampler:
 
     def step(self):
         self._world.pause(max(1, self._world.seconds / _SAMPLES))
-        at = self._world.progress
+        # At the end every pause is cut short, so all players act at once.
+        if (at := self._world.progress) >= 1:
+            return
         for name, value in (self._processes() | self._files()).items():
             self._series[name].append((at, value))
 

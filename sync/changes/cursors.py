@@ -54,10 +54,6 @@ def current_mark(store: Store) -> Mark:
     return mark
 
 
-def last_change(store: Store) -> int:
-    return store.last_change()
-
-
 def unseen(store: Store, since: Since, through: int) -> Iterator[tuple[int, int]]:
     """The ranges of change numbers that the peer lacks, each as the one before it and its last."""
     after = position_of(store, since.cursor)
