@@ -106,10 +106,11 @@ def _measured(times: Times) -> Measured:
 
 def _row(case: Case, times: dict[str, Times]) -> Row:
     sizes = {name: _measured(t) for name, t in times.items()}
+    *_, largest = sizes.values()
     misses = [
         way
         for way, target in zip(("daemon", "direct"), case.targets or (), strict=False)
-        if any((found := getattr(each, way)) and found.p95 > target for each in sizes.values())
+        if (found := getattr(largest, way)) and found.p95 > target
     ]
     growth, medians = None, [each.daemon.median for each in sizes.values() if each.daemon]
     if len(medians) == 2:

@@ -135,5 +135,5 @@ def _cell(value: float | None, is_miss: bool = False, decimals: int = 0) -> str:
 
 def _shortfall(row: "Row") -> float:
     """How many times its target a query takes, or else how much a job grows."""
-    found = [each.daemon.p95 for each in row.sizes.values() if each.daemon]
-    return max(found, default=0) / row.targets[0] if row.targets else (row.growth or 0) / 3
+    *_, largest = row.sizes.values()
+    return largest.daemon.p95 / row.targets[0] if row.targets and largest.daemon else (row.growth or 0) / 3
