@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ import msgspec
 from ..core.amounts import parse_age
 from ..core.errors import MwError, UsageError, describe, warn
 from ..core.paths import DataDir
+from ..core.records import now_ms
 from ..ipc.messages import Caller
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _LARGEST_REPLY = 2 << 20
 def start_of(since: str | None) -> int | None:
     """The time, in milliseconds, that the age given to --since goes back to."""
     try:
-        return None if since is None else int(time.time() * 1000) - parse_age(since)
+        return None if since is None else now_ms() - parse_age(since)
     except ValueError as error:
         raise UsageError(f"--since: {error}") from error
 

@@ -1,12 +1,12 @@
 """mw doctor."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import click
 
 from ..core.errors import UsageError
+from ..core.records import moment
 from ..core.wording import harmless
 from ..recall.display import Display
 from .call import Call, json_option
@@ -70,14 +70,14 @@ def _list_skips(call: Call, as_json: bool) -> None:
     from ..hooks.agents.skips import recent_skips
 
     display = Display(call.caller)
-    skips = [(datetime.fromtimestamp(each.at / 1000, UTC), each) for each in recent_skips(call.data)]
+    skips = [(moment(each.at), each) for each in recent_skips(call.data)]
     if as_json:
-        call.print_json([each._asdict() | {"at": moment} for moment, each in skips])
+        call.print_json([each._asdict() | {"at": at} for at, each in skips])
     elif not skips:
         call.print("no hook call has been skipped")
     else:
-        for moment, each in skips:
-            call.print(f"{display.time(moment)}  {harmless(each.client):<9}  {harmless(each.reason)}")
+        for at, each in skips:
+            call.print(f"{display.time(at)}  {harmless(each.client):<9}  {harmless(each.reason)}")
 
 
 def _report(context: click.Context, found: "Iterable[Finding]", as_json: bool) -> None:

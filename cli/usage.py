@@ -1,6 +1,5 @@
 """mw usage."""
 
-import time
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +7,7 @@ import click
 
 from ..core.amounts import parse_age
 from ..core.errors import UsageError
+from ..core.records import now_ms
 from ..core.wording import counted, harmless
 from ..recall.display import Display, zone_named
 from .call import Call, json_option
@@ -74,7 +74,7 @@ def _span(option: str, text: str, zone: tzinfo | None) -> tuple[int, int]:
     if span := span_of("t".join(text.lower().split()), zone):
         return span
     try:
-        moment = int(time.time() * 1000) - parse_age(text)
+        moment = now_ms() - parse_age(text)
     except ValueError:
         raise UsageError(
             f"{option} takes a date like 2026-01-31, today, yesterday or an age like 7d, not {text[:30]!r}"

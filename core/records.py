@@ -1,5 +1,6 @@
 """What operations return. Field names are the JSON contract."""
 
+import time
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -10,6 +11,14 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 def moment(epoch_ms: int) -> datetime:
     return _EPOCH + timedelta(milliseconds=epoch_ms)
+
+
+def epoch_ms(when: datetime) -> int:
+    return (when - _EPOCH) // timedelta(milliseconds=1)
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
 
 
 class Repository(msgspec.Struct, frozen=True):

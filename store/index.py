@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core import styled
 from . import facets, stretches, texts, words
-from .database import Store
+from .database import LISTED, Store, listed
 from .facets import facet
 from .sources import RUNS, Source, source_of
 
@@ -75,8 +75,8 @@ def remove(store: Store, passage_ids: list[int]) -> None:
     """Take out the documents that hold these passages. All of their passages wait to be indexed again."""
     documents = store.rows(
         "SELECT id, memory_id, facets FROM passages WHERE id IN"
-        " (SELECT document_id FROM passages WHERE id IN (SELECT value FROM json_each(?))) ORDER BY id",
-        str(passage_ids),
+        f" (SELECT document_id FROM passages WHERE id {LISTED}) ORDER BY id",
+        listed(passage_ids),
     )
     members = "WHERE memory_id = ? AND document_id = ?"
     for document_id, memory_id, its_facets in documents:

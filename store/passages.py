@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..core import styled
 from ..core.filesystems import require_room
 from . import index, stretches, texts
-from .database import Store
+from .database import LISTED, Store, listed
 from .index import Indexing as Indexing
 from .sources import RUNS, TURNS, source_of
 from .texts import text as text
@@ -101,6 +101,10 @@ def read(store: Store, memory_id: int, stream: int, *, from_line: int = 0) -> It
             piece = b"".join(piece.split(b"\n", skip)[skip:])
         expected, at_line_start = passage.end, piece.endswith(b"\n") if piece else at_line_start
         yield piece
+
+
+def plain_text(store: Store, memory_id: int, stream: int = 0) -> bytes:
+    return b"".join(map(styled.plain, read(store, memory_id, stream)))
 
 
 def gap_marker(stored: int, original: int, at_line_start: bool = True) -> bytes:
@@ -210,8 +214,8 @@ def rewrite_index(store: Store, names: Iterable[str] = LARGE_INDEXES) -> None:
 
 
 def _large_indexes_of(store: Store, passages: list[Passage]) -> set[str]:
-    sql = "SELECT memory_id FROM passages WHERE id IN (SELECT value FROM json_each(?))"
-    owners = store.rows(sql, str([each.id for each in passages])) if passages else []
+    sql = f"SELECT memory_id FROM passages WHERE id {LISTED}"
+    owners = store.rows(sql, listed(each.id for each in passages)) if passages else []
     names = {source_of(memory_id).text_index for (memory_id,) in owners} & set(LARGE_INDEXES)
     return names | {stretches.INDEX} if TURNS.text_index in names else names
 

@@ -1,12 +1,12 @@
 """Keeping the store within the user's limits of age and size. It is local, so it leaves no tombstones."""
 
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.amounts import parse_age, parse_size
 from ..core.config import Retention
 from ..core.locks import locked
+from ..core.records import now_ms
 from . import conversations, deletion
 from .database import Store
 from .deletion import RUN_MEMORY_ID, SPARED_RUNS, SPARED_SESSIONS, Steps
@@ -39,7 +39,7 @@ class Selection(NamedTuple):
 
 def older_than(store: Store, age_ms: int) -> Selection:
     """What ended longer ago than this."""
-    cutoff = _now_ms() - age_ms
+    cutoff = now_ms() - age_ms
     with store.reading():
         runs = deletion.with_children(store, _ids(store, _OLD_RUNS, cutoff))
         return Selection(runs, _ids(store, _OLD_SESSIONS, cutoff), _ids(store, _OLD_CONVERSATIONS, cutoff))
@@ -77,7 +77,7 @@ def _is_too_old(store: Store, limits: Retention) -> bool:
     if not limits.max_age:
         return False
     age = parse_age(limits.max_age)
-    cutoff = _now_ms() - age - min(age // 20, _LONGEST_GRACE_MS)
+    cutoff = now_ms() - age - min(age // 20, _LONGEST_GRACE_MS)
     return any(store.row(f"{sql} LIMIT 1", cutoff) for sql in (_OLD_RUNS, _OLD_SESSIONS, _OLD_CONVERSATIONS))
 
 
@@ -132,18 +132,14 @@ def _oldest(store: Store, share: float) -> Selection:
             f"SELECT started_at, 'run', id, 1 FROM runs WHERE id IN ({_OLD_RUNS}) UNION ALL"
             " SELECT updated_at, 'conversation', id, (SELECT 1 + count(*) FROM turns"
             " WHERE conversation_id = conversations.id AND run_id IS NULL) FROM conversations ORDER BY 1, 3",
-            _now_ms(),
+            now_ms(),
         )
         weights = {place: row[3] for place, row in enumerate(line)}
         count = len(_first(weights, sum(weights.values()) * share))
-        kept_from = line[count][0] if line[count:] else _now_ms()
+        kept_from = line[count][0] if line[count:] else now_ms()
         runs, chats = ([row[2] for row in line[:count] if row[1] == kind] for kind in ("run", "conversation"))
         return Selection(deletion.with_children(store, runs), _ids(store, _OLD_SESSIONS, kept_from), chats)
 
 
 def _ids(store: Store, sql: str, cutoff: int) -> list[int]:
     return [row for (row,) in store.rows(sql, cutoff)]
-
-
-def _now_ms() -> int:
-    return time.time_ns() // 1_000_000

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from . import facets, texts, words
-from .database import Store
+from .database import Store, listed
 from .sources import TURNS
 
 INDEX = "stretch_index"
@@ -48,7 +48,7 @@ def read(store: Store, ids: Iterable[int]) -> list[Stretch]:
         "SELECT stretches.id, conversation_id, CAST(said AS BLOB), lines FROM json_each(?)"
         " CROSS JOIN stretches ON stretches.id = value"
         " CROSS JOIN stretch_index ON stretch_index.rowid = value",
-        str(list(ids)),
+        listed(ids),
     )
     return [Stretch(row[0], row[1], row[2].split(b"\n"), msgspec.msgpack.decode(row[3])) for row in found]
 
@@ -60,7 +60,7 @@ def cover(store: Store, memory_ids: Iterable[int]) -> None:
             "INSERT INTO stretches_due SELECT conversation_id, min(turns.id), max(turns.id) FROM json_each(?)"
             " CROSS JOIN turns ON turns.id = value WHERE role IN ('user', 'assistant')"
             " GROUP BY conversation_id",
-            str(ids),
+            listed(ids),
         )
         catch_up(store)
 

@@ -1,11 +1,11 @@
 """The latest hook calls that stored nothing, and why. `mw doctor` shows them."""
 
 import os
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
 from ...core.paths import DataDir, open_private
+from ...core.records import now_ms
 
 _LARGEST_LOG = 16 << 10
 
@@ -21,9 +21,7 @@ def note_skip(data: DataDir, client: str, reason: str) -> None:
     path = log_path(data)
     with suppress(OSError):
         with open(path, "ab", opener=open_private) as log:
-            log.write(
-                f"{time.time_ns() // 1_000_000}\t{client[:20]!a}\t{reason}\n".replace("'", "", 2).encode()
-            )
+            log.write(f"{now_ms()}\t{ascii(client[:20])[1:-1]}\t{reason}\n".encode())
             is_full = log.tell() > _LARGEST_LOG
         if is_full:
             os.replace(path, f"{path}.1")
