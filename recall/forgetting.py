@@ -1,6 +1,7 @@
 """Wiping a leaked text from every file, and keeping it out from then on."""
 
 import os
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -80,7 +81,7 @@ def forget(store: Store, texts: list[bytes]) -> Findings:
         scrubber.scrub_rows(rows)
         scrubber.scrub_states()
         # For the errors whose output retention has dropped.
-        for gist in filter(lambda gist: len(gist) >= _SHORTEST, {gist_of(text.decode()) for text in texts}):
+        for gist in _gists_of(texts):
             store.execute(
                 "UPDATE failures SET gist = replace(gist, ?1, '[redacted]') WHERE instr(gist, ?1)", gist
             )
@@ -102,6 +103,12 @@ def forget(store: Store, texts: list[bytes]) -> Findings:
     with suppress(OSError):  # on a full disk it can wait
         saving.index_all(store)
     return Findings(_named(store, rows, streams), unsaved + _out_of_reach(data, forgotten))
+
+
+def _gists_of(texts: list[bytes]) -> set[str]:
+    """As an error's gist would spell them. One like `<id>` keeps nothing of its text, and fits any other."""
+    gists = {gist_of(text.decode()) for text in texts}
+    return {gist for gist in gists if len(re.sub(r"<\w+>", "", gist).strip()) >= _SHORTEST}
 
 
 def _empty_journal(store: Store, forgotten: Forgotten) -> list[str]:
