@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..core.errors import MwError, UsageError
+from ..core.ids import Ref
 from ..recall import removal
 from ..store.database import Store
 from . import versions
@@ -30,12 +31,10 @@ def approve(store: Store, note_ids: list[int]) -> list[Note]:
 
 def reject(store: Store, note_ids: list[int]) -> None:
     """Removes them from every file."""
-    with store.writing():
-        for note_id in note_ids:
-            if note(store, note_id).review != "pending":
-                raise MwError(f"n:{note_id} is not pending; `mw rm n:{note_id}` removes it")
-        removal.delete_notes(store, removal.with_earlier_versions(store, note_ids))
-    removal.wipe(store, {})
+    for note_id in note_ids:
+        if note(store, note_id).review != "pending":
+            raise MwError(f"n:{note_id} is not pending; `mw rm n:{note_id}` removes it")
+    removal.remove(store, [Ref("note", note_id) for note_id in note_ids])
 
 
 def retire(store: Store, note_ids: list[int]) -> list[Note]:

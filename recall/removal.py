@@ -13,6 +13,7 @@ from ..store import deletion, history_marks, passages, screenshots
 from ..store.database import LISTED, Store, listed
 from . import history
 from .chat_removal import ChatRemoval, assets_of
+from .typed_lines import typed_lines
 
 
 def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()) -> None:
@@ -25,7 +26,7 @@ def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()
         rows["note"] = with_earlier_versions(store, rows["note"]) | assets_of(store, conversation_ids)
         chats = ChatRemoval(store, conversation_ids, rows["conversation"], rows["document"])
         run_ids = _runs_within(
-            store, rows["command"] | chats.run_ids | _typed_lines(store, rows["note"]), rows["session"]
+            store, rows["command"] | chats.run_ids | typed_lines(store, rows["note"]), rows["session"]
         )
         if held := deletion.case_holding(store, run_ids):
             run_id, case_id = held
@@ -94,21 +95,6 @@ def _require(store: Store, ref: Ref) -> None:
         history.run(store, ref.row)
     elif ref.source == "note" and not store.row("SELECT 1 FROM notes WHERE id = ?", ref.row):
         raise NotFoundError(f"there is no {ref.source} {ref}")
-
-
-def _typed_lines(store: Store, note_ids: set[int]) -> set[int]:
-    """The recorded `mw remember` or the like that made each note, which is a copy of its text."""
-    saved_at = "coalesce(details ->> 'saved_at', created_at)"
-    sql = (
-        "SELECT runs.id, command FROM notes JOIN runs USING (session_id) WHERE notes.id = ? AND reads_memory"
-        f" AND started_at <= {saved_at} AND coalesce(started_at + duration_ms + 1 >= {saved_at}, 1)"
-    )
-    during = (run for note_id in note_ids for run in store.rows(sql, note_id))
-    return {
-        run_id
-        for run_id, command in during
-        if command.split()[1] in ("remember", "mark", "fact", "skill", "asset", "why")
-    }
 
 
 def _runs_within(store: Store, run_ids: set[int], session_ids: set[int]) -> list[int]:
