@@ -1,6 +1,7 @@
 """Listing conversations, and reading one in pages."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from itertools import accumulate
 from typing import Any
@@ -125,8 +126,12 @@ def page(
     cursor: str = "",
     limit: int = PAGE_TURNS,
     characters: int = PAGE_CHARACTERS,
+    redacted: Callable[[str], str] = str,
 ) -> Page:
-    """From the start, from just before the turn that `name` names, or from a cursor."""
+    """From the start, from just before the turn that `name` names, or from a cursor.
+
+    A turn is `redacted` before it is cut, since a secret may lie across two pages.
+    """
     with store.reading():
         conversation_id, turn_id = find(store, name, source)
         start = _start(store, conversation_id, turn_id, min(_TURNS_BEFORE, limit - 1), characters // 4)
@@ -138,7 +143,7 @@ def page(
                 rest = str(row[-1])
                 break
             whole, offset = _turn(store, row), offset if row[-1] == position else 0
-            text = whole.text[offset:]
+            text = redacted(whole.text)[offset:]
             if len(text) > room and turns and len(text) <= characters and row[0] != turn_id:
                 rest = str(row[-1])
                 break

@@ -7,7 +7,7 @@ from ...store.database import Store
 from ..history import far_machine
 from ..search import Hit
 from .digest import Digest, Draft
-from .sections import when
+from .sections import outcome, when
 
 MORE = "`read_output` takes an id, and reads the whole of one."
 _LONGEST_COMMAND = 300
@@ -47,8 +47,7 @@ def hits_digest(
 def _heading(hit: Hit) -> str:
     facts = [hit.ref, hit.source, f"{hit.score:.0%}", when(hit.created_at)]
     if hit.source == "command":
-        exit_code = "unknown" if hit.exit_code is None else hit.exit_code
-        facts.append(f"exit {exit_code}" if hit.status == "finished" else hit.status)
+        facts.append(outcome(hit.exit_code, hit.status))
     if hit.role:
         facts.append(hit.role)
     if hit.count > 1:

@@ -19,7 +19,11 @@ _TOKENS_OF_A_RUN = 50
 
 
 def when(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M} UTC"
+    return "time unknown" if moment.year == 1970 else f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def outcome(exit_code: int | None, status: str = "finished") -> str:
+    return f"exit {'unknown' if exit_code is None else exit_code}" if status == "finished" else status
 
 
 def add_run(
@@ -34,8 +38,7 @@ def add_run(
 ) -> Section:
     """The command and its error come first, then the fix and lessons, then output within `reach` lines."""
     ref = Ref("command", run.id)
-    outcome = f"exit {'unknown' if run.exit_code is None else run.exit_code}"
-    facts = [str(ref), outcome if run.status == "finished" else run.status, when(run.started_at)]
+    facts = [str(ref), outcome(run.exit_code, run.status), when(run.started_at)]
     if advice and advice.seen > 1:
         facts.append(f"seen {advice.seen} times")
     if advice and advice.flaky:

@@ -4,7 +4,7 @@ from ...core.ids import Ref
 from ...store.database import Store
 from ..evidence import digest
 from ..evidence.digest import Draft, Section
-from ..evidence.sections import when
+from ..evidence.sections import outcome, when
 from .reading import Page, Part, Stretch
 
 # A page is bounded already, and its cursor counts on every line being shown.
@@ -46,8 +46,7 @@ def _opening(page: Page) -> str:
 
 def _add_part(draft: Draft, part: Part, *, with_cursor: bool) -> None:
     run = part.run
-    outcome = f"exit {'unknown' if run.exit_code is None else run.exit_code}"
-    facts = [str(Ref("command", run.id)), outcome if run.status == "finished" else run.status]
+    facts = [str(Ref("command", run.id)), outcome(run.exit_code, run.status)]
     facts.append(f"started {when(run.started_at)}")
     if run.session_id:
         facts.append(f"in {Ref('session', run.session_id)}")
