@@ -42,6 +42,8 @@ def print_note(call: Call, note: "Note") -> None:
     call.print(display.paint(" · ".join(str(fact) for fact in facts if fact), "dim"))
     call.print(indented(note.text))
     # Whoever reviews an asset must see what an agent will be given.
+    if note.kind == "asset":
+        call.print(indented(f"Content: {note.details['content_ref']}"))
     if note.kind in ("asset", "skill") and note.details["payload"]:
         call.print(indented(note.details["payload"]))
 
