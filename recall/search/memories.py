@@ -101,6 +101,11 @@ def read(store: Store, row: Row, passage_ids: set[int]) -> Memory:
     return Memory(row, Text(title), Text(body), errors, likeness, Indexing.DONE in states, is_bare)
 
 
+def read_whole(store: Store, row: Row) -> Memory:
+    ids = store.rows("SELECT id FROM passages WHERE memory_id = ?", row.memory_id)
+    return read(store, row, {passage_id for (passage_id,) in ids})
+
+
 def read_opening(store: Store, row: Row) -> Memory:
     first = "SELECT id FROM passages WHERE memory_id = ? ORDER BY stream, position LIMIT 1"
     return read(store, row, {store.value(first, row.memory_id)})

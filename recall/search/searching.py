@@ -86,8 +86,7 @@ def explain(
         row = anywhere and memories.row_in(store, anywhere, ref.memory_id)
         if not (source and anywhere and row):
             raise NotFoundError(f"there is no {ref.source} {ref.row}")
-        ids = store.rows("SELECT id FROM passages WHERE memory_id = ?", ref.memory_id)
-        memory = memories.read(store, row, {passage_id for (passage_id,) in ids})
+        memory = (memories.read_whole if asked.terms else memories.read_opening)(store, row)
         if row.conversation_id and questions.is_question(asked.terms):
             # An answer's similarity is measured beside the others'.
             for group in by_words(store, replace(asked, limit=_ANSWERS_EXPLAINED), zone, may_loosen=True):
