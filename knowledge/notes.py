@@ -7,6 +7,7 @@ import msgspec
 
 from ..core.errors import NotFoundError
 from ..core.ids import Ref
+from ..core.projects import project_name
 from ..core.records import moment
 from ..store.database import Store
 from ..store.visibility import NOTE_STATE, PENDING_NOTE, VISIBLE_NOTE
@@ -55,9 +56,9 @@ def newest(store: Store, *, limit: int, project: str | None = None, hidden_too: 
     return notes_where(
         store,
         f"INDEXED BY lessons_and_marks WHERE (kind = 'lesson' OR kind = 'mark') AND (?1 OR {VISIBLE_NOTE})"
-        " AND (?2 IS NULL OR project = ?2) ORDER BY created_at DESC, id DESC LIMIT ?3",
+        " AND (?2 IS NULL OR project = ?2 COLLATE NOCASE) ORDER BY created_at DESC, id DESC LIMIT ?3",
         hidden_too,
-        project and project.removeprefix("project:"),
+        project and project_name(project),
         limit,
     )
 

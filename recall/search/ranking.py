@@ -3,6 +3,7 @@
 import math
 import time
 
+from ...core.projects import project_name
 from ...store.database import Store
 from ...store.sources import NOTES, RUNS, source_of
 from .matching import Match
@@ -30,10 +31,8 @@ def explained(store: Store, match: Match, repeats: int, scope: Scope, ranking: R
         signals["importance"] = _importance(store, match)
         seen = "seen once" if repeats == 1 else f"seen {repeats} times"
         signals["reinforcement"] = (min(1, math.log(1 + repeats, 1 + _MANY_REPEATS)), seen)
-        pairs = [(scope.project, row.project), (scope.machine, row.machine)]
-        fits = [
-            given.lower().removeprefix("project:") == (own or "").lower() for given, own in pairs if given
-        ]
+        pairs = [(scope.project and project_name(scope.project), row.project), (scope.machine, row.machine)]
+        fits = [given.lower() == (own or "").lower() for given, own in pairs if given]
         if fits:
             signals["task"] = (sum(fits) / len(fits), "the project and machine that were asked for")
     total = sum(_WEIGHTS[name] for name in signals)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from ...core.projects import project_name
 from ...store import facets
 from ...store.database import Store
 from ...store.facets import facet
@@ -66,7 +67,7 @@ def part_of(store: Store, source: Source, scope: Scope) -> Part:
         values.extend(its_values)
         expressions.extend(filter(None, [expression]))
 
-    table, project = source.table, scope.project and scope.project.removeprefix("project:")
+    table, project = source.table, scope.project and project_name(scope.project)
     for column, wanted in (("project", project), ("machine", scope.machine)):
         if wanted is not None:
             require(f"{table}.{column} = ? COLLATE NOCASE", any_of([facet(column, wanted)]), wanted)
@@ -119,12 +120,18 @@ def _days(first: int, last: int) -> str:
 
 def _tagged(source: Source, tag: str) -> tuple[str, ...]:
     """A tag is the memory's project, or `tag:NAME` or `#NAME` in what its author wrote."""
-    name, written = re.sub(r"[][*?]", r"[\g<0>]", tag), f"' ' || lower({source.written}) || ' '"
+    name, written = _in_any_case(tag), f"' ' || lower({source.written}) || ' '"
     patterns = (f"*[^a-z0-9_]{mark}{name}[^a-z0-9_-]*" for mark in ("tag:", "#"))
     annotated = any_of([facets.ANNOTATED]) + (f" AND {phrase(tag)}" if TOKEN.search(tag) else "")
     return (
-        f"{source.table}.project = ? COLLATE NOCASE OR {written} GLOB ? OR {written} GLOB ?",
+        f"lower({source.table}.project) GLOB ? OR {written} GLOB ? OR {written} GLOB ?",
         f"({any_of([facet('project', tag)])} OR ({annotated}))",
-        tag,
+        name,
         *patterns,
     )
+
+
+def _in_any_case(word: str) -> str:
+    """A GLOB pattern, for text that has been through SQLite's `lower`, which knows only ASCII."""
+    literal = re.sub(r"[][*?]", r"[\g<0>]", word)
+    return re.sub(r"[^\x00-\x7f]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", literal)

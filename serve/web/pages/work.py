@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.routing import Route
 
 from ....core.errors import UsageError
+from ....core.projects import project_name
 from ....recall import activity, history
-from ....recall.evidence.failures import project_name
 from ....recall.evidence.timeline import going_back
 from ....recall.fixes.outcomes import given_hints
 from ....recall.fixes.recurring import Order, recurring_errors
