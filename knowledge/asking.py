@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..core.errors import UsageError
 from ..recall.search.terms import FILLERS, TOKEN, phrase
 from ..store import words as index_words
-from ..store.database import Store
+from ..store.database import Store, listed
 from ..store.sources import NOTES
 
 _LONGEST_QUESTION = 4096
@@ -125,7 +125,7 @@ class Question:
 
 def texts_of(store: Store, note_ids: Iterable[int], where: Where) -> dict[int, str]:
     sql = "SELECT notes.id, text FROM json_each(?) CROSS JOIN notes ON notes.id = value"
-    return dict(store.rows(f"{sql} WHERE {where.sql}", str(list(note_ids)), *where.values))
+    return dict(store.rows(f"{sql} WHERE {where.sql}", listed(note_ids), *where.values))
 
 
 def _expression(term: frozenset[str]) -> str:

@@ -38,13 +38,13 @@ class BatchWriter(Writer):
         names = list({name: None for note in notes for name in note})
         slots, first_change = f"({'?, ' * len(names)}?)", store.next_changes(len(notes))
         rows = [(*map(note.get, names), change) for change, note in enumerate(notes, first_change)]
-        sql, whole = f"INSERT INTO notes ({', '.join(names)}, change) VALUES", len(rows) % _ROWS_AT_ONCE
-        store.execute_many(f"{sql} {slots}", rows[:whole])
+        sql, odd = f"INSERT INTO notes ({', '.join(names)}, change) VALUES", len(rows) % _ROWS_AT_ONCE
+        store.execute_many(f"{sql} {slots}", rows[:odd])
         store.execute_many(
             f"{sql} {', '.join([slots] * _ROWS_AT_ONCE)}",
             [
                 [value for row in rows[start : start + _ROWS_AT_ONCE] for value in row]
-                for start in range(whole, len(rows), _ROWS_AT_ONCE)
+                for start in range(odd, len(rows), _ROWS_AT_ONCE)
             ],
         )
         memories = [

@@ -6,17 +6,18 @@ from ..core.ids import Ref
 from ..recall import history
 from ..store import passages
 from ..store.database import Store
+from ..store.sources import SOURCES
 from ..store.visibility import NOTE_STATE
 
 _SUMMARY_LENGTH = 200
 _MOST_OUTPUT = 1 << 20
-# Each source's table, and the words that stand for a row of it.
-_SOURCES = {
-    "command": ("runs", "command"),
-    "session": ("sessions", "iif(notes = '', coalesce(cwd, ''), notes)"),
-    "conversation": ("turns", "engine || ', ' || coalesce(tool, role)"),
-    "document": ("documents", "path"),
-    "note": ("notes", f"iif({NOTE_STATE} = 'active', '', '(' || {NOTE_STATE} || ') ') || text"),
+# The words that stand for a row of each source.
+_SUMMARIES = {
+    "command": "command",
+    "session": "iif(notes = '', coalesce(cwd, ''), notes)",
+    "conversation": "engine || ', ' || coalesce(tool, role)",
+    "document": "path",
+    "note": f"iif({NOTE_STATE} = 'active', '', '(' || {NOTE_STATE} || ') ') || text",
 }
 
 
@@ -26,8 +27,7 @@ def uid_of(store: Store, ref: Ref) -> str:
 
 
 def summary(store: Store, ref: Ref) -> str:
-    uid_of(store, ref)
-    return _select(store, ref, f"substr({_SOURCES[ref.source][1]}, 1, {_SUMMARY_LENGTH})")
+    return _select(store, ref, f"substr({_SUMMARIES[ref.source]}, 1, {_SUMMARY_LENGTH})")
 
 
 def text_of(store: Store, ref: Ref) -> str:
@@ -50,8 +50,6 @@ def text_of(store: Store, ref: Ref) -> str:
 
 
 def _select(store: Store, ref: Ref, column: str) -> str:
-    if ref.source in _SOURCES:
-        table = _SOURCES[ref.source][0]
-        if row := store.row(f"SELECT {column} FROM {table} WHERE id = ?", ref.row):
-            return row[0]
+    if row := store.row(f"SELECT {column} FROM {SOURCES[ref.source].table} WHERE id = ?", ref.row):
+        return row[0]
     raise NotFoundError(f"there is no {ref.source} {ref}; `mw search` shows ids")

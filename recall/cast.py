@@ -7,8 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from ..core.errors import MwError
-from ..core.paths import open_private, remove_if_present
-from ..core.uids import new_uid
+from ..core.files import create_file, replace_file
 
 
 class Scene(NamedTuple):
@@ -32,21 +31,12 @@ def encode(scenes: Iterable[Scene], columns: int, rows: int) -> Iterator[bytes]:
 
 def save(lines: Iterable[bytes], path: str, *, overwrite: bool) -> None:
     """A failure leaves no half-written file, and the old one as it was."""
-    target = path
-    if os.path.lexists(path):
-        if os.path.islink(path) or not os.path.isfile(path):
-            raise MwError(f"{path} is not a regular file")
-        if not overwrite:
-            raise MwError(f"{path} exists; --force overwrites it")
-        target = os.path.join(os.path.dirname(path), f".{new_uid()}.cast")
-    file = open(target, "xb", opener=open_private)  # noqa: SIM115  only a file that we made may be removed
-    try:
-        with file:
-            file.writelines(lines)
-        os.replace(target, path)
-    except BaseException:
-        remove_if_present(target)
-        raise
+    if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        raise MwError(f"{path} is not a regular file")
+    if overwrite:
+        replace_file(path, b"".join(lines))
+    elif not create_file(path, b"".join(lines)):
+        raise MwError(f"{path} exists; --force overwrites it")
 
 
 def _line(value: object) -> bytes:

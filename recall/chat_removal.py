@@ -5,9 +5,10 @@ from collections.abc import Collection
 from ..core.errors import NotFoundError
 from ..core.uids import uid_of
 from ..store import conversations, deletion, passages
-from ..store.database import Store
+from ..store.database import Store, listed
 from ..store.sources import DOCUMENTS, TURNS
 
+# Unlike `LISTED`, it can stand several times for one parameter.
 _LISTED = "IN (SELECT value FROM json_each(?1))"
 _WITH_SUB_AGENTS = f"""
     WITH RECURSIVE family (id, engine, native_id) AS (
@@ -58,7 +59,7 @@ class ChatRemoval:
     def delete(self) -> None:
         store = self._store
         named = f"SELECT uid, engine, created_at, digest FROM turns WHERE id {_LISTED}"
-        for uid, engine, at, digest in store.rows(named, str(self._turns)):
+        for uid, engine, at, digest in store.rows(named, listed(self._turns)):
             deletion.bury(store, uid)
             if digest:
                 # For the copy in a fork that is still to be read.
@@ -68,7 +69,7 @@ class ChatRemoval:
             deletion.bury(store, uid)
 
     def _ids(self, sql: str, given: Collection[int]) -> list[int]:
-        return [row for (row,) in self._store.rows(sql, str(list(given)))] if given else []
+        return [row for (row,) in self._store.rows(sql, listed(given))] if given else []
 
 
 def assets_of(store: Store, conversation_ids: Collection[int]) -> set[int]:
@@ -78,7 +79,7 @@ def assets_of(store: Store, conversation_ids: Collection[int]) -> set[int]:
         " AND details ->> 'content_ref' IN"
         f" (SELECT 'chat:' || engine || '/' || native_id FROM conversations WHERE id {_LISTED})"
     )
-    return {row for (row,) in store.rows(sql, str(list(conversation_ids)))} if conversation_ids else set()
+    return {row for (row,) in store.rows(sql, listed(conversation_ids))} if conversation_ids else set()
 
 
 def erase_chats(
@@ -92,5 +93,5 @@ def erase_chats(
     return [
         uid
         for table, ids in (("conversations", conversation_ids), ("documents", document_ids))
-        for (uid,) in store.rows(f"DELETE FROM {table} WHERE id {_LISTED} RETURNING uid", str(ids))
+        for (uid,) in store.rows(f"DELETE FROM {table} WHERE id {_LISTED} RETURNING uid", listed(ids))
     ]

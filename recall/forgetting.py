@@ -18,19 +18,14 @@ from ..ingest.redaction.forgotten import Forgotten
 from ..ingest.redaction.shapes import REDACTED
 from ..store import damage, deletion, passages
 from ..store.database import Store
+from ..store.sources import SOURCES
 from .scrubbing import Scrubber
 
 _SHORTEST, _LONGEST = 4, 4096
 # A recorder lets go of its open segment a quarter of a second after writing to it.
 _JOURNAL_WAIT = 3.0
 _STREAMS_AT_ONCE = 200
-_SOURCES = {
-    "runs": "command",
-    "sessions": "session",
-    "notes": "note",
-    "turns": "conversation",
-    "documents": "document",
-}
+_SOURCES = {source.table: source.name for source in SOURCES.values()}
 _NOUNS = {
     "cases": "case",
     "recipes": "recipe",

@@ -3,7 +3,7 @@
 import msgspec
 
 from ..store import deletion, history_marks, retention
-from ..store.database import Store
+from ..store.database import Store, listed
 from ..store.deletion import RUN_MEMORY_ID, SPARED_SESSIONS
 from ..store.retention import Selection
 
@@ -56,7 +56,7 @@ def extent(store: Store, selection: Selection) -> Extent:
     size = store.value(
         f"SELECT total(size) FROM (SELECT value AS id FROM json_each(?)) AS runs"
         f" JOIN passages ON memory_id = {RUN_MEMORY_ID}",
-        msgspec.json.encode(selection.run_ids).decode(),
+        listed(selection.run_ids),
     )
     return Extent(
         len(selection.session_ids), len(selection.run_ids), int(size), len(selection.conversation_ids)

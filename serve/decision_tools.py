@@ -15,7 +15,7 @@ from ..knowledge.decisions.exchange import camel, stamp
 from ..knowledge.decisions.records import Decision, Source, reasoning_of
 from ..knowledge.remembering import Origin
 from ..store.database import Store
-from .tool import Arguments, Tool
+from .tool import Arguments, Tool, directory
 
 INSTRUCTIONS = """\
 Why this user's code is as it is. Search before you change code, and save the reasoning after each commit.
@@ -129,15 +129,15 @@ def get_recent_memories(store: Store, arguments: GetRecentMemories, origin: Orig
 def _directory(repo_path: str, origin: Origin) -> str:
     if "\0" in repo_path:
         raise UsageError("repoPath must be the path of a git repository")
-    return os.path.normpath(os.path.join(origin.cwd, os.path.expanduser(repo_path.strip())))
+    return directory(repo_path.strip() or ".", origin)
 
 
 def _place(arguments: InRepository, origin: Origin) -> tuple[Checkout | None, list[str]]:
     """Where git is asked, and the repositories whose decisions are wanted."""
-    directory = _directory(arguments.repo_path, origin)
+    place = _directory(arguments.repo_path, origin)
     if arguments.repo_path and not arguments.repo_id:
-        return (checkout := Checkout(directory)), checkout.repo_ids
-    return Checkout.around(directory), list(filter(None, [arguments.repo_id.strip()]))
+        return (checkout := Checkout(place)), checkout.repo_ids
+    return Checkout.around(place), list(filter(None, [arguments.repo_id.strip()]))
 
 
 def _answer(decisions: list[Decision]) -> str:

@@ -30,6 +30,8 @@ _Action = tuple[str, Callable[[], Awaitable[None]]]
 class Actions:
     def __init__(self, app: "Browser", entry: Entry) -> None:
         self._app, self._entry, self._ref = app, entry, entry.ref
+        hit = entry.hit
+        self._is_failure = bool(hit and hit.source == "command" and (hit.exit_code or hit.error))
 
     async def offer(self) -> None:
         try:
@@ -46,7 +48,6 @@ class Actions:
         actions: dict[str, _Action] = {"v": ("View at full size", self._view)}
         if hit is None:
             return actions | {"a": ("Approve", self._approve), "r": ("Reject…", self._reject)}
-        self._is_failure = source == "command" and bool(hit.exit_code or hit.error)
         copied = {"command": "command", "session": "id"}.get(source, "text")
         actions["c"] = f"Copy the {copied}", self._copy
         if source == "command":

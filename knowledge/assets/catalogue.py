@@ -8,7 +8,7 @@ import msgspec
 from ...core.errors import MwError, NotFoundError
 from ...core.ids import Ref
 from ...core.records import moment
-from ...store.database import Store
+from ...store.database import LISTED, Store, listed
 from .. import inputs
 from ..asking import Where
 from ..facts.names import key_of
@@ -59,7 +59,7 @@ def find(store: Store, name: str, project: str | None, types: Iterable[str] = TY
 
 
 def assets_of(store: Store, note_ids: Iterable[int]) -> list[Asset]:
-    return _where(store, "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id DESC", str(list(note_ids)))
+    return _where(store, f"WHERE id {LISTED} ORDER BY id DESC", listed(note_ids))
 
 
 def newest(

@@ -98,7 +98,7 @@ def loadout(
         question, most = Question(store, query), max(budget // _LEAST_TOKENS, _LEAST_WEIGHED)
         note_ids, result.more_bound = _bound(store, targets, project, most)
         if result.more_bound or include_unbound:
-            note_ids |= _matching(store, question, targets, project, include_unbound)
+            note_ids |= _matching(question, targets, project, include_unbound)
         offers = [_offer(each, actor, question) for each in catalogue.assets_of(store, note_ids)]
     _fill(
         result,
@@ -138,9 +138,7 @@ def _bound(store: Store, targets: list[str], project: str | None, most: int) -> 
     return {note_id for _, note_id in required + optional[:most]}, len(optional) > most
 
 
-def _matching(
-    store: Store, question: Question, targets: list[str], project: str | None, unbound: bool
-) -> set[int]:
+def _matching(question: Question, targets: list[str], project: str | None, unbound: bool) -> set[int]:
     own = "SELECT 1 FROM bindings INDEXED BY bindings_by_note WHERE note_id = notes.id"
     admitted = f"(EXISTS ({own} AND target IN ({', '.join('?' * len(targets))})) OR ? AND NOT EXISTS ({own}))"
     active = Where("kind IN ('skill', 'asset') AND status = 'active'")

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from ...core.errors import MwError
-from ...store.database import Store
+from ...store.database import Store, listed
 from .files import family_of
 from .graph import SYMBOLS, Answer, Graph, Symbol, in_file
 from .outline import FILE_SHIFT
@@ -149,22 +149,18 @@ def _linked_calls(graph: Graph, symbols: list[Symbol], kinds: tuple[str, ...]) -
     yield from graph.store.stream(
         f"{_ROWS} {_CALLS} WHERE r.id IN (SELECT reference_id FROM code_links WHERE symbol_id IN {_each(1)})"
         f" AND +kind IN {_each(2)}",
-        *(_json(ids), _json(kinds)),
+        *(listed(ids), listed(kinds)),
     )
 
 
 def _named_calls(graph: Graph, symbols: list[Symbol], name: str, kinds: tuple[str, ...]) -> Iterator[_Row]:
-    families = _json({family_of(each.path) for each in symbols})
+    families = listed({family_of(each.path) for each in symbols})
     for kind in kinds:
         yield from graph.store.stream(
             f"{_ROWS} CROSS JOIN code_files AS f ON f.id = r.id >> {FILE_SHIFT} {_CALLS}"
             f" WHERE name = ?2 AND r.kind = ?3 AND root_id = ?4 AND (?1 = '[]' OR f.kind IN {_each(1)})",
             *(families, name, kind, graph.id),
         )
-
-
-def _json(values: object) -> str:
-    return msgspec.json.encode(values).decode()
 
 
 def _each(parameter: int) -> str:

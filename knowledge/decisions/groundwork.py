@@ -14,7 +14,7 @@ from ...core.records import moment
 from ...recall.fixes.advice import summary_of
 from ...recall.fixes.credit import Episode
 from ...store import passages
-from ...store.database import LISTED, Store
+from ...store.database import LISTED, Store, listed
 from .checkout import Checkout
 from .rewrites import Marked, line_hashes
 
@@ -100,7 +100,7 @@ class Groundwork:
         edits = store.rows(
             f"SELECT conversation_id, id, position, created_at FROM turns WHERE edited {LISTED}"
             f" AND created_at BETWEEN ? AND ? ORDER BY created_at DESC LIMIT {_MOST_READ}",
-            *(msgspec.json.encode(paths).decode(), self._authored - _EDIT_REACH, self._end),
+            *(listed(paths), self._authored - _EDIT_REACH, self._end),
         )
         for row in edits:
             if row[0] not in found and self._is_in_commit(self._text(row[1]), row[3]):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from ...store.database import Store
+from ...store.database import LISTED, Store, listed
 from ...store.visibility import VISIBLE_NOTE
 from .. import inputs
 from ..asking import Question, Where, texts_of
@@ -76,7 +76,7 @@ class Finder:
         starts = dict(
             store.rows(
                 "SELECT notes.id, valid_from FROM json_each(?) CROSS JOIN notes ON notes.id = value",
-                str(list(texts)),
+                listed(texts),
             )
         )
         scores = {
@@ -118,8 +118,8 @@ class Finder:
     def _among(self, names: list[Where], note_ids: list[int]) -> set[int]:
         found = self._store.rows(
             "SELECT note_id FROM mentions INDEXED BY mentions_by_note"
-            f" WHERE note_id IN (SELECT value FROM json_each(?)) AND ({' OR '.join(n.sql for n in names)})",
-            str(note_ids),
+            f" WHERE note_id {LISTED} AND ({' OR '.join(n.sql for n in names)})",
+            listed(note_ids),
         )
         return {note_id for (note_id,) in found}
 
@@ -139,6 +139,6 @@ class Finder:
         names = (" ".join(words[at : at + size]) for size in sizes for at in range(len(words) - size + 1))
         known = self._store.rows(
             "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM mentions WHERE mentions.key = value)",
-            str(list(map(key_of, names))),
+            listed(map(key_of, names)),
         )
         return list(dict.fromkeys(entities.canonical(self._store, key) for (key,) in known[:_MOST_ENTITIES]))

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from ...core.errors import MwError
-from ...store.database import Store
+from ...store.database import LISTED, Store, listed
 from .. import notes
 from ..notes import Note
 from .claims import Claim
@@ -90,7 +90,7 @@ def fact_note(store: Store, note_id: int) -> Note:
 def notes_of(store: Store, note_ids: Iterable[int]) -> list[Note]:
     """In the order given."""
     order = list(note_ids)
-    found = notes.notes_where(store, "WHERE id IN (SELECT value FROM json_each(?))", str(order))
+    found = notes.notes_where(store, f"WHERE id {LISTED}", listed(order))
     by_id = {note.id: note for note in found}
     return [by_id[note_id] for note_id in order]
 

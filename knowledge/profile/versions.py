@@ -23,10 +23,9 @@ Clock = Counter[str]
 
 
 class Version:
-    def __init__(self, path: Path, content: bytes | None = None) -> None:
-        if content is None:
-            with path.open("rb") as file:
-                content = file.read(LARGEST_FILE + 1)
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)
         if len(content) > LARGEST_FILE:
             raise MwError(f"{path} is larger than the limit of 1 MiB")
         try:

@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import msgspec
-
 from ...core.records import Advice, Fix, moment
 from ...ingest.attempts.attempt import Attempt, attempt
 from ...ingest.attempts.roles import Role, role_of
 from ...ingest.attempts.steps import steps_of
 from ...ingest.errors import FoundError
-from ...store.database import Store
+from ...store.database import Store, listed
 from .credit import Credit, Episode, subjects_of
 from .kin import kin_of
 from .lessons import lessons_about
@@ -186,7 +184,7 @@ def _times_it_stayed(store: Store, error: Known, now: Attempt | None, commands: 
         " AND coalesce((SELECT started_at FROM runs WHERE id = failed.retry_id), ?4)"
         " ORDER BY started_at DESC LIMIT 200), json_each(?5) WHERE instr(command, value))",
         *(error.fingerprint, _MOST_RECENT, now and now.task, now and now.started_at),
-        msgspec.json.encode([each.rpartition(" && ")[2] for each in commands]).decode(),
+        listed(each.rpartition(" && ")[2] for each in commands),
     )
     return [Episode(store, run_id, retry_id or now or 0, line) for run_id, retry_id, line in rows]
 

@@ -1,7 +1,7 @@
 """The commands to offer for what has been typed."""
 
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 from math import inf
 from typing import Literal, NamedTuple
 
@@ -9,9 +9,10 @@ import msgspec
 
 from ...core.errors import UsageError
 from ...core.ids import Ref
+from ...core.records import moment
 from ...ingest.repository import find_repository
 from ...store.database import LISTED, Store, listed
-from .. import search
+from .. import history, search
 from . import ranking, shelves
 from .scanning import Scan, scattered, whole
 from .shelves import PLACE, Place
@@ -84,7 +85,7 @@ def choices(
     with store.reading():
         admits, session_id = _filter(store, scope, cwd), None
         if scope == "session":
-            session_id = store.value("SELECT id FROM sessions WHERE uid = ?", session) or -1
+            session_id = history.session_id_of(store, session or "") or -1
             listing, is_whole = [shelves.of_session(store, session_id)], True
         else:
             listing, is_whole = shelves.listing(store, _QUICK_UNPACKED if quick else None)
@@ -102,7 +103,7 @@ def _filter(store: Store, scope: Scope, cwd: str) -> _Filter:
     ids = store.rows("SELECT id FROM repositories WHERE identity = ?", repository and repository.id)
     return _Filter(
         scope,
-        frozenset(name for (name,) in store.rows("SELECT name FROM other_machines")),
+        frozenset(history.other_machines(store)),
         cwd if scope == "directory" else (repository and repository.worktree_root) or "",
         frozenset(each for (each,) in ids),
     )
@@ -175,9 +176,9 @@ def _ranked(
             kind, points = ranking.OUTPUT, 0
         if words:
             points += ranking.habit(now - started_at, uses.get(run_id, 1))
-        moment = datetime.fromtimestamp(started_at / 1000, UTC) if started_at else None
+        started = moment(started_at) if started_at else None
         host = None if admits.is_here(place) else host or place.machine
-        choice = Choice(run_id, command, moment, status, exit_code, duration_ms, host, line)
+        choice = Choice(run_id, command, started, status, exit_code, duration_ms, host, line)
         scored.append((kind, points, started_at, run_id, choice))
     distinct: dict[str, Choice] = {}
     for *_, choice in sorted(scored, reverse=True):

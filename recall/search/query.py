@@ -8,13 +8,14 @@ import msgspec
 from msgspec.structs import replace
 
 from ...core.errors import UsageError
+from ...store.sources import SOURCES
 from .records import Ranking, Scope
 from .terms import Term
 
 _MOST_TERMS = 64
 _LONGEST_QUERY = 4096
 _MOST_HITS = 1 << 31
-_SOURCE_NAMES = ("command", "session", "note", "document", "conversation")
+_TOO_LONG = f"a query can have at most {_MOST_TERMS} words and {_LONGEST_QUERY} characters"
 _PIECE = re.compile(r'(?<!\S)["“]([^"“”]*[^"“”\s][^"“”]*)["”](?!\S)|(\S+)')
 _FILTER = re.compile(r"(?ai)(tag|source|agent|before|after|limit|ranking):([^:\s]\S*)")
 _DAY = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})")
@@ -36,7 +37,7 @@ def is_filter(word: str) -> bool:
 
 def check_length(text: str) -> None:
     if len(text) > _LONGEST_QUERY:
-        raise UsageError(f"a query can have at most {_MOST_TERMS} words and {_LONGEST_QUERY} characters")
+        raise UsageError(_TOO_LONG)
 
 
 def parse(text: str, query: Query, zone: tzinfo | None, *, inline_filters: bool = True) -> Query:
@@ -52,7 +53,7 @@ def parse(text: str, query: Query, zone: tzinfo | None, *, inline_filters: bool 
             terms.setdefault(term.text, term)
             typed.append(phrase or word)
     if len(terms) > _MOST_TERMS:
-        raise UsageError(f"a query can have at most {_MOST_TERMS} words and {_LONGEST_QUERY} characters")
+        raise UsageError(_TOO_LONG)
     return replace(query, terms=list(terms.values()), text=" ".join(typed))
 
 
@@ -64,7 +65,7 @@ def _filtered(query: Query, name: str, value: str, zone: tzinfo | None) -> Query
             return replace(query, limit=min(int(value), _MOST_HITS))
         case "ranking" if lowered in get_args(Ranking):
             return replace(query, ranking=cast(Ranking, lowered))
-        case "source" if values and all(each.removesuffix("s") in _SOURCE_NAMES for each in values):
+        case "source" if values and all(each.removesuffix("s") in SOURCES for each in values):
             scope = replace(scope, sources=(*scope.sources, *(each.removesuffix("s") for each in values)))
         case "agent" if values:
             scope = replace(scope, agents=scope.agents + values)
@@ -76,7 +77,7 @@ def _filtered(query: Query, name: str, value: str, zone: tzinfo | None) -> Query
             scope = replace(scope, before=span[1] if scope.before is None else min(span[1], scope.before))
         case _:
             choices = {"limit": "a number from 1", "ranking": "default or bayesian", "agent": "a name"}
-            wanted = (choices | {"source": ", ".join(_SOURCE_NAMES)}).get(name, "a date like 2026-01-31")
+            wanted = (choices | {"source": ", ".join(SOURCES)}).get(name, "a date like 2026-01-31")
             raise UsageError(
                 f"{name}: takes {wanted}, not {value[:30]!r}; in double quotes it is searched for as text"
             )

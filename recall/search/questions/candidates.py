@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from ....store.database import Store
+from ....store.database import Store, listed
 from ..scoping import Part
 from .wording import Question, Word
 
@@ -77,7 +77,7 @@ def _spread(store: Store, scores: dict[int, float], room: int) -> list[int]:
     rows = store.rows(
         "SELECT stretches.id, conversation_id, size FROM json_each(?)"
         " CROSS JOIN stretches ON stretches.id = value",
-        str(best),
+        listed(best),
     )
     rows.sort(key=lambda row: -scores[row[0]] / (1 + _LENGTH_MATTERS * row[2] / _USUAL_BYTES))
     chosen, taken, read = [], Counter[int](), 0
