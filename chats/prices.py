@@ -42,6 +42,7 @@ class Rates:
         return float(self._fee * requests + sum(map(mul, self._per_token, counts)))
 
 
+@lru_cache(8192)
 def rates(model: str, provider: str, tier: str, at: int, prompt: int) -> Rates | None:
     """None if the catalogue does not have this very model, or this service tier at that time."""
     tariff = _tariff(model, provider, tier)

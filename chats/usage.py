@@ -1,7 +1,7 @@
 """Agents' tokens, and what they cost."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime, time, tzinfo
 from functools import cache
 from operator import add
@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ..store.database import Store
+from ..store.database import LISTED, Store, listed
 from . import prices
 from .prices import DAY_MS
 
@@ -18,8 +18,7 @@ _COUNTS = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h", 
 _NAMES = {"day": "NULL", "model": "nullif(model, '')", "project": "project", "source": "engine"}
 # These record totals of a turn or a session, which must not be priced as one long prompt.
 _TOTALLING = ("grok", "hermes")
-_SORTED_AT_ONCE = 4000
-_PROMPT = "input + cache_read + cache_write_5m + cache_write_1h"
+_HOUR_MS = DAY_MS // 24
 
 
 class Spending(msgspec.Struct):
@@ -64,14 +63,15 @@ def usage(
     filters = {
         "engine IN (SELECT value FROM json_each(?))": engines and msgspec.json.encode(engines).decode(),
         "project = ? COLLATE NOCASE": project and project.removeprefix("project:"),
-        "created_at >= ?": since,
-        "created_at < ?": until,
+        "first_at >= ?": since,
+        "first_at < ?": until,
     }
     chosen = {clause: value for clause, value in filters.items() if value or value == 0}
     day_of = cache(lambda at: datetime.fromtimestamp(at / 1000, zone).date().isoformat())
     # All that a row has at one set of rates is added up first, which is quicker.
     sums: dict[tuple[Any, ...], list[float]] = defaultdict(lambda: [0] * (len(_COUNTS) + 2))
-    for name, model, provider, tier, at, prompt, is_recorded, *amounts in _alike(store, by, zone, chosen):
+    alike = _alike(store, by, zone, chosen, [end for end in (since, until) if end is not None])
+    for name, model, provider, tier, at, prompt, is_recorded, *amounts in alike:
         rates = None if is_recorded else prices.rates(model, provider, tier, at, prompt)
         key = day_of(at) if by == "day" else name, model, tier, is_recorded, rates
         sums[key] = list(map(add, sums[key], amounts))
@@ -86,20 +86,31 @@ def usage(
     return Report(by, sorted(rows.values(), key=order), total)
 
 
-def _alike(store: Store, by: Grouping, zone: tzinfo | None, filters: dict[str, Any]) -> Iterator[Any]:
+def _alike(
+    store: Store, by: Grouping, zone: tzinfo | None, filters: dict[str, Any], ends: list[int]
+) -> list[Any]:
     """Sums of the requests that cannot differ in their rates or their day."""
-    # Only the models and days that turn up divide the sums. A step that meets a new division is done again.
-    times, limits, models, utc_days = {0}, set[int](), set[tuple[str, str]](), set[int]()
     with store.reading():
-        for first in range(0, (store.value("SELECT max(id) FROM usage") or 0) + 1, _SORTED_AT_ONCE):
-            asked, rows = "", []
-            while (sql := _summing(by, filters, times, limits)) != asked:
-                rows = store.rows(asked := sql, first, first + _SORTED_AT_ONCE - 1, *filters.values())
-                models |= (new_models := {row[1:3] for row in rows} - models)
-                utc_days |= (new_days := {row[4] // DAY_MS for row in rows} - utc_days)
-                times |= prices.changing_times(new_models) | {_midnight_in(day, zone) for day in new_days}
-                limits |= prices.prompt_limits(new_models)
-            yield from rows
+        models = store.rows("SELECT DISTINCT model, provider FROM usage_sums")
+        days = store.rows("SELECT DISTINCT hour / 24 FROM usage_sums")
+        times = prices.changing_times(models) | {_midnight_in(day, zone) for (day,) in days}
+        limits = prices.prompt_limits(models)
+        # A conversation with a sum that lies across a division is read request by request.
+        tests = [
+            f"first_at % {DAY_MS} < {at} AND last_at % {DAY_MS} >= {at}" for at in times if at % _HOUR_MS
+        ]
+        tests += [f"first_at < {at} AND last_at >= {at}" for at in ends]
+        tests += [f"least_prompt <= {limit} AND most_prompt > {limit}" for limit in limits]
+        across = f"SELECT DISTINCT conversation_id FROM usage_sums WHERE {' OR '.join(tests) or 0}"
+        divided = listed(each for (each,) in store.rows(across))
+        return [
+            row
+            for source, among in (("usage_sums", "NOT "), ("usage_singly", ""))
+            for row in store.rows(
+                _summing(by, source, [f"conversation_id {among}{LISTED}", *filters], times, limits),
+                *(divided, *filters.values()),
+            )
+        ]
 
 
 def _midnight_in(utc_day: int, zone: tzinfo | None) -> int:
@@ -108,21 +119,17 @@ def _midnight_in(utc_day: int, zone: tzinfo | None) -> int:
     return round(datetime.combine(day, time(), zone).timestamp() * 1000) % DAY_MS
 
 
-def _summing(by: Grouping, filters: Iterable[str], times: set[int], limits: set[int]) -> str:
+def _summing(by: Grouping, source: str, filters: list[str], times: set[int], limits: set[int]) -> str:
     """It rounds each time of day down to one of `times`, and each prompt to just above one of `limits`."""
-    starts = "".join(f" WHEN created_at % {DAY_MS} >= {at} THEN {at}" for at in sorted(times, reverse=True))
-    sizes = "".join(f" WHEN {_PROMPT} > {limit} THEN {limit + 1}" for limit in sorted(limits, reverse=True))
-    # Tools record a cost of 0 for a model that they have no price for.
+    starts = "".join(f" WHEN first_at % {DAY_MS} >= {at} THEN {at}" for at in sorted(times, reverse=True))
+    sizes = "".join(f" WHEN most_prompt > {limit} THEN {limit + 1}" for limit in sorted(limits, reverse=True))
     return (
         f"SELECT {_NAMES[by]}, model, provider, tier,"
-        f" created_at / {DAY_MS} * {DAY_MS} + CASE{starts} ELSE 0 END,"
+        f" first_at / {DAY_MS} * {DAY_MS} + CASE{starts} ELSE 0 END,"
         f" CASE WHEN engine IN {_TOTALLING} THEN 0{sizes} ELSE 0 END,"
-        " cost > 0 IS TRUE, total(max(cost, 0)), count(*),"
-        f" {', '.join(f'total({count})' for count in _COUNTS)}"
-        " FROM usage CROSS JOIN conversations ON conversations.id = conversation_id"
-        f" WHERE usage.id BETWEEN ? AND ? AND ({_PROMPT} + output > 0 OR cost > 0)"
-        f"{''.join(f' AND {clause}' for clause in filters)}"
-        " GROUP BY 5, 6, 7, 1, 2, 3, 4"
+        f" is_recorded, total(cost), total(requests), {', '.join(f'total({count})' for count in _COUNTS)}"
+        f" FROM {source} CROSS JOIN conversations ON conversations.id = conversation_id"
+        f" WHERE {' AND '.join(filters)} GROUP BY 5, 6, 7, 1, 2, 3, 4"
     )
 
 

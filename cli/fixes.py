@@ -24,6 +24,8 @@ def fix(call: Call, name: str | None, mute: bool | None, as_json: bool) -> None:
     from ..recall import history
     from ..recall.fixes import advice_for_run, lookup
 
+    if mute is not None:
+        call.stay_here()
     ref, store = name and Ref.parse(name, "command"), call.current_store()
     if ref and ref.source != "command":
         raise UsageError(f"{ref} is a {ref.source}; this takes a command's id, like c:12")

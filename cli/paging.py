@@ -11,11 +11,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 # Beside the daemon's queries. Each prints its answer and ends: none asks, follows or shows progress.
-_PAGED = (
-    *("agent", "audit", "contradictions", "fix", "github", "help", "retention", "stats", "usage"),
-    *("case list", "case show", "config show", "feedback list", "memory list", "memory pending"),
-    *("profile diff", "profile show", "recipe list", "recipe show"),
-)
+_PAGED = ("audit", "config show", "github", "help", "profile diff", "profile show", "retention")
 # Agents and build servers may give a command a terminal at which nobody sits.
 _UNATTENDED = ("CI", "AI_AGENT", "CLAUDECODE", "CODEX_THREAD_ID", "CURSOR_AGENT", "GEMINI_CLI", "OPENCODE")
 

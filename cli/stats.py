@@ -65,6 +65,8 @@ def pet(call: Call, watch: bool, as_json: bool) -> None:
 
     if watch and (as_json or not call.caller.width):
         raise UsageError("--watch needs a terminal, and takes no --json")
+    if watch:
+        call.stay_here()
     whale, display = counting.pet(call.current_store()), Display(call.caller)
     if as_json:
         call.print_json(whale)

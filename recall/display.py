@@ -37,7 +37,7 @@ class Display:
     def time(self, moment: datetime) -> str:
         if moment.year == 1970:
             return "time unknown".ljust(16)
-        return f"{moment.astimezone(zone_named(self._caller.zone, self._caller.utc_offset)):%Y-%m-%d %H:%M}"
+        return moment.astimezone(zone_named(self._caller.zone, self._caller.utc_offset)).isoformat(" ")[:16]
 
     def path(self, path: str | None) -> str:
         home = self._caller.home.rstrip("/")

@@ -22,7 +22,7 @@ _RUNS = """
 _NEWEST_RUNS_FIRST = "ORDER BY started_at DESC, runs.id DESC"
 _SESSIONS = """
     SELECT id, status, started_at, ended_at, notes, shell, cwd, project, machine, machine IN other_machines,
-           (SELECT count(*) FROM runs WHERE session_id = sessions.id)
+           coalesce((SELECT runs FROM session_sizes WHERE session_id = sessions.id), 0)
     FROM sessions
 """
 

@@ -25,9 +25,12 @@ def contradictions(call: Call, words: tuple[str, ...], as_json: bool) -> None:
     """Flag two memories that seem to disagree, or review the flags. A flag changes no ranking."""
     from ...knowledge import contradictions
 
-    match [word.lower() for word in words]:
-        case [] | ["list"]:
-            _print(call, contradictions.flags(call.store()), as_json)
+    asked = [word.lower() for word in words]
+    if asked in ([], ["list"]):
+        _print(call, contradictions.flags(call.store()), as_json)
+        return
+    call.stay_here()
+    match asked:
         case ["confirm" | "reject" as verb, number]:
             status = "confirmed" if verb == "confirm" else "rejected"
             flag = contradictions.review(call.store(), arguments.number(number, "a flag"), status)

@@ -93,11 +93,11 @@ def _list_failures(draft: Draft, store: Store, failures: list[Failure]) -> None:
 def _list_notes(draft: Draft, store: Store, scope: Scope, limit: int, quoted: set[str]) -> None:
     """A note of no project holds in all of them, and comes after a project's own."""
     in_project, values = Scope(project=scope.project).sql("notes")
-    rows = store.rows(
-        f"SELECT id, text FROM notes WHERE {VISIBLE_LESSON} AND ({in_project} OR project IS NULL)"
-        " ORDER BY ? AND project IS NULL, created_at DESC, id DESC LIMIT ?",
-        *(*values, scope.project is not None, limit),
-    )
+    newest = f"SELECT id, text FROM notes WHERE {VISIBLE_LESSON} AND {{}}"
+    newest += " ORDER BY created_at DESC, id DESC LIMIT ?"
+    rows = store.rows(newest.format(in_project), *values, limit)
+    if scope.project is not None:
+        rows += store.rows(newest.format("project COLLATE NOCASE IS NULL"), limit - len(rows))
     if rows := [(note_id, text) for note_id, text in rows if text not in quoted]:
         section = draft.section("Lessons, newest first")
         for order, (note_id, text) in enumerate(rows):

@@ -148,8 +148,7 @@ def test_a_recorded_cost_wins_but_a_recorded_zero_does_not(store):
     assert (total.cost, total.unpriced_requests, total.unpriced_tokens) == (6.75, 1, 7)
 
 
-def test_no_request_is_lost_between_two_steps_of_the_sum(store, monkeypatch):
-    monkeypatch.setattr("memorywhale.chats.usage._SORTED_AT_ONCE", 2)
+def test_requests_of_many_conversations_add_up(store):
     for power in range(4):
         spend(store, input=10**power)
     assert usage(store).total.tokens == 1111

@@ -162,6 +162,8 @@ def test_no_text_lies_in_a_table_that_forget_passes_over(mw):
     derived = {
         (table, column) for table in ("decision_keys", "decision_counts") for column in ("kind", "value")
     }
+    # It follows `usage`, as tests/store/test_totals.py shows.
+    derived |= {("usage_sums", column) for column in ("model", "provider", "tier")}
     # Uids, cursors, and the names by which other machines know a host, a role or a project.
     addresses = "awaited_targets hub_places hub_rows hub_shares hub_state mempalace_drawers peer_cursors"
     addresses += " ssh_consents ssh_hosts ssh_selections teammates_tombstones"
