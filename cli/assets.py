@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..core.wording import harmless
-from ..recall.display import zone_named
 from .call import POSITIVE, Call, json_option
 from .notes import arguments
 from .notes.printing import confirm, print_rows
@@ -123,7 +122,7 @@ def register(
     from ..knowledge.assets import governing
 
     fields, binding = _fields(input_json, "--input-json", given)
-    zone = zone_named(call.caller.zone, call.caller.utc_offset)
+    zone = call.zone
     made = governing.register(
         call.current_store(), fields, origin_of(call), agents=agents, binding=binding, zone=zone
     )
@@ -145,7 +144,7 @@ def govern(
 
     actor = actor_of({field: given.pop(field) for field in ("user", "teams", "roles")})
     patch, binding = _fields(patch_json, "--patch-json", given)
-    zone, store = zone_named(call.caller.zone, call.caller.utc_offset), call.current_store()
+    zone, store = call.zone, call.current_store()
     made = governing.govern(
         store, name, patch, origin_of(call), actor=actor, agents=agents, binding=binding, zone=zone
     )

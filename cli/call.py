@@ -1,8 +1,10 @@
 """One call of a command: who asked, the store, and where the answer goes."""
 
 import os
+import re
 import threading
 from collections.abc import Callable
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,6 +14,7 @@ from ..core.amounts import parse_age
 from ..core.errors import MwError, UsageError, describe, warn
 from ..core.paths import DataDir
 from ..core.records import now_ms
+from ..core.wording import harmless, harmless_json
 from ..ipc.messages import Caller
 
 if TYPE_CHECKING:
@@ -48,10 +51,31 @@ class Call:
         self.write(line.encode(errors="replace") + b"\n")
 
     def print_json(self, value: Any) -> None:
-        self.write(msgspec.json.encode(value) + b"\n")
+        try:
+            document = msgspec.json.encode(value)
+        except UnicodeEncodeError:
+            document = _with_stray_bytes_replaced(value)
+        if self.caller.width:
+            document = harmless_json(document.decode()).encode()
+        self.write(document + b"\n")
 
     def warn(self, message: str) -> None:
-        warn(self.program, message)
+        self.write_warning(harmless(message))
+
+    def write_warning(self, line: str) -> None:
+        warn(self.program, line)
+
+    @property
+    def zone(self) -> tzinfo | None:
+        from ..recall.display import zone_named
+
+        return zone_named(self.caller.zone, self.caller.utc_offset)
+
+    def path(self, given: str) -> str:
+        """A path as the caller means it, made absolute."""
+        is_in_own_home = self.caller.home and given.partition("/")[0] == "~"
+        given = self.caller.home + given[1:] if is_in_own_home else os.path.expanduser(given)
+        return os.path.normpath(os.path.join(self.caller.cwd, given))
 
     def has_reported(self, message: str) -> bool:
         """A broken config first keeps captures from being saved, and may then stop the command too."""
@@ -66,7 +90,7 @@ class Call:
         """Says how large the answer will be, before it is built."""
 
     def stay_here(self) -> None:
-        """Says that the work needs the user's own process, as ssh does for its agent and terminal."""
+        """Says that the work needs the user's own process: it writes, or uses their files or terminal."""
         self.expect(_LARGEST_REPLY + 1)
 
     def store(self) -> "Store":
@@ -103,8 +127,8 @@ class ForwardedCall(Call):
         super().__init__("mw", data, caller, self._collect)
         self.output, self.errors, self._problem = bytearray(), bytearray(), problem
 
-    def warn(self, message: str) -> None:
-        self.errors += f"mw: {message}\n".encode(errors="replace")
+    def write_warning(self, line: str) -> None:
+        self.errors += f"mw: {line}\n".encode(errors="replace")
 
     def expect(self, size: int) -> None:
         if size > _LARGEST_REPLY:
@@ -127,3 +151,11 @@ class ForwardedCall(Call):
     def _collect(self, data: bytes) -> None:
         self.expect(len(self.output) + len(data))
         self.output += data
+
+
+def _with_stray_bytes_replaced(value: Any) -> bytes:
+    """A path need not be UTF-8, and JSON must be."""
+    import json
+
+    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+    return re.sub("[\ud800-\udfff]", "\ufffd", text).encode()

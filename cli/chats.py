@@ -46,7 +46,7 @@ def chats(
     """List agents' conversations, latest first."""
     from ..chats import reading
 
-    place = _directory(call, cwd) if cwd else ""
+    place = call.path(cwd) if cwd else ""
     if far := elsewhere(call, "", machine)[1]:
         from ..sync.ssh.machines import from_home
 
@@ -140,7 +140,7 @@ def turns(call: Call, session: str, cwd: str) -> None:
 
     if not session.strip():
         raise UsageError("--session needs an id")
-    directory, number, waiting = _directory(call, cwd), 0, []
+    directory, number, waiting = call.path(cwd), 0, []
 
     def save() -> None:
         add_turns(call.store(), session.strip(), directory, waiting)
@@ -179,7 +179,7 @@ def show_memory(call: Call, store: "Store", ref: Ref, as_json: bool) -> None:
     document, display = reading.document(store, ref.row), Display(call.caller)
     if as_json:
         return call.print_json(msgspec.structs.asdict(document) | {"source": ref.source})
-    facts = [document.agent, display.time(document.created_at), display.path(document.path)]
+    facts = [harmless(document.agent), display.time(document.created_at), display.path(document.path)]
     call.print(display.paint(" · ".join(facts), "dim"))
     return call.print(_lines(document.text))
 
@@ -187,6 +187,7 @@ def show_memory(call: Call, store: "Store", ref: Ref, as_json: bool) -> None:
 def _import(call: Call, path: str, as_json: bool) -> None:
     from ..knowledge.assets.conversations import import_conversation
 
+    call.stay_here()
     try:
         with click.open_file(path, "rb") as file:
             content = file.read(_LARGEST_FILE + 1)
@@ -226,10 +227,6 @@ def _lines(text: str) -> str:
 
 def _engine(name: str) -> str:
     return {"claude-code": "claude", "gemini-cli": "gemini"}.get(name.strip().lower(), name.strip())
-
-
-def _directory(call: Call, given: str) -> str:
-    return os.path.normpath(os.path.join(call.caller.cwd, os.path.expanduser(given)))
 
 
 def _arriving_lines() -> Iterator[list[bytes | None]]:

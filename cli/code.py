@@ -1,6 +1,5 @@
 """mw code."""
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +48,7 @@ def index(call: Call, directory: str | None, remove: bool, as_json: bool) -> Non
     """Read what has changed in DIRECTORY. The default is this repository."""
     from ..knowledge.code import indexing
 
+    call.stay_here()
     root = indexing.root_for(call.caller.cwd, directory)
     shown = Display(call.caller).path(root)
     if remove:
@@ -71,7 +71,7 @@ def search(call: Call, text: str, root: str, limit: int, as_json: bool) -> None:
     """List the definitions with TEXT in their name or path."""
     from ..knowledge.code import graph
 
-    found = graph.search(call.store(), _directory(call, root), text, limit)
+    found = graph.search(call.store(), call.path(root), text, limit)
     if as_json:
         return call.print_json(found)
     print_rows(
@@ -87,7 +87,7 @@ def callers(call: Call, symbol: str, root: str, limit: int, as_json: bool) -> No
     """List the calls to SYMBOL, which is NAME, Class.NAME, FILE:NAME or FILE:LINE."""
     from ..knowledge.code import calls
 
-    _print_calls(call, calls.callers(call.store(), _directory(call, root), symbol, limit), as_json)
+    _print_calls(call, calls.callers(call.store(), call.path(root), symbol, limit), as_json)
 
 
 @code.command(epilog="Example: mw code callees main")
@@ -97,7 +97,7 @@ def callees(call: Call, symbol: str, root: str, limit: int, as_json: bool) -> No
     """List the calls that SYMBOL makes."""
     from ..knowledge.code import calls
 
-    _print_calls(call, calls.callees(call.store(), _directory(call, root), symbol, limit), as_json)
+    _print_calls(call, calls.callees(call.store(), call.path(root), symbol, limit), as_json)
 
 
 @code.command(epilog="Example: mw code impact parse --depth 2")
@@ -113,9 +113,7 @@ def impact(
     """List what calls SYMBOL, what calls that, and so on."""
     from ..knowledge.code import calls
 
-    found = calls.impact(
-        call.store(), _directory(call, root), symbol, depth=depth, limit=limit, ambiguous=ambiguous
-    )
+    found = calls.impact(call.store(), call.path(root), symbol, depth=depth, limit=limit, ambiguous=ambiguous)
     if as_json:
         return call.print_json(found)
     rows = [
@@ -131,12 +129,6 @@ def impact(
     ]
     print_rows(call, rows, "")
     return _warn(call, found, [each.symbol for each in found.affected])
-
-
-def _directory(call: Call, root: str) -> str:
-    if root == "~" or root.startswith("~/"):
-        root = call.caller.home + root[1:]
-    return os.path.normpath(os.path.join(call.caller.cwd, root))
 
 
 def _print_calls(call: Call, found: "Calls", as_json: bool) -> None:

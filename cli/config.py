@@ -143,10 +143,10 @@ def _what_a_limit_removes(call: Call, name: str, value: str) -> str:
     if not os.path.exists(call.data.store):
         return ""
     store = call.store()
-    if limits.max_age and (old := retention.older_than(store, parse_age(value)).run_ids):
-        return (
-            f"remove {counted(len(old), 'command')} older than {value} now, and others as they reach that age"
-        )
+    if limits.max_age and any(old := retention.older_than(store, parse_age(value))):
+        kinds = {"command": old.run_ids, "session": old.session_ids, "conversation": old.conversation_ids}
+        amounts = ", ".join(counted(len(ids), noun) for noun, ids in kinds.items() if ids)
+        return f"remove {amounts} older than {value} now, and others as they reach that age"
     if retention.is_too_large(store, limits):
         size = size_in_words(store.used_bytes())
         return f"drop the oldest output, then the oldest commands, to bring {size} under {value}"

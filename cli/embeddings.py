@@ -1,6 +1,5 @@
 """What mw index and mw search do for meaning search."""
 
-import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
@@ -22,7 +21,7 @@ def prepare_model(call: Call, given: str, as_json: bool) -> bool:
     require_extra()
     from ..recall.search.meaning import model
 
-    model.turn_on(call.store(), os.path.join(call.caller.cwd, os.path.expanduser(given)) if given else None)
+    model.turn_on(call.store(), call.path(given) if given else None)
     return True
 
 

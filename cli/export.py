@@ -47,7 +47,7 @@ def export(
         raise UsageError("say what to export, as in `mw export project:shop` or `mw export --cast 3`")
     if output == "-":
         raise UsageError("a bundle is a directory, so it cannot go to standard output")
-    _export_bundle(call, os.fsencode(named[1]).decode(errors="replace") if named else None, output, as_json)
+    _export_bundle(call, named[1] if named else None, output, as_json)
 
 
 def _export_bundle(call: Call, project: str | None, output: str | None, as_json: bool) -> None:
@@ -61,7 +61,6 @@ def _export_bundle(call: Call, project: str | None, output: str | None, as_json:
     if not output:
         # The current directory may be a checkout, where the next `git add` would publish it.
         replace_file(os.path.join(directory, ".gitignore"), b"*\n")
-    bundle.path = os.fsencode(bundle.path).decode(errors="replace")
     if as_json:
         call.print_json(bundle)
         return

@@ -8,7 +8,7 @@ import click
 from ..core.errors import UsageError
 from ..core.ids import Ref
 from ..core.wording import counted, harmless
-from ..recall.display import Display, zone_named
+from ..recall.display import Display
 from .call import POSITIVE, Call, json_option
 from .notes import arguments
 from .notes.printing import indented, print_rows
@@ -218,7 +218,7 @@ def _once(words: tuple[str, ...], value: str | None, flag: str) -> str:
 def _time(call: Call, value: str | None, field: str) -> int | None:
     from ..knowledge.inputs import instant
 
-    zone = zone_named(call.caller.zone, call.caller.utc_offset)
+    zone = call.zone
     return None if value is None else instant(value, f"--{field.replace('_', '-')}", zone)
 
 

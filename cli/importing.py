@@ -50,7 +50,6 @@ def import_(
         except MwError as error:
             problems.append(harmless(str(error)))
             continue
-        report.path = os.fsencode(report.path).decode(errors="replace")
         reports.append(report)
         for warning in report.warnings:
             call.warn(harmless(warning))

@@ -124,11 +124,8 @@ def _mw_remember(arguments: list[str]) -> int:
 def _from_hook(client_name: str) -> None:
     from ..ipc import client, hooking
 
-    data, values, payload = (
-        DataDir.from_environment(),
-        hooking.hook_fields(client_name),
-        hooking.read_payload(),
-    )
+    data, values = DataDir.from_environment(), hooking.hook_fields(client_name)
+    payload = hooking.read_payload()
     reply = hooking.deliver(data, values, payload) if daemon_allowed() else []
     if reply[:1] != [client.OK]:
         from .agent_hook import handle_here
@@ -221,14 +218,15 @@ def _print(descriptor: int, data: bytes) -> int:
 
 
 def _exit_with(program: str, main: "Callable[[list[str]], int]") -> None:
-    for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if stream is None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
             # Closed by the caller. Left so, its number would go to one of our own files.
-            os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
+            os.set_inheritable(descriptor := os.open(os.devnull, os.O_RDWR), True)
+            setattr(sys, name, os.fdopen(descriptor, mode, errors="replace"))
     try:
         status = main(sys.argv[1:])
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()
+        sys.stdout.flush()
+        sys.stderr.flush()
     except BrokenPipeError:
         status = 0  # `| head` has seen enough
     except KeyboardInterrupt:

@@ -114,5 +114,4 @@ def scenes_of(moments: "Iterable[Moment]", display: Display) -> "Iterator[Scene]
 
 def _show(call: Call, text: str) -> None:
     call.write(text.encode())
-    if sys.stdout:
-        sys.stdout.flush()
+    sys.stdout.flush()

@@ -35,7 +35,7 @@ def screenshot(
         raise MwError(f"{output} exists already")
     if copy and not os.access(os.path.dirname(copy), os.W_OK):
         raise MwError(f"cannot write to {os.path.dirname(copy)}")
-    place = os.path.abspath(os.path.expanduser(cwd)) if cwd else call.caller.cwd
+    place = call.path(cwd) if cwd else call.caller.cwd
     origin = Origin(cwd=place, session=call.caller.session)
     taken = take(call.current_store(), os.fsencode(notes).decode(errors="replace"), origin, ref and ref.row)
     if copy and not create_file(copy, Path(taken.path).read_bytes()):

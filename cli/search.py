@@ -1,6 +1,5 @@
 """mw search and mw explain."""
 
-import os
 import re
 from collections import deque
 from collections.abc import Callable
@@ -11,7 +10,7 @@ import click
 from ..core.errors import UsageError, did_you_mean
 from ..core.ids import Ref, far_id
 from ..core.wording import harmless
-from ..recall.display import Display, age, zone_named
+from ..recall.display import Display, age
 from .call import POSITIVE, Call, ForwardedCall, json_option, start_of
 from .embeddings import top_up
 
@@ -142,7 +141,7 @@ def search(
         call.expect(_ANY_SIZE)
     if not (words or machines) and scope == Scope():
         raise UsageError("give words to search for, or a filter such as --failed")
-    zone, query = zone_named(call.caller.zone, call.caller.utc_offset), " ".join(words)
+    zone, query = call.zone, " ".join(words)
     asked = Query([], scope, options.pop("limit"), options.pop("ranking"))
     if exact or regex:
         # In the user's own process, where Ctrl-C stops it.
@@ -191,7 +190,7 @@ def explain(
     from ..recall.search import Scope
     from ..recall.search import explain as explained
 
-    ref, zone = Ref.parse(memory, "command"), zone_named(call.caller.zone, call.caller.utc_offset)
+    ref, zone = Ref.parse(memory, "command"), call.zone
     scope = Scope(project=place["project"], machine=place["machine"])
     hit = explained(store_to_search(call), ref, " ".join(words), scope=scope, ranking=ranking, zone=zone)
     return call.print_json(hit) if as_json else _print_hit(call, Display(call.caller), hit)
@@ -209,7 +208,7 @@ def _search_machines(
     if None in planned.labels and not planned.remote:
         call.warn("no other machine is known; `mw config set machines.NAME HOST` adds one")
     question = Question(Search(query=query, **options), None, caller.home, caller.zone, caller.utc_offset)
-    zone, store = zone_named(caller.zone, caller.utc_offset), lambda: store_to_search(call, options["method"])
+    zone, store = call.zone, lambda: store_to_search(call, options["method"])
     found = search_machines(store, planned, question, zone, call.warn)
     if as_json:
         return call.print_json([each.fields() for each in found])
@@ -223,9 +222,7 @@ def _search_machines(
 def _scope(call: Call, cwd: str | None, since: str | None, failed: bool, *named: Any) -> "Scope":
     from ..recall.search import Scope
 
-    if cwd is not None:
-        cwd = re.sub("^~(?=/|$)", lambda _: call.caller.home, cwd)
-        cwd = os.path.normpath(os.path.join(call.caller.cwd, cwd))
+    cwd = None if cwd is None else call.path(cwd)
     mode, project = named
     return Scope(cwd=cwd, after=start_of(since), failed=failed, mode=mode, project=project)
 

@@ -74,8 +74,7 @@ def serve(
         )
         call.print(f"This link signs in once{'; `mw-view` makes another' * real}. Ctrl-C stops the server.")
         call.print("\n".join(f"  {link}" for link in links))
-    if sys.stdout:
-        sys.stdout.flush()
+    sys.stdout.flush()
     # uvicorn shuts down, and then raises the signal again.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)

@@ -7,7 +7,6 @@ import click
 from ..core.amounts import size_in_words
 from ..core.errors import MwError, UsageError
 from ..core.wording import harmless
-from ..recall.display import zone_named
 from .call import Call, json_option
 from .reading import parse_refs
 
@@ -37,7 +36,7 @@ def share(call: Call, words: tuple[str, ...], output: str | None, force: bool, a
         raise UsageError("give one id, as in `mw share 5`, `mw share c:12` or `mw share chat 0dc1c6ad`")
     else:
         shared, name = Sharing(call.current_store()).memory(refs[0]), str(refs[0]).replace(":", "")
-    zone = zone_named(call.caller.zone, call.caller.utc_offset)
+    zone = call.zone
     page = shared_page(shared, zone=zone, is_demo=call.data.is_demo).encode()
     if output == "-":
         call.write(page)

@@ -9,7 +9,7 @@ from ..core.amounts import parse_age
 from ..core.errors import UsageError
 from ..core.records import now_ms
 from ..core.wording import counted, harmless
-from ..recall.display import Display, zone_named
+from ..recall.display import Display
 from .call import Call, json_option
 from .consent import some_of
 
@@ -49,7 +49,7 @@ def usage(
     from ..chats.roots import engines_named
     from ..chats.usage import usage as count
 
-    zone = zone_named(call.caller.zone, call.caller.utc_offset)
+    zone = call.zone
     start = None if since is None else _span("--since", since, zone)[0]
     end = None if until is None else _span("--until", until, zone)[1]
     if start is not None and end is not None and start >= end:

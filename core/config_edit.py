@@ -51,9 +51,13 @@ def section_of(config: Config, name: str) -> msgspec.Struct | None:
 def value_of(config: Config, key: str) -> Any:
     name, entry, _ = resolve_key(key)
     value = settings_of(config)[name]
-    if entry and entry not in value:
+    if not entry:
+        return value
+    # As `parse_config` keeps it.
+    spelling = entry if name == "capture.paths" else entry.lower()
+    if spelling not in value:
         raise MwError(f"{name} has no entry {entry!r}")
-    return value[entry] if entry else value
+    return value[spelling]
 
 
 def set_value(path: str, key: str, value: str) -> None:
@@ -113,7 +117,7 @@ def _parsed(name: str, value: str, default: Any) -> Any:
         return value
     try:
         literal = tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (tomllib.TOMLDecodeError, RecursionError):
         literal = value
     if isinstance(default, tuple):
         # `[0-9]` and `[1]` are patterns, not arrays.

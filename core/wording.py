@@ -6,11 +6,16 @@ import re
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def harmless(text: str, *, newline: str = "\\n") -> str:
+def harmless(text: str, *, newline: str = "\\n", tab: str = " ") -> str:
     def escaped(found: re.Match[str]) -> str:
-        return {"\n": newline, "\t": " "}.get(found[0]) or found[0].encode("unicode_escape").decode()
+        return {"\n": newline, "\t": tab}.get(found[0]) or found[0].encode("unicode_escape").decode()
 
     return _UNSAFE.sub(escaped, text)
+
+
+def harmless_json(document: str) -> str:
+    """The same data, on one line. JSON itself leaves some of a terminal's controls as they are."""
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", document)
 
 
 def duration(milliseconds: int | None) -> str:

@@ -72,8 +72,11 @@ def problems(data: DataDir) -> list[tuple[str, str]]:
     if not features:
         return []
     fix = "run `mw global on`" if "global" in features else "run `mw hooks install`"
-    found = []
-    for file in (file for shell in shells_in_use() for file in start_up_files(data, shell)):
+    found, shells = [], shells_in_use()
+    if "global" not in features:
+        # `mw hooks install` may have named one shell.
+        shells = [shell for shell in SHELLS if is_wired(data, shell)] or shells
+    for file in (file for shell in shells for file in start_up_files(data, shell)):
         if not file.has_block:
             found.append((f"{file.path} has no memorywhale block", fix))
         elif file.code_before_block:

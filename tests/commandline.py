@@ -30,7 +30,7 @@ class Mw:
     def call(self, *arguments):
         output, errors = bytearray(), []
         call = Call("mw", self.box.data, self.caller, output.extend)
-        call.warn, call.store = errors.append, lambda: self.store
+        call.write_warning, call.store = errors.append, lambda: self.store
         return Ending(_run(call, list(map(str, arguments))), output.decode(), errors)
 
     def __call__(self, *arguments):

@@ -61,7 +61,7 @@ class Network:
         """In this process, with a real ssh."""
         output, errors = bytearray(), []
         call = Call("mw", self.here.data, Caller(**caller), output.extend)
-        call.warn = lambda message: errors.append(f"{message}\n")
+        call.write_warning = lambda message: errors.append(f"{message}\n")
         with closing(call.store()):
             status = app._run(call, list(map(str, arguments)))
         return Answer(status, output.decode(), "".join(errors))

@@ -3,8 +3,7 @@
 import click
 
 from ...core.errors import UsageError
-from ...ipc.messages import Caller
-from ...recall.display import Display, marked, zone_named
+from ...recall.display import Display, marked
 from ..call import POSITIVE, Call, json_option
 
 _KINDS = ("session", "command", "note")
@@ -38,8 +37,8 @@ def timeline(
     """List sessions, commands and notes, oldest first."""
     from ...recall.evidence import timeline as memory
 
-    start = None if after is None else _day(call.caller, after)[0]
-    end = None if before is None else _day(call.caller, before)[1]
+    start = None if after is None else _day(call, after)[0]
+    end = None if before is None else _day(call, before)[1]
     if start is not None and end is not None and start >= end:
         raise UsageError("--after is later than --before")
     call.expect(limit * _EVENT_BYTES)
@@ -62,10 +61,10 @@ def timeline(
     return None
 
 
-def _day(caller: Caller, day: str) -> tuple[int, int]:
+def _day(call: Call, day: str) -> tuple[int, int]:
     """Its start and end in the caller's zone, read as search reads a date."""
     from ...recall.search.query import span_of
 
-    if span := span_of(day.strip().lower(), zone_named(caller.zone, caller.utc_offset)):
+    if span := span_of(day.strip().lower(), call.zone):
         return span
     raise UsageError(f"{day[:20]!r} is not a date like 2026-01-31")

@@ -1,11 +1,9 @@
 """mw recipe."""
 
-import os
-
 import click
 import msgspec
 
-from ...core.wording import harmless
+from ...core.wording import harmless, harmless_json
 from ...recall.display import Display
 from ..call import Call, json_option
 from . import arguments
@@ -31,7 +29,7 @@ def save(call: Call, runs: tuple[str, ...], cwd: str | None, as_json: bool, **te
     """Save a recipe from recorded commands."""
     from ...knowledge import recipes
 
-    directory = cwd and os.path.normpath(os.path.join(call.caller.cwd, os.path.expanduser(cwd)))
+    directory = cwd and call.path(cwd)
     saved = recipes.save(call.current_store(), arguments.rows(runs, "command"), cwd=directory, **texts)
     confirm(call, saved, f"saved recipe {saved.id}", as_json)
 
@@ -76,14 +74,10 @@ def show(call: Call, number: str, as_json: bool) -> None:
 @click.pass_obj
 def copy(call: Call, number: str, as_json: bool) -> None:
     """Print a recipe's arguments as JSON. A line typed at a shell is one item."""
-    import json
-
     from ...knowledge import recipes
 
     found = recipes.recipe(call.store(), arguments.number(number, "a recipe"))
-    line = msgspec.json.encode(found.args).decode()
-    # JSON leaves some of a terminal's controls as they are.
-    confirm(call, found.args, line if harmless(line) == line else json.dumps(found.args), as_json)
+    confirm(call, found.args, harmless_json(msgspec.json.encode(found.args).decode()), as_json)
 
 
 @recipe.command(epilog="Example: mw recipe delete 1")

@@ -9,7 +9,7 @@ import click
 
 from ...core.errors import UsageError
 from ...core.wording import counted, harmless
-from ...recall.display import Display, zone_named
+from ...recall.display import Display
 from ..call import POSITIVE, Call, ForwardedCall, json_option
 from . import printing
 
@@ -54,7 +54,7 @@ def wanted_by(
         checkout = (
             Checkout(caller.cwd, seconds) if repo else Checkout.around(caller.cwd, seconds) if files else None
         )
-        zone = zone_named(caller.zone, caller.utc_offset)
+        zone = call.zone
         wanted = finding.filter_for(checkout.repo_ids if checkout else (), tags, since, before, zone)
         return finding.with_files(wanted, files, checkout, caller.cwd)
 

@@ -10,6 +10,7 @@ from ...core.errors import MwError, UsageError
 from ...core.wording import counted, harmless
 from ..call import Call, json_option
 from ..consent import dry_run_option, require_consent
+from ..mempalace import remind_of_drawers
 from ..notes.printing import confirm
 from ..notes.remembering import origin_of
 from .files import LARGEST_SUMMARY, edited, read_text
@@ -90,6 +91,7 @@ def rm(call: Call, names: tuple[str, ...], force: bool, as_json: bool) -> None:
             "remove " + ", ".join(f'{each.ref} "{harmless(headline(each)[:60])}"' for each in found)
         )
     refs = [f"n:{note_id}" for note_id in saving.remove(store, names)]
+    remind_of_drawers(call)
     confirm(call, {"removed": refs}, f"removed {', '.join(refs)}", as_json)
 
 

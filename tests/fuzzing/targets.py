@@ -80,7 +80,7 @@ def mw(store, arguments):
 
     output, errors, home = bytearray(), [], str(Path.home())
     call = Call("mw", store.data, messages.Caller(cwd=home, home=home, width=80), output.extend)
-    call.warn, call.store = errors.append, lambda: store
+    call.write_warning, call.store = errors.append, lambda: store
     with suppress(OSError):
         app._run(call, arguments)
     assert not any("\n" in line or "a bug in mw" in line for line in errors), errors
