@@ -1,31 +1,20 @@
 """mw asset."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..core.wording import harmless
-from .call import POSITIVE, Call, json_option
+from .call import Call, json_option
 from .notes import arguments
 from .notes.printing import confirm, print_rows
 from .notes.remembering import origin_of
+from .options import Decorator, limit_option, options
 
 if TYPE_CHECKING:
     from ..knowledge.assets.access import Actor
     from ..knowledge.assets.loadout import Loadout
     from ..knowledge.assets.records import Asset
-
-_Decorator = Callable[[Any], Any]
-
-
-def options(*decorators: _Decorator) -> _Decorator:
-    def apply(command: Any) -> Any:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
 
 
 def listed(_context: object, _option: object, values: tuple[str, ...]) -> list[str] | None:
@@ -33,16 +22,14 @@ def listed(_context: object, _option: object, values: tuple[str, ...]) -> list[s
     return [each.strip() for each in ",".join(values).split(",") if each.strip()] if values else None
 
 
-def _names(flag: str, name: str, text: str) -> _Decorator:
+def _names(flag: str, name: str, text: str) -> Decorator:
     return click.option(flag, name, multiple=True, callback=listed, metavar="A,B", help=text)
 
 
 agents_option = _names("--agents", "agents", "The agents that it is bound to. Replaces the list.")
 list_options = options(
     click.option("--all", "everything", is_flag=True, help="Also archived ones, and other projects'."),
-    click.option(
-        "--limit", type=POSITIVE, default=50, metavar="N", show_default=True, help="Show at most this many."
-    ),
+    limit_option(50),
 )
 _person = options(
     click.option("--user", help="Who is asking. The default is whoever owns the store."),

@@ -5,12 +5,12 @@ import os
 import click
 
 from ..core.errors import MwError
-from ..core.version import VERSION
+from ..core.wording import counted
 from .call import Call, json_option
+from .options import version_option
 
 # Options after the command's name are the command's own.
 _THEN_A_COMMAND = {"allow_interspersed_args": False}
-_version_option = click.version_option(VERSION, "-V", "--version", message="%(prog)s %(version)s")
 _notes_option = click.option("--notes", default="", help="What it is for. project:NAME sets its project.")
 _command_argument = click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
 
@@ -20,7 +20,7 @@ _command_argument = click.argument("command", nargs=-1, required=True, type=clic
 )
 @click.option("--cwd", help="Run it in this directory.")
 @_notes_option
-@_version_option
+@version_option
 @_command_argument
 @click.pass_context
 def run(context: click.Context, cwd: str | None, notes: str, command: tuple[str, ...]) -> None:
@@ -51,7 +51,7 @@ def run(context: click.Context, cwd: str | None, notes: str, command: tuple[str,
 @_notes_option
 @click.option("--capture-kind", default="full", help="A label for how it was captured.")
 @json_option
-@_version_option
+@version_option
 @_command_argument
 @click.pass_obj
 def remember(
@@ -95,7 +95,7 @@ def _why_not_stored(call: Call, cwd: str | None) -> str:
 @click.command(epilog="Example: mw-recover")
 @click.option("--quiet", is_flag=True, help="Print only the number recovered.")
 @json_option
-@_version_option
+@version_option
 @click.pass_obj
 def recover(call: Call, quiet: bool, as_json: bool) -> None:
     """Save what killed recorders left behind. The daemon does this by itself; live ones are not disturbed."""
@@ -111,6 +111,6 @@ def recover(call: Call, quiet: bool, as_json: bool) -> None:
     elif quiet:
         call.print(str(count))
     else:
-        call.print(f"recovered {count} recording{'s' * (count != 1)}" if count else "nothing to recover")
+        call.print(f"recovered {counted(count, 'recording')}" if count else "nothing to recover")
     if report.failed:
         raise click.exceptions.Exit(1)

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from ..core.calls import agent_named
 from ..core.errors import MwError, UsageError
 from ..core.ids import Ref
 from ..core.wording import counted, harmless
 from ..recall.display import Display, marked
-from .call import POSITIVE, Call, json_option
+from .call import Call, json_option
 from .machines.reading import conversation_elsewhere, elsewhere, machine_option, read_there
+from .options import limit_option
 
 if TYPE_CHECKING:
     from ..chats.reading import Chat, Turn
@@ -31,9 +33,7 @@ _source_option = click.option(
     "--cwd", metavar="DIR", is_flag=False, flag_value=".", help="Those begun in or below this directory."
 )
 @_source_option
-@click.option(
-    "--limit", type=POSITIVE, default=20, metavar="N", show_default=True, help="Show at most this many."
-)
+@limit_option(20)
 @click.option(
     "--all", "everything", is_flag=True, help="Also sub-agents' conversations and automatic reviews."
 )
@@ -45,6 +45,8 @@ def chats(
 ) -> None:
     """List agents' conversations, latest first."""
     from ..chats import reading
+    from ..recall.history import other_machines
+    from ..store.conversations import has_conversation
 
     place = call.path(cwd) if cwd else ""
     if far := elsewhere(call, "", machine)[1]:
@@ -54,17 +56,17 @@ def chats(
         options = [f"--source={source}", f"--limit={limit}", *["--all"] * everything]
         return read_there(call, far, ["chats", *options, *(["--cwd", place] if place else [])], as_json)
     store, display = call.current_store(), Display(call.caller)
-    found = reading.chats(store, cwd=place, source=_engine(source), limit=limit, everything=everything)
+    found = reading.chats(store, cwd=place, source=agent_named(source), limit=limit, everything=everything)
     if as_json:
         return call.print_json(found)
     if not found:
-        is_empty = not store.row("SELECT 1 FROM conversations")
+        is_empty = not has_conversation(store)
         call.warn(
             "no conversations yet; `mw index` reads your agents' history"
             if is_empty
             else "no such conversations"
         )
-    others = {name for (name,) in store.rows("SELECT name FROM other_machines")}
+    others = other_machines(store)
     for chat in found:
         title = marked(chat.machine if chat.machine in others else None, chat.title)
         start = f"{harmless(display.ref(chat.id))}  {display.time(chat.updated_at)}  {harmless(chat.source)}"
@@ -79,7 +81,7 @@ def chats(
 @click.argument("words", nargs=-1, required=True, metavar="ID | import FILE")
 @_source_option
 @click.option("--cursor", default="", help="Go on from where an earlier page ended.")
-@click.option("--limit", type=POSITIVE, default=50, metavar="N", show_default=True, help="Turns on a page.")
+@limit_option(50, help="Turns on a page.")
 @click.option("--full", is_flag=True, help="All of it at once.")
 @machine_option
 @json_option
@@ -110,7 +112,7 @@ def chat(
     store, display = call.current_store(), Display(call.caller)
     limit, characters = (1 << 60, 1 << 60) if full else (limit, reading.PAGE_CHARACTERS)
     page = reading.page(
-        store, name, source=_engine(source), cursor=cursor, limit=limit, characters=characters
+        store, name, source=agent_named(source), cursor=cursor, limit=limit, characters=characters
     )
     if as_json:
         return call.print_json(page)
@@ -222,11 +224,7 @@ def _print(call: Call, its_chat: "Chat", some_turns: "list[Turn]") -> None:
 
 
 def _lines(text: str) -> str:
-    return "\n".join("\t".join(map(harmless, line.split("\t"))) for line in text.rstrip("\n").split("\n"))
-
-
-def _engine(name: str) -> str:
-    return {"claude-code": "claude", "gemini-cli": "gemini"}.get(name.strip().lower(), name.strip())
+    return harmless(text.rstrip("\n"), newline="\n", tab="\t")
 
 
 def _arriving_lines() -> Iterator[list[bytes | None]]:

@@ -1,15 +1,14 @@
 """mw code."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from ..core.wording import counted, harmless
+from ..core.wording import counted, harmless, some_of
 from ..recall.display import Display
-from .call import POSITIVE, Call, json_option
-from .consent import some_of
+from .call import Call, json_option
 from .notes.printing import confirm, print_rows
+from .options import Decorator, limit_option, options
 
 if TYPE_CHECKING:
     from ..knowledge.code.calls import Calls, CallSite
@@ -26,12 +25,9 @@ _REASONS = {
 }
 
 
-def _query(limit: int) -> Callable[[Any], Any]:
+def _query(limit: int) -> Decorator:
     root = click.option("--root", default=".", metavar="DIR", help="Ask this directory's graph.")
-    most = click.option(
-        "--limit", type=POSITIVE, default=limit, metavar="N", show_default=True, help="At most."
-    )
-    return lambda command: root(most(json_option(click.pass_obj(command))))
+    return options(root, limit_option(limit), json_option, click.pass_obj)
 
 
 @click.group(epilog="Examples: mw code index, mw code callers Store.insert")

@@ -26,8 +26,3 @@ def agrees(question: str, preview: str) -> bool:
     if answer is None:
         raise MwError(f"this would {preview}; with no terminal to ask on, it needs --yes")
     return answer.strip().lower() in (b"y", b"yes")
-
-
-def some_of(names: list[str]) -> str:
-    """The first few, in brackets, to follow a count."""
-    return f" ({', '.join(names[:8])}{', …' * (len(names) > 8)})" if names else ""

@@ -4,7 +4,7 @@ import click
 
 from ..core.errors import MwError
 from ..core.settings import daemon_allowed
-from ..core.wording import harmless
+from ..core.wording import counted, harmless
 from ..daemon import lifetime
 from ..ipc.client import ping
 from ..ipc.journal import Journal, journal_of, recordings
@@ -134,6 +134,4 @@ def _report(call: Call, as_json: bool) -> None:
         call.print_json({"running": pid is not None, "pid": pid, "backlog": backlog, "serving": url})
     else:
         state = f"running, pid {pid}" if pid else "not running"
-        call.print(
-            f"{state}; {backlog} capture{'s' * (backlog != 1)} waiting{f'; serving {url}' if url else ''}"
-        )
+        call.print(f"{state}; {counted(backlog, 'capture')} waiting{f'; serving {url}' if url else ''}")

@@ -1,12 +1,8 @@
 """What mw index and mw search do for meaning search."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-
 from ..core.wording import counted
 from .call import Call
-
-_Bar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+from .progress import progress_bar
 
 
 def prepare_model(call: Call, given: str, as_json: bool) -> bool:
@@ -25,7 +21,7 @@ def prepare_model(call: Call, given: str, as_json: bool) -> bool:
     return True
 
 
-def embed(call: Call, progress_bar: _Bar, *, is_quiet: bool) -> None:
+def embed(call: Call, *, is_quiet: bool) -> None:
     from ..recall.search.meaning import has_extra, model_digest, vectors
 
     store, made = call.store(), 0

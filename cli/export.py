@@ -53,7 +53,7 @@ def export(
 def _export_bundle(call: Call, project: str | None, output: str | None, as_json: bool) -> None:
     from ..sync import bundles
     from .export_markdown import as_markdown
-    from .index import progress_bar
+    from .progress import progress_bar
 
     store, directory = call.current_store(), output or bundles.default_name(project)
     with progress_bar("exporting") as progress:

@@ -1,6 +1,6 @@
 """mw fact."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,10 +9,11 @@ from ..core.errors import UsageError
 from ..core.ids import Ref
 from ..core.wording import counted, harmless
 from ..recall.display import Display
-from .call import POSITIVE, Call, json_option
+from .call import Call, json_option
 from .notes import arguments
 from .notes.printing import indented, print_rows
 from .notes.remembering import origin_of, text_and_ttl
+from .options import limit_option
 
 if TYPE_CHECKING:
     from ..knowledge.facts.explaining import Explanation
@@ -24,13 +25,6 @@ _user = click.option("--user", help="Whose facts. Those of no user count for eve
 _world = click.option("--world", metavar="PATH", help="Only this world and those below it.")
 _valid = click.option("--valid-time", metavar="TIME", help="What was true then.")
 _recorded = click.option("--recorded-time", metavar="TIME", help="What was believed then.")
-
-
-def _limit(default: int) -> Callable[[Any], Any]:
-    text = "Show at most this many."
-    return click.option(
-        "--limit", "--k", type=POSITIVE, default=default, metavar="N", show_default=True, help=text
-    )
 
 
 @click.group(invoke_without_command=True, epilog="Example: mw fact add 'I prefer tea'")
@@ -92,7 +86,7 @@ def add(call: Call, words: tuple[str, ...], ground: tuple[str, ...], as_json: bo
 @_valid
 @_recorded
 @click.option("--at", metavar="TIME", help="Both of those times.")
-@_limit(10)
+@limit_option(10, "--k")
 @json_option
 @click.pass_obj
 def recall(call: Call, words: tuple[str, ...], mode: str, limit: int, as_json: bool, **given: Any) -> None:
@@ -148,7 +142,7 @@ def explain(call: Call, words: tuple[str, ...], given: str | None, as_json: bool
 @_world
 @_valid
 @_recorded
-@_limit(50)
+@limit_option(50, "--k")
 @json_option
 @click.pass_obj
 def timeline(call: Call, words: tuple[str, ...], limit: int, as_json: bool, **given: Any) -> None:
@@ -167,7 +161,7 @@ def timeline(call: Call, words: tuple[str, ...], limit: int, as_json: bool, **gi
 
 @fact.command(epilog="Example: mw fact worlds --zone exocortex")
 @click.option("--zone", help="Only those with beliefs (endocortex), evidence (exocortex) or both (mixed).")
-@_limit(100)
+@limit_option(100, "--k")
 @json_option
 @click.pass_obj
 def worlds(call: Call, zone: str | None, limit: int, as_json: bool) -> None:
@@ -186,7 +180,7 @@ def worlds(call: Call, zone: str | None, limit: int, as_json: bool) -> None:
 @fact.command(epilog="Example: mw fact entities 'Alice Chen'")
 @click.argument("words", nargs=-1, metavar="[NAME]")
 @click.option("--query", help="The same as NAME.")
-@_limit(20)
+@limit_option(20, "--k")
 @json_option
 @click.pass_obj
 def entities(call: Call, words: tuple[str, ...], query: str | None, limit: int, as_json: bool) -> None:

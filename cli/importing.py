@@ -13,7 +13,7 @@ from ..core.wording import counted, harmless
 from ..recall.display import Display
 from .call import Call, json_option
 from .consent import dry_run_option
-from .index import progress_bar
+from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ..sync.imports import Report

@@ -1,25 +1,20 @@
 """mw index."""
 
 import os
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
-from ..core.colour import can_redraw
 from ..core.errors import MwError, UsageError
 from ..core.wording import counted, harmless
 from ..recall.display import Display
 from .call import Call, json_option
 from .embeddings import embed, prepare_model
+from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ..chats.indexing import Report
     from ..chats.roots import Roots
-
-_BAR_STEPS = 1000
 
 
 @click.command(epilog="Examples: mw index, mw index --only-source claude --only-source codex, mw index --off")
@@ -83,6 +78,7 @@ def _index(call: Call, roots: "Roots", session: str, rebuild: bool, embeds: bool
     from ..chats.roots import files_in, lock, turn_on
     from ..core.settings import daemon_allowed
     from ..ipc.starter import start_daemon
+    from ..store.conversations import has_conversation
 
     store = call.store()
     with lock(call.data.indexing), progress_bar() as progress:
@@ -90,11 +86,11 @@ def _index(call: Call, roots: "Roots", session: str, rebuild: bool, embeds: bool
             turn_on(call.data, roots)
         files = files_in(roots)
         report = indexing.index(store, files, session=session, rebuild=rebuild, progress=progress)
-    if session and not store.row("SELECT 1 FROM conversations WHERE instr(native_id, ?) = 1", session):
+    if session and not has_conversation(store, session):
         raise MwError(f"no agent's history here has a conversation {session!r} that may be indexed")
     # A daemon makes the vectors that nobody waits for.
     if embeds or not daemon_allowed():
-        embed(call, progress_bar, is_quiet=as_json or not embeds)
+        embed(call, is_quiet=as_json or not embeds)
     if not session and daemon_allowed():
         start_daemon(call.data)
     for problem in report.problems:
@@ -144,10 +140,3 @@ def _verify(call: Call, roots: "Roots", as_json: bool) -> None:
     if not verdict.ok:
         lacking = f"the store lacks {counted(verdict.missing, 'turn')}; `mw index --rebuild` reads them"
         raise MwError(lacking if verdict.missing else "not everything could be checked")
-
-
-@contextmanager
-def progress_bar(label: str = "reading") -> Iterator[Callable[[int, int], None]]:
-    with click.progressbar(length=_BAR_STEPS, label=label, file=sys.stderr, hidden=not can_redraw(2)) as bar:
-        yield lambda done, total: bar.update(_BAR_STEPS * done // max(total, 1) - bar.pos)
-        bar.update(_BAR_STEPS - bar.pos)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ..core.calls import agent_named
 from ..core.config import load_config
 from ..core.errors import UsageError
 from .call import Call, json_option
@@ -66,8 +67,7 @@ def integrate(
         if revert or wanted != agents.Wanted():
             raise UsageError("name a client, as in `mw integrate claude`")
         return agents.show_overview(call, as_json)
-    name = client.strip().lower()
-    name = {"claude-code": "claude", "gemini-cli": "gemini"}.get(name, name)
+    name = agent_named(client).lower()
     if name in GUIDES:
         if revert or wanted != agents.Wanted():
             raise UsageError(f"mw edits nothing for {name}; `mw integrate {name}` says what to do")

@@ -5,8 +5,8 @@ import signal
 
 import click
 
-from ..core.version import VERSION
 from .call import Call, json_option
+from .options import version_option
 
 
 @click.command(epilog="Example: mw-mcp --list-tools")
@@ -20,7 +20,7 @@ from .call import Call, json_option
     help="Which tools to serve. Can be repeated. The default is memory.",
 )
 @json_option
-@click.version_option(VERSION, "-V", "--version", message="%(prog)s %(version)s")
+@version_option
 @click.pass_obj
 def mcp(call: Call, list_tools: bool, tool_sets: tuple[str, ...], as_json: bool) -> None:
     """Serve the memory to a coding agent, by MCP on stdin and stdout. `mw integrate` registers it."""

@@ -325,4 +325,4 @@ def report_merges(call: Call, update: "Update") -> None:
 
 
 def _print_text(call: Call, text: str) -> None:
-    call.write("\t".join(harmless(part, newline="\n") for part in text.split("\t")).encode())
+    call.write(harmless(text, newline="\n", tab="\t").encode())

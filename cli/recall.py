@@ -6,7 +6,8 @@ import click
 
 from ..core.wording import harmless
 from ..recall.display import Display
-from .call import POSITIVE, Call, json_option
+from .call import Call, json_option
+from .options import limit_option
 
 if TYPE_CHECKING:
     from ..recall.fixes.outcomes import GivenHint
@@ -17,9 +18,7 @@ _OUTCOMES = {"passed": "passed", "moved on": "got past the error", "same": "had 
 
 
 @click.command(epilog="Example: mw recall --limit 5")
-@click.option(
-    "--limit", type=POSITIVE, default=20, metavar="N", show_default=True, help="Show at most this many."
-)
+@limit_option(20)
 @json_option
 @click.pass_obj
 def recall(call: Call, limit: int, as_json: bool) -> None:

@@ -7,10 +7,11 @@ import click
 import msgspec
 
 from ..core.amounts import parse_age, size_in_words
+from ..core.calls import agent_named
 from ..core.errors import MwError, UsageError
-from ..core.wording import counted, harmless
+from ..core.wording import counted, harmless, some_of
 from .call import Call, json_option
-from .consent import dry_run_option, require_consent, some_of, yes_option
+from .consent import dry_run_option, require_consent, yes_option
 from .mempalace import remind_of_drawers
 from .reading import parse_refs
 
@@ -41,7 +42,7 @@ def rm(call: Call, words: tuple[str, ...], source: str, as_json: bool) -> None:
         if len(words) == 1:
             raise UsageError(f"an id must follow `{words[0]}`")
         store = call.current_store()
-        rows = list(dict.fromkeys(find(store, word, source)[0] for word in words[1:]))
+        rows = list(dict.fromkeys(find(store, word, agent_named(source))[0] for word in words[1:]))
         names = [chat(store, row).id for row in rows]
         remove(store, [], rows)
     else:

@@ -1,20 +1,20 @@
 """mw play, and what `mw export --cast` shares with it."""
 
-import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
 from ..core.errors import UsageError
-from ..core.ids import Ref
 from ..core.wording import harmless
 from ..ipc.messages import Caller
 from ..recall.display import Display
 from .call import Call, json_option
+from .notes.arguments import row
+from .options import Number, options
 from .reading import parse_refs
 
 if TYPE_CHECKING:
@@ -22,32 +22,19 @@ if TYPE_CHECKING:
     from ..recall.replay import Moment
 
 
-class _Number(click.FloatRange):
-    name = "number"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        number = super().convert(value, param, ctx)
-        if math.isnan(number):
-            self.fail(f"{value!r} is not a number.", param, ctx)
-        return number
-
-
-def playback_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option("--match", metavar="TEXT", help="Start at the first line that has these words."),
-        click.option("--from", "start", metavar="c:N", help="Start at this command."),
-        click.option(
-            "--idle-limit",
-            type=_Number(min=0),
-            default=2,
-            show_default=True,
-            metavar="SECONDS",
-            help="Shorten longer pauses to this; inf keeps them all.",
-        ),
-        click.option("--speed", type=_Number(min=0.01), default=1, metavar="N", help="2 is twice as fast."),
-    ):
-        command = option(command)
-    return command
+playback_options = options(
+    click.option("--speed", type=Number(min=0.01), default=1, metavar="N", help="2 is twice as fast."),
+    click.option(
+        "--idle-limit",
+        type=Number(min=0),
+        default=2,
+        show_default=True,
+        metavar="SECONDS",
+        help="Shorten longer pauses to this; inf keeps them all.",
+    ),
+    click.option("--from", "start", metavar="c:N", help="Start at this command."),
+    click.option("--match", metavar="TEXT", help="Start at the first line that has these words."),
+)
 
 
 @click.command(epilog="Examples: mw play 3 --speed 2, mw play c:12, mw play 3 --match 'linker error'")
@@ -81,12 +68,10 @@ def timeline_of(
     ref, *others = parse_refs(words)
     if others:
         raise UsageError("a replay takes one id")
-    first = None if start is None else Ref.parse(start, "command")
-    if first and first.source != "command":
-        raise UsageError("--from takes a command's id, such as c:12")
+    first = None if start is None else row(start, "command")
     if match is not None and not match.strip():
         raise UsageError("--match needs a word to look for")
-    return timeline(call.current_store(), ref, Playback(speed, idle_limit, first and first.row, match))
+    return timeline(call.current_store(), ref, Playback(speed, idle_limit, first, match))
 
 
 def scenes_of(moments: "Iterable[Moment]", display: Display) -> "Iterator[Scene]":

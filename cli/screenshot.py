@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 import msgspec
 
-from ..core.errors import MwError, UsageError
-from ..core.ids import Ref
+from ..core.errors import MwError
 from ..core.wording import harmless
 from .call import Call, json_option
+from .notes.arguments import row
+from .options import version_option
 
 
 @click.command(epilog='Example: mw-screenshot --notes "the editor shows a type warning" --run-id 12')
@@ -18,6 +19,7 @@ from .call import Call, json_option
 @click.option("--cwd", metavar="DIR", help="The directory that it is about. [default: this one]")
 @click.option("-o", "--output", metavar="FILE", help="Also write a copy here, which is yours to delete.")
 @json_option
+@version_option
 @click.pass_obj
 def screenshot(
     call: Call, notes: str, run: str | None, cwd: str | None, output: str | None, as_json: bool
@@ -27,9 +29,7 @@ def screenshot(
     from ..knowledge.remembering import Origin
     from ..knowledge.screenshots import take
 
-    ref = None if run is None else Ref.parse(run, "command")
-    if ref and ref.source != "command":
-        raise UsageError(f"{ref} is a {ref.source}; --run-id takes a command's id, like 12 or c:12")
+    run_id = None if run is None else row(run, "command")
     copy = output and os.path.abspath(os.path.expanduser(output))
     if copy and os.path.lexists(copy):
         raise MwError(f"{output} exists already")
@@ -37,10 +37,12 @@ def screenshot(
         raise MwError(f"cannot write to {os.path.dirname(copy)}")
     place = call.path(cwd) if cwd else call.caller.cwd
     origin = Origin(cwd=place, session=call.caller.session)
-    taken = take(call.current_store(), os.fsencode(notes).decode(errors="replace"), origin, ref and ref.row)
+    taken = take(call.current_store(), os.fsencode(notes).decode(errors="replace"), origin, run_id)
     if copy and not create_file(copy, Path(taken.path).read_bytes()):
         raise MwError(f"saved as {taken.ref}, but {output} exists already")
     if as_json:
         call.print_json(msgspec.structs.asdict(taken) | {"copy": copy})
     else:
-        call.print(f"saved {taken.ref}{f' with {ref}' if ref else ''}: {harmless(copy or taken.path)}")
+        call.print(
+            f"saved {taken.ref}{f' with c:{run_id}' if run_id else ''}: {harmless(copy or taken.path)}"
+        )

@@ -2,23 +2,20 @@
 
 import re
 from collections import deque
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..core.errors import UsageError, did_you_mean
-from ..core.ids import Ref, far_id
-from ..core.wording import harmless
-from ..recall.display import Display, age
-from .call import POSITIVE, Call, ForwardedCall, json_option, start_of
+from ..core.ids import Ref
+from .call import Call, ForwardedCall, json_option, start_of
 from .embeddings import top_up
+from .hits import print_hit
+from .options import limit_option, options
 
 if TYPE_CHECKING:
-    from ..recall.search import Hit, Scope
+    from ..recall.search import Scope
     from ..store.database import Store
-
-_ANY_SIZE = 1 << 40
 
 
 class _LiteralWords(click.Command):
@@ -46,19 +43,16 @@ class _LiteralWords(click.Command):
         return super().parse_args(ctx, [*options, "--", *words])
 
 
-def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option("--project", metavar="NAME", help="Only this project."),
-        click.option(
-            "--ranking",
-            type=click.Choice(["default", "bayesian"], case_sensitive=False),
-            default="default",
-            help="Combine the signals as a weighted mean, or as log-odds.",
-        ),
-        json_option,
-    ):
-        command = option(command)
-    return command
+_shared_options = options(
+    json_option,
+    click.option(
+        "--ranking",
+        type=click.Choice(["default", "bayesian"], case_sensitive=False),
+        default="default",
+        help="Combine the signals as a weighted mean, or as log-odds.",
+    ),
+    click.option("--project", metavar="NAME", help="Only this project."),
+)
 
 
 @click.command(
@@ -66,9 +60,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     epilog="Examples: mw search linker error --since 2d, mw search 'why did we drop redis?'",
 )
 @click.argument("words", nargs=-1)
-@click.option(
-    "--limit", type=POSITIVE, default=20, metavar="N", show_default=True, help="Show at most this many."
-)
+@limit_option(20)
 @click.option("--cwd", metavar="DIR", help="Only in this directory and below it.")
 @click.option("--since", metavar="AGE", help="Only the last 90m, 12h, 2d, 8w or 1y.")
 @click.option("--failed", is_flag=True, help="Only commands that failed.")
@@ -138,14 +130,14 @@ def search(
     )
     if options["method"] != "keyword":
         # In the user's own process, so that the daemon does not hold the model.
-        call.expect(_ANY_SIZE)
+        call.stay_here()
     if not (words or machines) and scope == Scope():
         raise UsageError("give words to search for, or a filter such as --failed")
     zone, query = call.zone, " ".join(words)
     asked = Query([], scope, options.pop("limit"), options.pop("ranking"))
     if exact or regex:
         # In the user's own process, where Ctrl-C stops it.
-        call.expect(_ANY_SIZE)
+        call.stay_here()
         # Only an argument of its own is a filter here, and never the only one.
         filters = [word for word in words if is_filter(word)] if not all(map(is_filter, words)) else []
         asked = parse(" ".join(filters), asked, zone)
@@ -164,9 +156,8 @@ def search(
     _point_out_misspelled_option(
         call, [word for word in words if not any(word in hit.snippet for hit in hits)]
     )
-    display = Display(call.caller)
     for hit in hits:
-        _print_hit(call, display, hit, far_machine(call.store(), hit.id) or "")
+        print_hit(call, hit, far_machine(call.store(), hit.id) or "")
     return None
 
 
@@ -193,7 +184,7 @@ def explain(
     ref, zone = Ref.parse(memory, "command"), call.zone
     scope = Scope(project=place["project"], machine=place["machine"])
     hit = explained(store_to_search(call), ref, " ".join(words), scope=scope, ranking=ranking, zone=zone)
-    return call.print_json(hit) if as_json else _print_hit(call, Display(call.caller), hit)
+    return call.print_json(hit) if as_json else print_hit(call, hit)
 
 
 def _search_machines(
@@ -215,7 +206,7 @@ def _search_machines(
     if not found:
         call.warn("nothing found" if None in planned.labels else "nothing found that was recorded there")
     for each in found:
-        _print_hit(call, Display(caller), each.hit, each.machine, each.remote)
+        print_hit(call, each.hit, each.machine, each.remote)
     return None
 
 
@@ -229,16 +220,16 @@ def _scope(call: Call, cwd: str | None, since: str | None, failed: bool, *named:
 
 def _engines(call: Call, given: tuple[str, ...]) -> tuple[str, ...]:
     names = [name for each in given for name in each.lower().replace(",", " ").split()]
-    stored = "SELECT 1 FROM conversations WHERE engine = ?1 LIMIT 1"
     if given and not names:
         raise UsageError("--source needs an agent's name")
     if not names:
         return ()
     from ..chats.roots import engines_named
     from ..sources.registry import READERS
+    from ..store.conversations import has_engine
 
     # An imported conversation can be from any.
-    known = [name for name in names if name in READERS or call.store().row(stored, name)]
+    known = [name for name in names if name in READERS or has_engine(call.store(), name)]
     return (*known, *engines_named(name for name in names if name not in known))
 
 
@@ -257,55 +248,3 @@ def store_to_search(call: Call, method: str = "keyword") -> "Store":
     if method != "keyword":
         top_up(call, method)
     return store
-
-
-def _print_hit(
-    call: Call, display: Display, hit: "Hit", machine: str = "", remote: str | None = None
-) -> None:
-    words = "|".join(map(re.escape, sorted(filter(None, hit.matched), key=len, reverse=True)))
-
-    def marked(line: str) -> str:
-        if not (call.caller.colour and words):
-            return line
-        return re.sub(f"(?i){words}", lambda found: display.paint(found[0], "match"), line)
-
-    outcome = hit.source if hit.command is None else display.outcome(harmless(hit.status), hit.exit_code)
-    outcome = (
-        f"{outcome}  {harmless(hit.agent or '')} {harmless(hit.role or '')}" if hit.conversation else outcome
-    )
-    agent = hit.agent != "terminal" and not hit.conversation and harmless(hit.agent or "")
-    facts = [machine and f"on {harmless(machine)}", age(hit.created_at), display.path(hit.cwd), agent]
-    facts.append(hit.count > 1 and f"{hit.count}{'+' * hit.count_is_partial} times")
-    facts.append(hit.source == "note" and hit.status != "active" and harmless(hit.status))
-    ref = far_id(hit.ref, remote)
-    call.print(
-        f"{display.paint(ref, 'bold')}  {outcome}  {display.paint('  '.join(filter(None, facts)), 'dim')}"
-    )
-    if hit.command is not None:
-        call.print(f"  $ {marked(display.fit(hit.command[:1000], 4))}")
-    if hit.snippet and hit.snippet != hit.command:
-        for line in hit.snippet.split("\n"):
-            call.print(f"    {marked(harmless(line))}")
-    if hit.loose:
-        call.print(display.paint(f"  loose match: {harmless(hit.loose)}", "yellow"))
-    if hit.conversation:
-        call.print(display.paint(f"  read on: mw chat {far_id(hit.id, remote)}", "dim"))
-    elif remote:
-        call.print(display.paint(f"  read on: mw show {ref}", "dim"))
-    for line in _explanation(hit):
-        call.print(display.paint(f"  {harmless(line)}", "dim"))
-
-
-def _explanation(hit: "Hit") -> list[str]:
-    if hit.explanation is None:
-        return []
-    signals, is_bayesian = hit.explanation.signals, hit.explanation.ranking == "bayesian"
-    total = sum(signal.contribution for signal in signals)
-    how = f"sigmoid({total:+.4f}), a posterior_proxy" if is_bayesian else "the weighted mean"
-    lines = [f"score {hit.score:.3f} = {how}"]
-    for each in signals:
-        value = f"logit({each.value:.2f})" if is_bayesian else f"{each.value:.2f}"
-        lines.append(f"  {each.name:<14}{each.weight:.2f} * {value}  {each.contribution:+.4f}  {each.reason}")
-    if hit.feedback:
-        lines.append(f"feedback: net {hit.feedback.net:+d}, nudge {hit.feedback.nudge:+.2f}")
-    return lines

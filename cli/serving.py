@@ -9,10 +9,8 @@ from ..core.config import load_config
 from ..core.errors import MwError, UsageError
 from ..core.ids import Ref
 from ..core.process import rename
-from ..core.version import VERSION
 from .call import Call, json_option
-
-_version_option = click.version_option(VERSION, "-V", "--version", message="%(prog)s %(version)s")
+from .options import version_option
 
 
 @click.command(epilog="Examples: mw-serve, mw-serve --api --port 8080")
@@ -23,7 +21,7 @@ _version_option = click.version_option(VERSION, "-V", "--version", message="%(pr
 @click.option("--print-token", is_flag=True, help="Print the token and exit.")
 @click.option("--api", is_flag=True, help="Also serve the read-only JSON API at /api/v1.")
 @json_option
-@_version_option
+@version_option
 @click.pass_obj
 def serve(
     call: Call,
@@ -85,7 +83,7 @@ def serve(
 @click.argument("words", nargs=-1, metavar="[ID]")
 @click.option("--no-open", is_flag=True, help="Only print the link.")
 @json_option
-@_version_option
+@version_option
 @click.pass_obj
 def view(call: Call, words: tuple[str, ...], no_open: bool, as_json: bool) -> None:
     """Open one memory in the browser, signed in. With no ID, open the dashboard.
@@ -94,7 +92,7 @@ def view(call: Call, words: tuple[str, ...], no_open: bool, as_json: bool) -> No
     """
     from ..serve.web.background import some_server
     from ..serve.web.visitors import is_loopback
-    from .evidence.ask import open_browser
+    from .desktop import open_browser
 
     page = _page_of(call, words) if words else "/"
     server = some_server(call.data)

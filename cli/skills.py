@@ -17,10 +17,11 @@ from .assets import (
     print_version,
     project_of,
 )
-from .call import POSITIVE, Call, json_option
+from .call import Call, json_option
 from .notes import arguments
 from .notes.printing import indented
 from .notes.remembering import origin_of
+from .options import limit_option
 
 
 @click.group(invoke_without_command=True, epilog="Example: mw skill match 'run the release checklist'")
@@ -93,9 +94,7 @@ def bind(call: Call, name: str, agents: list[str] | None, as_json: bool) -> None
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
 @click.option("--agent", help="Leave out the skills that are bound only to others.")
 @actor_options
-@click.option(
-    "--limit", type=POSITIVE, default=5, metavar="N", show_default=True, help="Show at most this many."
-)
+@limit_option(5)
 @json_option
 @click.pass_obj
 def match(call: Call, words: tuple[str, ...], limit: int, as_json: bool, **given: Any) -> None:

@@ -8,10 +8,9 @@ import click
 from ..core.amounts import parse_age
 from ..core.errors import UsageError
 from ..core.records import now_ms
-from ..core.wording import counted, harmless
+from ..core.wording import counted, harmless, some_of
 from ..recall.display import Display
 from .call import Call, json_option
-from .consent import some_of
 
 if TYPE_CHECKING:
     from ..chats.usage import Report, Spending

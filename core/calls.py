@@ -9,6 +9,9 @@ HINT_OPENING = "MemoryWhale: "
 _OUR_HINT = re.compile(rf"(?m)^(?:<hook_context>)?{HINT_OPENING}.*(?:\n  \| .*)*\n?")
 
 
+_ALIASES = {"claude-code": "claude", "codex-cli": "codex", "copilot-cli": "copilot", "gemini-cli": "gemini"}
+
+
 class AgentCall(NamedTuple):
     agent: str
     command: str
@@ -37,3 +40,8 @@ class AgentCall(NamedTuple):
 
 def without_hints(text: str) -> str:
     return _OUR_HINT.sub("", text) if HINT_OPENING in text else text
+
+
+def agent_named(name: str) -> str:
+    """Our name for an agent that is given by its product's. Any other name stays as it is."""
+    return _ALIASES.get(name.strip().lower(), name.strip())

@@ -40,3 +40,8 @@ def clipped(text: str, length: int) -> str:
 def tilde(path: str, home: str) -> str:
     home = home.rstrip("/")
     return f"~{path.removeprefix(home)}" if home and f"{path}/".startswith(f"{home}/") else path
+
+
+def some_of(names: list[str]) -> str:
+    """The first few, in brackets, to follow a count."""
+    return f" ({', '.join(names[:8])}{', …' * (len(names) > 8)})" if names else ""

@@ -1,24 +1,33 @@
-"""Taking conversations, turns and documents out. Tombstones and runs are the caller's business."""
+"""Finding conversations, and taking them out. Tombstones and runs are the caller's business."""
 
 from collections.abc import Collection, Sequence
 
 from . import deletion, passages
-from .database import LISTED, Store
+from .database import LISTED, Store, listed
 from .deletion import Steps
 from .sources import TURNS
 
 _STEP_TURNS = 500
 
 
+def has_conversation(store: Store, start_of_id: str = "") -> bool:
+    """Whether any has an id, in its own tool, that starts so."""
+    return bool(store.row("SELECT 1 FROM conversations WHERE instr(native_id, ?) = 1 LIMIT 1", start_of_id))
+
+
+def has_engine(store: Store, engine: str) -> bool:
+    return bool(store.row("SELECT 1 FROM conversations WHERE engine = ? LIMIT 1", engine))
+
+
 def turns_of(store: Store, conversation_ids: Collection[int]) -> list[int]:
     sql = f"SELECT id FROM turns WHERE conversation_id {LISTED}"
-    return [turn_id for (turn_id,) in store.rows(sql, str(list(conversation_ids)))]
+    return [turn_id for (turn_id,) in store.rows(sql, listed(conversation_ids))]
 
 
 def delete_turn_rows(store: Store, turn_ids: Collection[int]) -> None:
     """Their passages must go separately."""
     deletion.detach(store, [TURNS.first_id + turn_id for turn_id in turn_ids])
-    store.execute(f"DELETE FROM turns WHERE id {LISTED}", str(list(turn_ids)))
+    store.execute(f"DELETE FROM turns WHERE id {LISTED}", listed(turn_ids))
 
 
 def drop(store: Store, conversation_ids: Sequence[int]) -> Steps:

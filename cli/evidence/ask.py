@@ -1,6 +1,5 @@
 """mw ask."""
 
-import os
 import re
 import sys
 
@@ -14,7 +13,6 @@ from .options import budget_option, current_session
 
 _CHATS: dict[str, str] = dict.fromkeys(("chatgpt", "gpt", "openai"), "https://chatgpt.com/")
 _CHATS |= {"claude": "https://claude.ai/new", "gemini": "https://gemini.google.com/app"}
-_CLIPBOARD_SECONDS = 5
 
 
 @click.command(epilog='Example: mw ask "why does this keep breaking" --chat claude')
@@ -44,6 +42,7 @@ def ask(
 ) -> None:
     """Copy a prompt about the last failure, and open a chat to paste it into. Nothing is sent."""
     from ...recall.evidence import briefs, failures
+    from ..desktop import copy_to_clipboard, open_browser
 
     url, store = _address(chat), call.current_store()
     if run_id is None:
@@ -56,7 +55,7 @@ def ask(
         )
     session_id = current_session(call, store) if with_session else None
     digest = briefs.prompt(store, " ".join(question), failure, session_id, budget=budget)
-    copied = _copy(digest.text)
+    copied = copy_to_clipboard(digest.text)
     if not as_json:
         # A pipe or a file is there to receive it.
         if not copied or not call.caller.width:
@@ -80,42 +79,3 @@ def _address(chat: str) -> str:
     raise UsageError(
         f"{chat[:40]!r} is no chat; --chat and MEMORYWHALE_CHAT take chatgpt, claude, gemini or a URL"
     )
-
-
-def _copy(text: str) -> bool:
-    import subprocess
-    from contextlib import suppress
-
-    tools = [
-        (sys.platform == "darwin", ["env", "LC_ALL=en_US.UTF-8", "pbcopy"], "utf-8"),
-        (os.environ.get("WSL_DISTRO_NAME"), ["clip.exe"], "utf-16-le"),
-        (os.environ.get("WAYLAND_DISPLAY"), ["wl-copy"], "utf-8"),
-        (os.environ.get("DISPLAY"), ["xclip", "-selection", "clipboard"], "utf-8"),
-        (os.environ.get("DISPLAY"), ["xsel", "--clipboard", "--input"], "utf-8"),
-    ]
-    for argv, encoding in ((argv, encoding) for applies, argv, encoding in tools if applies):
-        with suppress(OSError, subprocess.SubprocessError):
-            # These stay behind to serve the selection, and would hold our pipes open.
-            silent = subprocess.DEVNULL
-            payload = text.encode(encoding)
-            subprocess.run(
-                argv, input=payload, stdout=silent, stderr=silent, timeout=_CLIPBOARD_SECONDS, check=True
-            )
-            return True
-    return False
-
-
-def open_browser(url: str) -> bool:
-    import webbrowser
-
-    # Over SSH it would fall back on a text browser, which takes the terminal and can run no chat.
-    if sys.platform != "darwin" and not any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))):
-        return False
-    # A browser's chatter must not end up in the prompt or the JSON.
-    ours = os.dup(1)
-    try:
-        os.dup2(2, 1)
-        return webbrowser.open(url)
-    finally:
-        os.dup2(ours, 1)
-        os.close(ours)

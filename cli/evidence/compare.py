@@ -7,8 +7,9 @@ import msgspec
 
 from ...core.wording import harmless
 from ...recall.display import Display
-from ..call import POSITIVE, Call, json_option
+from ..call import Call, json_option
 from ..notes.arguments import row
+from ..options import limit_option
 
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "dim"}
 _NAME_WIDTH = 19
@@ -16,9 +17,7 @@ _NAME_WIDTH = 19
 
 @click.command(epilog="Example: mw compare 12 34")
 @click.argument("ids", nargs=2, metavar="ID ID")
-@click.option(
-    "--limit", type=POSITIVE, default=1000, metavar="N", show_default=True, help="Lines of the diff, at most."
-)
+@limit_option(1000, help="Lines of the diff, at most.")
 @json_option
 @click.pass_obj
 def compare(call: Call, ids: tuple[str, str], limit: int, as_json: bool) -> None:
@@ -41,7 +40,7 @@ def compare(call: Call, ids: tuple[str, str], limit: int, as_json: bool) -> None
             call.print(f"{f'  c:{run_id}':{_NAME_WIDTH}}{_shown(display, value)}")
     call.print()
     for line in found.diff.split("\n")[:-1]:
-        text = "\t".join(map(harmless, line.split("\t")))
+        text = harmless(line, tab="\t")
         call.print(display.paint(text, _DIFF_COLOURS[line[0]]) if line[0] in _DIFF_COLOURS else text)
     remarks = [
         f"{found.lines_removed} removed, {found.lines_added} added" if found.diff else "no lines differ",

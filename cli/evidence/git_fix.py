@@ -3,11 +3,10 @@
 import click
 
 from ...core.ids import Ref
-from ...core.wording import counted, harmless
+from ...core.wording import counted, harmless, some_of
 from ...recall.advice_text import on_machine
 from ...recall.display import Display
 from ..call import Call, json_option
-from ..consent import some_of
 from ..notes.arguments import row
 
 

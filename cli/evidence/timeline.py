@@ -4,7 +4,8 @@ import click
 
 from ...core.errors import UsageError
 from ...recall.display import Display, marked
-from ..call import POSITIVE, Call, json_option
+from ..call import Call, json_option
+from ..options import limit_option
 
 _KINDS = ("session", "command", "note")
 # Roughly what one event takes to print.
@@ -18,9 +19,7 @@ _EVENT_BYTES = 300
 @click.option(
     "--type", "kinds", type=click.Choice(_KINDS, case_sensitive=False), multiple=True, help="Only this kind."
 )
-@click.option(
-    "--limit", type=POSITIVE, default=100, metavar="N", show_default=True, help="Show at most this many."
-)
+@limit_option(100)
 @click.option("--latest", is_flag=True, help="If there are more, show the last ones and not the first.")
 @json_option
 @click.pass_obj

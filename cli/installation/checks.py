@@ -18,6 +18,7 @@ from ...core.paths import RUST_STORE
 from ...core.process import current_directory
 from ...core.settings import CaptureSettings, daemon_allowed
 from ...core.version import installed_build
+from ...core.wording import counted
 from ...daemon import lifetime
 from ...daemon.managed import own_launcher
 from ...daemon.managers import service_of
@@ -147,7 +148,7 @@ def _backlog(call: Call) -> Iterator[Finding]:
         for path in (*map(journal.segment_path, journal.segments()[:1]), journal.spool):
             with suppress(FileNotFoundError):
                 oldest = min(oldest, os.path.getmtime(path))
-    age, detail = time.time() - oldest, f"{len(waiting)} capture{'s' * (len(waiting) != 1)} waiting"
+    age, detail = time.time() - oldest, f"{counted(len(waiting), 'capture')} waiting"
     if age < _OVERDUE_SECONDS:
         yield fine(detail)
     else:

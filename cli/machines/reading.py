@@ -42,9 +42,10 @@ def elsewhere(call: Call, name: str, machine: str | None) -> "tuple[str, Machine
 
 def conversation_elsewhere(call: Call, name: str, machine: str | None) -> "tuple[str, Machine | None]":
     """A tool's own id may have an @ in it."""
-    stored = "SELECT 1 FROM conversations WHERE instr(native_id, ?) = 1"
+    from ...store.conversations import has_conversation
+
     is_turn = re.match("2[0-9]{9}@", name)
-    if "@" in name and not is_turn and (machine or call.store().row(stored, name)):
+    if "@" in name and not is_turn and (machine or has_conversation(call.store(), name)):
         return name, elsewhere(call, "", machine)[1]
     return elsewhere(call, name, machine)
 

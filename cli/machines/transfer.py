@@ -8,10 +8,10 @@ import click
 
 from ...core.amounts import size_in_words
 from ...core.errors import MwError, UsageError
-from ...core.wording import counted, harmless
+from ...core.wording import counted, harmless, some_of
 from ..call import Call, json_option
-from ..consent import agrees, dry_run_option, some_of, yes_option
-from ..index import progress_bar
+from ..consent import agrees, dry_run_option, yes_option
+from ..progress import progress_bar
 from .reading import may_ask
 
 if TYPE_CHECKING:

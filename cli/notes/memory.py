@@ -8,7 +8,8 @@ import click
 from ...core.amounts import size_in_words
 from ...core.wording import counted
 from ...recall.display import Display
-from ..call import POSITIVE, Call, json_option
+from ..call import Call, json_option
+from ..options import limit_option
 from . import arguments
 from .printing import confirm, print_note, print_rows
 
@@ -28,9 +29,7 @@ def memory(context: click.Context, as_json: bool) -> None:
 @memory.command("list", epilog="Example: mw memory list --project demo")
 @click.option("--all", "hidden_too", is_flag=True, help="Also pending, stale, superseded and expired ones.")
 @click.option("--project", help="Only this project's.")
-@click.option(
-    "--limit", type=POSITIVE, default=50, metavar="N", show_default=True, help="Show at most this many."
-)
+@limit_option(50)
 @json_option
 @click.pass_obj
 def list_notes(call: Call, hidden_too: bool, project: str | None, limit: int, as_json: bool) -> None:

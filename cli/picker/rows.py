@@ -29,8 +29,7 @@ def _row(choice: "Choice", words: list[str]) -> dict[str, object]:
     from ...recall.picking.ranking import marks
 
     # A recipe or a here-document needs its tabs.
-    pieces = choice.command.replace("\r\n", "\n").split("\t")
-    command = "\t".join(harmless(piece, newline="\n") for piece in pieces)
+    command = harmless(choice.command.replace("\r\n", "\n"), newline="\n", tab="\t")
     output = harmless(choice.output or "", newline=" ")
     unknown = "…" if choice.status == "running" else ""
     return {

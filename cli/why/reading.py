@@ -1,7 +1,6 @@
 """The commands of `mw why` that only read."""
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,8 @@ import click
 from ...core.errors import UsageError
 from ...core.wording import counted, harmless
 from ...recall.display import Display
-from ..call import POSITIVE, Call, ForwardedCall, json_option
+from ..call import Call, ForwardedCall, json_option
+from ..options import limit_option, options
 from . import printing
 
 if TYPE_CHECKING:
@@ -22,20 +22,13 @@ _SECONDS_IN_DAEMON = 1.0
 _NONE_YET = "no decisions; `mw why save` adds one"
 
 
-def filter_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        click.option("--before", metavar="DATE", help="Only up to this day, which is included."),
-        click.option("--since", metavar="DATE", help="Only from this day on."),
-        click.option(
-            "--tag", "tags", multiple=True, metavar="TAG", help="Only with this tag. Can be repeated."
-        ),
-        click.option(
-            "--file", "files", multiple=True, metavar="FILE", help="Only about this file, by any name."
-        ),
-        click.option("--repo", is_flag=True, help="Only the current repository's."),
-    ):
-        command = option(command)
-    return command
+filter_options = options(
+    click.option("--repo", is_flag=True, help="Only the current repository's."),
+    click.option("--file", "files", multiple=True, metavar="FILE", help="Only about this file, by any name."),
+    click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only with this tag. Can be repeated."),
+    click.option("--since", metavar="DATE", help="Only from this day on."),
+    click.option("--before", metavar="DATE", help="Only up to this day, which is included."),
+)
 
 
 def wanted_by(
@@ -68,7 +61,7 @@ def _patience(call: Call) -> Iterator[float]:
     try:
         yield _SECONDS_IN_DAEMON if isinstance(call, ForwardedCall) else PATIENCE_SECONDS
     except OutOfReachError:
-        call.expect(sys.maxsize)
+        call.stay_here()
         raise
 
 
@@ -84,7 +77,7 @@ def _mention_pending(call: Call, as_json: bool) -> None:
 
 @click.command("FILE", hidden=True, epilog="Example: mw why src/app.py:42")
 @click.argument("place", metavar="FILE[:LINE]")
-@click.option("--limit", type=POSITIVE, default=5, metavar="N", help="At most this many commits.")
+@limit_option(5, help="At most this many commits.")
 @json_option
 @click.pass_obj
 def trace(call: Call, place: str, limit: int, as_json: bool) -> None:
@@ -100,7 +93,7 @@ def trace(call: Call, place: str, limit: int, as_json: bool) -> None:
 @click.command(epilog="Example: mw why search 'refresh token' --file src/auth.py --since 2026-01-01")
 @click.argument("words", nargs=-1, metavar="[QUERY]")
 @filter_options
-@click.option("--limit", type=POSITIVE, default=10, metavar="N", help="At most this many.")
+@limit_option(10)
 @json_option
 @click.pass_obj
 def search(call: Call, words: tuple[str, ...], limit: int, as_json: bool, **filters: Any) -> None:
@@ -121,7 +114,7 @@ def search(call: Call, words: tuple[str, ...], limit: int, as_json: bool, **filt
 
 @click.command("list", epilog="Example: mw why list --repo --limit 5")
 @filter_options
-@click.option("--limit", type=POSITIVE, default=50, metavar="N", help="At most this many.")
+@limit_option(50)
 @json_option
 @click.pass_obj
 def list_decisions(call: Call, limit: int, as_json: bool, **filters: Any) -> None:

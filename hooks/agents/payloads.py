@@ -4,7 +4,7 @@ import os
 
 import msgspec
 
-from ...core.calls import AgentCall
+from ...core.calls import AgentCall, agent_named
 from .clients import claude, codewhale, codex, copilot, cursor, gemini, opencode, pi, rho
 from .clients.reading import ABSENT, SkippedError, decoded, is_string, require
 
@@ -24,7 +24,6 @@ _READERS = {
     "pi": pi.read,
     "rho": rho.read,
 }
-_ALIASES = {"claude-code": "claude", "codex-cli": "codex", "copilot-cli": "copilot", "gemini-cli": "gemini"}
 
 
 class _Shape(msgspec.Struct):
@@ -41,8 +40,7 @@ class _Shape(msgspec.Struct):
 
 def read_call(client: str, payload: bytes) -> AgentCall:
     """`client` is the name in the hook's command line. The call names the one that really sent it."""
-    name = client.strip().lower()
-    name = _ALIASES.get(name, name)
+    name = agent_named(client).lower()
     require(name in _READERS, f"the client is not one of {', '.join(_READERS)}")
     require(payload and not payload.isspace(), "the input is empty")
     if name in ("claude", "codex", "copilot", "cursor", "gemini"):
