@@ -1,1 +1,1 @@
-"""Paths, config, ids, times, errors and record types."""
+"""Paths, config, ids, errors, wording and record types."""

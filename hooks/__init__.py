@@ -1,1 +1,1 @@
-"""The scripts that make a shell report its commands."""
+"""What makes shells and coding agents report their commands, and the wiring of it."""

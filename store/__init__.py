@@ -1,1 +1,1 @@
-"""Connections, schema, migrations and the text index."""
+"""Connections, migrations, stored text and its indexes, deletion and retention."""
