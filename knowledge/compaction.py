@@ -6,11 +6,11 @@ import msgspec
 
 from ..core import styled
 from ..core.ids import Ref
+from ..core.records import now_ms
 from ..store import deletion, passages
 from ..store.database import Store
 from ..store.deletion import RUN_MEMORY_ID, Steps
 from ..store.passages import Indexing, Passage
-from .writing import now_ms
 
 _DAY_MS = 86_400_000
 # What each command keeps in a large session that is old.

@@ -8,10 +8,9 @@ import msgspec
 
 from ..core.errors import NotFoundError, UsageError
 from ..core.ids import Ref
-from ..core.records import moment
+from ..core.records import moment, now_ms
 from ..store.database import Store
 from . import memories
-from .writing import now_ms
 
 _NEGATIONS = ("not", "never", "cannot", "avoid", "dont", "cant")
 _OTHER_VALUE = "they cannot both be true"

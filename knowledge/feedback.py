@@ -7,10 +7,10 @@ import msgspec
 
 from ..core.errors import MwError, NotFoundError, UsageError, did_you_mean
 from ..core.ids import Ref
-from ..core.records import moment
+from ..core.records import moment, now_ms
 from ..store.database import Store
 from . import memories
-from .writing import now_ms, writing
+from .writing import writing
 
 KINDS = ("helpful", "irrelevant", "outdated", "contradicted")
 

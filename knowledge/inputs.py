@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from ..core.errors import UsageError, did_you_mean
+from ..core.records import now_ms
 from ..recall.search.query import span_of
-from .writing import LONGEST_TEXT, now_ms
+from .writing import LONGEST_TEXT
 
 _T = TypeVar("_T")
 _LONGEST_NAME = 200

@@ -44,9 +44,7 @@ def text_of(store: Store, ref: Ref) -> str:
         return "\n".join((history.session(store, ref.row).notes, *commands))
     if ref.source == "note":
         return _select(store, ref, "text")
-    return (
-        summary(store, ref) + "\n" + b"".join(passages.read(store, ref.memory_id, 0)).decode(errors="replace")
-    )
+    return summary(store, ref) + "\n" + passages.plain_text(store, ref.memory_id).decode(errors="replace")
 
 
 def _select(store: Store, ref: Ref, column: str) -> str:

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 
 from ..core.errors import MwError, UsageError
 from ..core.ids import Ref
+from ..core.records import now_ms
 from ..recall import removal
 from ..store.database import Store
 from . import versions
 from .facts import conflicts
 from .notes import Note, note
-from .writing import now_ms, writing
+from .writing import writing
 
 
 def approve(store: Store, note_ids: list[int]) -> list[Note]:

@@ -1,8 +1,8 @@
 """One note taking the place of another, whatever their kind."""
 
 from ..core.ids import Ref
+from ..core.records import now_ms
 from ..store.database import Store
-from .writing import now_ms
 
 
 def replace(store: Store, old_id: int, new_id: int, *, learned_at: int | None = None) -> None:

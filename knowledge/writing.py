@@ -1,7 +1,6 @@
 """The way into the store for what people and agents write down."""
 
 import re
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +10,7 @@ import msgspec
 from ..core import styled
 from ..core.errors import MwError, UsageError
 from ..core.ids import Ref
+from ..core.records import now_ms
 from ..core.settings import FIELD_BYTES, CaptureSettings
 from ..core.uids import new_uid
 from ..ingest.events import Settings
@@ -83,7 +83,3 @@ def writing(store: Store) -> Iterator[Writer]:
 def require_short(text: bytes, name: str) -> None:
     if len(text) > LONGEST_TEXT:
         raise UsageError(f"{name} is longer than the limit of {LONGEST_TEXT:,} bytes")
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000

@@ -1,6 +1,5 @@
 """The filters under the query, and the rows of labelled keys that show them."""
 
-import time
 from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
@@ -9,6 +8,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from ..core.amounts import parse_age
+from ..core.records import now_ms
 from .text import plain, spread, strip_of
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Filters(NamedTuple):
     def scope(self) -> "Scope":
         from ..recall.search import Scope
 
-        after = int(time.time() * 1000) - parse_age(self.age) if self.age else None
+        after = now_ms() - parse_age(self.age) if self.age else None
         sources = (self.source,) if self.source else ()
         return Scope(sources=sources, failed=self.failed, cwd=self.cwd, project=self.project, after=after)
 

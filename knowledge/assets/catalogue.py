@@ -7,12 +7,11 @@ import msgspec
 
 from ...core.errors import MwError, NotFoundError
 from ...core.ids import Ref
-from ...core.records import moment
+from ...core.records import moment, now_ms
 from ...store.database import LISTED, Store, listed
 from .. import inputs
 from ..asking import Where
 from ..facts.names import key_of
-from ..writing import now_ms
 from .records import MOVES, TYPES, Asset, Fields
 
 CURRENT = "kind IN ('skill', 'asset') AND status != 'superseded'"

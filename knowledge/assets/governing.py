@@ -9,6 +9,7 @@ import msgspec
 
 from ...core.errors import MwError, UsageError
 from ...core.ids import Ref
+from ...core.records import epoch_ms
 from ...store.database import Store
 from .. import inputs, versions
 from ..remembering import Origin, insert_note, needs_review, project_of, writing_notes
@@ -180,7 +181,7 @@ def _checked(given: Mapping[str, Any]) -> Fields:
 
 def _as_given(asset: Asset) -> dict[str, Any]:
     given = {field: msgspec.to_builtins(getattr(asset, field)) for field in Fields.__struct_fields__}
-    return given | {"expires_at": asset.expires_at and round(asset.expires_at.timestamp() * 1000)}
+    return given | {"expires_at": asset.expires_at and epoch_ms(asset.expires_at)}
 
 
 def _project(store: Store, writer: Writer, origin: Origin) -> str | None:

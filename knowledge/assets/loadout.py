@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ...core.errors import UsageError
-from ...core.records import moment
+from ...core.records import moment, now_ms
 from ...recall.evidence.digest import NOTICE, Draft, visible
 from ...recall.evidence.tokens import estimate
 from ...store.database import Store
 from ..asking import Question, Where
-from ..writing import now_ms
 from . import access, catalogue
 from .access import Actor
 from .records import MODES, TYPES, Asset, Binding, text_of

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from ...core.errors import MwError, describe
-from ...core.records import moment
+from ...core.records import epoch_ms, moment
 from ...sources.damage import decoded
 from ...sources.records import Tally
 from ...store.database import Store
@@ -217,4 +217,4 @@ def placed(details: Details, checkout: Checkout | None) -> Details:
 
 
 def _ms(time: datetime) -> int:
-    return round(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1000)
+    return epoch_ms(time.replace(tzinfo=time.tzinfo or UTC))

@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 import msgspec
 
-from ...core import styled
 from ...core.ids import Ref
 from ...core.records import moment
 from ...recall.fixes.advice import summary_of
@@ -169,4 +168,4 @@ class Groundwork:
         return Conversation(engine, native_id, title, turn, request, moment(created_at), link)
 
     def _text(self, turn_id: int) -> bytes:
-        return styled.plain(b"".join(passages.read(self._store, Ref("conversation", turn_id).memory_id, 0)))
+        return passages.plain_text(self._store, Ref("conversation", turn_id).memory_id)

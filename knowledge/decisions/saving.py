@@ -10,13 +10,14 @@ from msgspec.structs import asdict, replace
 
 from ...core.errors import MwError
 from ...core.ids import Ref
+from ...core.records import now_ms
 from ...recall import removal
 from ...store.database import Store
 from .. import notes, review
 from ..duplicates import words_of
 from ..notes import Note
 from ..remembering import Origin, insert_note, writing_notes
-from ..writing import LONGEST_TEXT, Writer, now_ms, require_short
+from ..writing import LONGEST_TEXT, Writer, require_short
 from . import listing, summary
 from .checkout import Checkout
 from .listing import Filter

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import msgspec
 
 from ...core.ids import Ref
+from ...core.records import now_ms
 from ...store.database import Store
 from ...store.sources import NOTES
 from ...store.visibility import VISIBLE_NOTE
 from .. import links
-from ..writing import now_ms
 from . import grounding
 from .records import Fact, bare_fact, fact_note, notes_of
 

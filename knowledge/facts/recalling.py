@@ -3,10 +3,10 @@
 import msgspec
 
 from ...core.errors import UsageError
+from ...core.records import now_ms
 from ...store.database import Store
 from .. import inputs
 from ..asking import Where
-from ..writing import now_ms
 from . import entities, grounding
 from .entities import Entity
 from .explaining import disputes, facts_of

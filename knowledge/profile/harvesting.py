@@ -137,9 +137,9 @@ def _spellings(cwd: str, path: str) -> tuple[str, str]:
 def _batches(store: Store, conversation: Conversation) -> Iterator[_Batch]:
     texts, size = [], 0
     for turn_id in conversation.turn_ids:
-        whole = b"".join(passages.read(store, Ref("conversation", turn_id).memory_id, 0))
+        whole = passages.plain_text(store, Ref("conversation", turn_id).memory_id)
         # The middle of a long turn is something pasted.
-        texts.append(styled.capped(styled.plain(whole), _LONGEST_TURN).decode(errors="replace"))
+        texts.append(styled.capped(whole, _LONGEST_TURN).decode(errors="replace"))
         size += len(texts[-1])
         if size >= _BATCH_CHARACTERS or turn_id == conversation.turn_ids[-1]:
             yield _Batch(texts, turn_id)

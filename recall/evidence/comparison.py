@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
-from ...core import styled
 from ...core.records import Run
+from ...store import passages
 from ...store.database import Store
+from ...store.sources import RUNS
 from .. import history
 from .diff import LineDiff
 
@@ -37,7 +38,7 @@ def compare(store: Store, first_id: int, second_id: int, *, limit: int = 1000) -
     """`limit` counts lines of the diff."""
     with store.reading():
         runs = [history.run(store, run_id) for run_id in (first_id, second_id)]
-        streams = [[_plain_stream(store, run.id, number) for number in (0, 1)] for run in runs]
+        streams = [[passages.plain_text(store, RUNS.first_id + run.id, n) for n in (0, 1)] for run in runs]
         first, second = (_facts(store, run, texts) for run, texts in zip(runs, streams, strict=True))
     changed = {name: first[name] != second[name] for name in first}
     changed |= {name: streams[0][n] != streams[1][n] for n, name in enumerate(("stdout", "stderr"))}
@@ -56,10 +57,6 @@ def compare(store: Store, first_id: int, second_id: int, *, limit: int = 1000) -
         truncated=len(lines) > limit,
         coarse=diff.is_coarse,
     )
-
-
-def _plain_stream(store: Store, run_id: int, number: int) -> bytes:
-    return b"".join(map(styled.plain, history.stream(store, run_id, number)))
 
 
 def _facts(store: Store, run: Run, streams: list[bytes]) -> dict[str, Any]:

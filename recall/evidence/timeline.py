@@ -8,7 +8,7 @@ import msgspec
 
 from ...core.errors import UsageError
 from ...core.ids import Ref
-from ...core.records import moment
+from ...core.records import epoch_ms, moment
 from ...store.database import Store
 from ...store.visibility import VISIBLE_NOTE
 from .failures import FOR_EVER, Scope
@@ -81,5 +81,5 @@ def going_back(
     earlier = None
     if has_more:
         oldest = events[0].time
-        earlier = f"{round(oldest.timestamp() * 1000) + 1}.{sum(each.time == oldest for each in events)}"
+        earlier = f"{epoch_ms(oldest) + 1}.{sum(each.time == oldest for each in events)}"
     return events[::-1][shown:], earlier

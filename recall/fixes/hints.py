@@ -1,10 +1,9 @@
 """What to say, unasked, about a command that has just failed."""
 
-import time
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from ...core.records import Advice, Fix, Lesson
+from ...core.records import Advice, Fix, Lesson, now_ms
 from ...ingest.attempts.attempt import Attempt
 from ...ingest.errors import FoundError
 from ...ingest.policy import Policy, configured, reads_memory
@@ -42,7 +41,7 @@ def hint_for(
         return None
     before_looking()
     now = located(run, policy)._replace(
-        id=UNSAVED, command=command, started_at=time.time_ns() // 1_000_000, machine=policy.machine
+        id=UNSAVED, command=command, started_at=now_ms(), machine=policy.machine
     )
     with store.reading():
         for error, advice in _advice_in_turn(store, errors, now):

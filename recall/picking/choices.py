@@ -1,6 +1,5 @@
 """The commands to offer for what has been typed."""
 
-import time
 from datetime import datetime
 from math import inf
 from typing import Literal, NamedTuple
@@ -9,7 +8,7 @@ import msgspec
 
 from ...core.errors import UsageError
 from ...core.ids import Ref
-from ...core.records import moment
+from ...core.records import moment, now_ms
 from ...ingest.repository import find_repository
 from ...store.database import LISTED, Store, listed
 from .. import history, search
@@ -162,7 +161,7 @@ def _ranked(
     admits: _Filter,
     session_id: int | None,
 ) -> list[Choice]:
-    now, scored = time.time_ns() // 1_000_000, []
+    now, scored = now_ms(), []
     for run_id, command, started_at, status, exit_code, duration_ms, host, *where in store.rows(
         f"SELECT id, command, started_at, status, exit_code, duration_ms, host, {PLACE} FROM runs"
         f" WHERE id {LISTED} AND owner IS NULL AND (?2 IS NULL OR session_id = ?2)",

@@ -11,7 +11,6 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
-from ...core import styled
 from ...core.errors import MwError, UsageError, describe
 from ...core.ids import Ref
 from ...core.version import VERSION
@@ -20,6 +19,7 @@ from ...recall.search import Hit, search
 from ...recall.search import Scope as SearchScope
 from ...recall.search.query import Query, parse
 from ...recall.totals import memory_count
+from ...store import passages
 from ...store.database import Store
 from .refusals import API, Refusal, json_response
 from .stores import with_store
@@ -103,7 +103,7 @@ def _command(store: Store, request: Request) -> object:
     with store.reading():
         for run in history.runs_where(store, "WHERE runs.id = ?", _id(request)):
             stdout, stderr = (
-                b"".join(map(styled.plain, history.stream(store, run.id, number))).decode(errors="replace")
+                passages.plain_text(store, Ref("command", run.id).memory_id, number).decode(errors="replace")
                 for number in (0, 1)
             )
             return {

@@ -11,7 +11,7 @@ import jinja2
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
-from ...core.wording import counted, duration, harmless
+from ...core.wording import clipped, counted, duration, harmless, tilde
 from . import charts
 
 _LINE_OR_CELL = re.compile(r"[^\n\t]+")
@@ -39,7 +39,7 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters.update(when=_when, duration=duration, counted=counted, number="{:,}".format)
-    templates.filters.update(tilde=_tilde, clipped=_clipped, segment=_segment, marked=_marked)
+    templates.filters.update(tilde=_tilde, clipped=clipped, segment=_segment, marked=_marked)
     templates.filters.update(compact=charts.compact)
     templates.globals.update(charts=charts)
     return templates
@@ -62,14 +62,7 @@ def _when(context: Context, moment: datetime, pattern: str = "%Y-%m-%d %H:%M") -
 
 
 def _tilde(path: str | None) -> str:
-    home = os.path.expanduser("~").rstrip("/")
-    return (
-        f"~{path.removeprefix(home)}" if path and home and f"{path}/".startswith(f"{home}/") else path or ""
-    )
-
-
-def _clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+    return tilde(path or "", os.path.expanduser("~"))
 
 
 def _marked(text: str, words: list[str]) -> Markup:

@@ -11,6 +11,7 @@ from ...chats.preparing import Preparer
 from ...chats.rules import Rules
 from ...core.calls import AgentCall
 from ...core.ids import Ref
+from ...core.records import now_ms
 from ...core.uids import new_uid
 from ...ingest import saving
 from ...ingest.attempts.diffs import diff_of
@@ -21,7 +22,7 @@ from ...knowledge import links
 from ...knowledge.decisions import saving as decisions
 from ...knowledge.decisions.records import Details
 from ...knowledge.remembering import Origin, insert_note
-from ...knowledge.writing import Writer, now_ms, writing
+from ...knowledge.writing import Writer, writing
 from ...recall import history
 from ...sources.records import Edit, Header, Record, Shell, Tally, Turn, Usage
 from ...store import passages

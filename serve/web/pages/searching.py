@@ -1,6 +1,5 @@
 """The home page: a search, or else what has been going on."""
 
-import time
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,6 +9,7 @@ from starlette.routing import Route
 
 from ....core.amounts import parse_age
 from ....core.errors import UsageError
+from ....core.records import now_ms
 from ....knowledge import notes
 from ....recall import activity, history
 from ....recall.evidence.timeline import timeline
@@ -42,7 +42,7 @@ def home(request: Request, store: Store) -> dict[str, Any]:
         sources=(chosen["source"],) if chosen["source"] else (),
         project=asked.get("project", "").strip() or None,
         failed=bool(asked.get("failed")),
-        after=int(time.time() * 1000) - parse_age(chosen["since"]) if chosen["since"] else None,
+        after=now_ms() - parse_age(chosen["since"]) if chosen["since"] else None,
     )
     values: dict[str, Any] = {"query": query, "scope": scope, "filters": _FILTERS, "chosen": chosen}
     if not query.strip() and scope == Scope():
