@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # A segment's number, and a byte offset in it.
 Position = tuple[int, int]
 SEGMENT_DONE = 1 << 62
+_DRAFT = "draft"
 
 
 def recordings(data: DataDir) -> list[str]:
@@ -53,6 +54,7 @@ class Journal:
         self.discard_flag = f"{self.directory}/discarded"
         self.purge_flag = f"{self.directory}/purged"
         self.pause_flag = f"{self.directory}/paused"
+        self.draft_flag = f"{self.directory}/{_DRAFT}"
         self.hint_fifo = f"{self.directory}/hints"
         self.spool = f"{self.directory}/spool"
 
@@ -78,7 +80,9 @@ class Journal:
         return f"{self.directory}/{position[0]:020}-{position[1]:020}.carry"
 
     def segments(self) -> list[int]:
-        names = (name.removesuffix(".seg") for name in _names(self.directory) if name.endswith(".seg"))
+        if _DRAFT in (present := _names(self.directory)):
+            return []
+        names = (name.removesuffix(".seg") for name in present if name.endswith(".seg"))
         return sorted(int(name) for name in names if name.isdecimal())
 
     def read(self, after: Position, *, alive: bool) -> "Iterator[tuple[frames.Frame, Position]]":

@@ -46,6 +46,8 @@ def write_receipt(
         if hint:
             writer.event(frames.HINT, hint)
         writer.event(frames.CLOSE, {"by_itself": 1})
+        # Half of it would displace the whole account of a second delivery, or of the transcript.
+        writer.complete()
     finally:
         writer.close()
     if writer.problem:

@@ -33,14 +33,14 @@ class JournalWriter:
     ) -> None:
         """Takes the lock that says the recording is alive. This alone raises, if it cannot.
 
-        One that `is_brief` is written all at once, so its opening needs no segment of its own.
+        One that `is_brief` is written all at once, and nobody reads it until it is `complete`.
         """
         self.data, self.journal = data, Journal(data, uid or new_uid())
         self.on_new_segment: Callable[[], object] = lambda: None
         # Why frames could not be written, once that has happened.
         self.problem = ""
         self._opening = fields.pack(opening)
-        self._cap = output_cap
+        self._cap, self._is_brief = output_cap, is_brief
         self._allowance = Allowance(data.journal, output_cap)
         self._guard = allocate_lock()
         self._segment: int | None = None
@@ -99,6 +99,10 @@ class JournalWriter:
             self._write_delayed()
             self._seal()
 
+    def complete(self) -> None:
+        self.seal()
+        remove_if_present(self.journal.draft_flag)
+
     def release(self) -> None:
         """The recording is over."""
         self.seal()
@@ -127,6 +131,8 @@ class JournalWriter:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
             os.mkdir(self.journal.directory, 0o700)
+            if self._is_brief:
+                os.close(open_private(self.journal.draft_flag, os.O_WRONLY))
         except OSError:
             os.close(lock)
             raise

@@ -5,7 +5,9 @@ import os
 import threading
 
 import apsw
+import pytest
 from memorywhale.cli import agent_hook
+from memorywhale.ingest import saving
 from memorywhale.ipc import frames, hooking
 from memorywhale.recorder.writer import JournalWriter
 from memorywhale.store import database
@@ -49,3 +51,23 @@ def test_a_hook_with_no_daemon_does_not_save_every_backlog_before_its_own_comman
     reply = agent_hook.handle_here(box.data, hooking.hook_fields("claude"), json.dumps(payload).encode())
     assert reply[2] == b"" and box.sql("SELECT count(*) FROM runs") == [(0,)]
     assert len([name for name in os.listdir(box.data.journal) if name.endswith(".lock")]) == 2
+
+
+def test_a_delivery_that_was_cut_short_does_not_displace_the_next(box, monkeypatch):
+    payload = {"tool_name": "Bash", "tool_use_id": "call1", "cwd": str(box.home)}
+    payload |= {"tool_input": {"command": "make"}, "tool_response": {"stdout": "built"}}
+    monkeypatch.setenv("MEMORYWHALE_NO_DAEMON", "1")
+
+    def deliver():
+        agent_hook.handle_here(box.data, hooking.hook_fields("claude"), json.dumps(payload).encode())
+
+    def die(*_):
+        raise SystemExit
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(JournalWriter, "output", die)
+        deliver()
+    saving.save_all(Store(box.data))
+    deliver()
+    assert box.sql("SELECT status, exit_code FROM runs") == [("finished", 0)]
+    assert os.listdir(box.data.journal) == []
