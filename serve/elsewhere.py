@@ -15,6 +15,7 @@ from ..core.wording import harmless
 from ..ingest.policy import configured
 from ..knowledge.remembering import Origin
 from ..recall.evidence.hits import hits_digest
+from ..store.conversations import has_conversation
 from ..store.database import Store
 from ..sync.ssh import machines
 from ..sync.ssh.connection import Connection
@@ -88,8 +89,7 @@ def answer(store: Store, tools: Sequence[Tool], name: str, given: Mapping[str, A
 def _far_fields(store: Store, given: Mapping[str, Any]) -> list[str]:
     fields = [field for field in ("id", "cursor") if "@" in given[field]]
     # A conversation's own id may have an @ in it.
-    is_own = "SELECT 1 FROM conversations WHERE instr(native_id, ?) = 1"
-    return [field for field in fields if field != "id" or not store.row(is_own, given["id"])]
+    return [field for field in fields if field != "id" or not has_conversation(store, given["id"])]
 
 
 def _allowed(store: Store) -> list[Machine]:
@@ -110,7 +110,7 @@ def _among(store: Store, name: str, allowed: list[Machine]) -> Machine | None:
 
 
 def _marked(line: str, name: str) -> str:
-    line = "\t".join(map(harmless, line.split("\t")))
+    line = harmless(line, tab="\t")
     return line if _RECORDED.match(line) else _NAMED.sub(lambda found: f"{found[0]}@{name}", line)
 
 

@@ -22,7 +22,7 @@ _CONSOLE = Console(width=1 << 20)
 def coloured(line: str) -> Text:
     """One line of styled text."""
     parts = _COLOUR.split(line)
-    parts[::2] = ("\t".join(map(harmless, part.split("\t"))) for part in parts[::2])
+    parts[::2] = (harmless(part, tab="\t") for part in parts[::2])
     text = AnsiDecoder().decode_line("".join(parts))
     text.expand_tabs(8)
     return text

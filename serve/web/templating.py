@@ -14,8 +14,6 @@ from markupsafe import Markup, escape
 from ...core.wording import clipped, counted, duration, harmless, tilde
 from . import charts
 
-_LINE_OR_CELL = re.compile(r"[^\n\t]+")
-
 
 def render(name: str, *, zone: tzinfo | None = None, **values: Any) -> str:
     """Times are shown in `zone`, which by default is the system's."""
@@ -24,7 +22,7 @@ def render(name: str, *, zone: tzinfo | None = None, **values: Any) -> str:
 
 def legible(text: str) -> str:
     """A page can show line breaks and tabs, but no other control."""
-    return _LINE_OR_CELL.sub(lambda found: harmless(found[0]), text.replace("\r\n", "\n"))
+    return harmless(text.replace("\r\n", "\n"), newline="\n", tab="\t")
 
 
 @cache
