@@ -1,4 +1,4 @@
-"""Finding the row that the other of an agent's hook and its transcript has made for the same call."""
+"""One call of an agent may come from its hook, its transcript and an import. Each finds the others' row."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,12 +12,17 @@ _SAME_CALL = """
     ORDER BY abs(started_at - ?3) LIMIT 1
 """
 # The Rust tool's hooks kept no id of a call. They saved its line as it ended, with the directory after it.
+# ?1 is the given row's end. The other's may be ?2 earlier or ?3 later, and it may have run for ?4.
 _SAME_ENDING = """
-    SELECT id FROM runs INDEXED BY runs_by_start WHERE started_at BETWEEN ?1 - ?2 - 3000 AND ?1 + 3000
-    AND command = ?3 AND agent = ?4 AND (cwd IS ?5 OR instr(command, 'cd ')) AND {}
-    AND coalesce((exit_code = 0) = (?6 = 0), 1) AND abs(started_at + coalesce(duration_ms, 0) - ?1) <= 3000
+    SELECT id FROM runs INDEXED BY runs_by_start WHERE started_at BETWEEN ?1 - ?2 - ?4 AND ?1 + ?3
+    AND command = ?5 AND agent = ?6 AND (cwd IS ?7 OR instr(command, 'cd ')) AND {}
+    AND coalesce((exit_code = 0) = (?8 = 0), 1)
+    AND started_at + coalesce(duration_ms, ?4) >= ?1 - ?2
+    AND started_at + coalesce(duration_ms, 0) <= ?1 + ?3
     ORDER BY abs(started_at + coalesce(duration_ms, 0) - ?1)
 """
+_SLACK_MS = 3000
+# A call that has no duration may have taken up to this long.
 _LONGEST_CALL_MS = 600_000
 _IMPORTED = uid_of("imported", "agents' commands")
 
@@ -36,12 +41,15 @@ def transcribed_run(store: Store, call_key: bytes | None, session: str | None, s
 
 def runs_ending_with(store: Store, row: Mapping[str, Any]) -> list[int]:
     """The calls that an imported command may be, the likeliest first. `row` holds columns of `runs`."""
-    return _same_ending(store, row, "call_key IS NOT NULL", _LONGEST_CALL_MS)
+    return _same_ending(store, row, "call_key IS NOT NULL", earlier_ms=_LONGEST_CALL_MS)
 
 
 def imported_run(store: Store, row: Mapping[str, Any]) -> int | None:
     """An imported command that is this transcript's call, and that no other has claimed."""
-    return next(iter(_same_ending(store, row, "call_key IS NULL AND agent_session IS NULL", 0)), None)
+    # What the user typed at an agent must not be taken for the same line in a terminal, minutes later.
+    later_ms = _LONGEST_CALL_MS if row["duration_ms"] is None and row["agent"] != "terminal" else 0
+    found = _same_ending(store, row, "call_key IS NULL AND agent_session IS NULL", later_ms=later_ms)
+    return next(iter(found), None)
 
 
 def note_imported(store: Store) -> None:
@@ -52,7 +60,10 @@ def has_imported(store: Store) -> bool:
     return bool(store.row("SELECT 1 FROM dropped WHERE uid = ?", _IMPORTED))
 
 
-def _same_ending(store: Store, row: Mapping[str, Any], condition: str, longest_ms: int) -> list[int]:
-    ended_at = row["started_at"] + (row["duration_ms"] or 0)
+def _same_ending(
+    store: Store, row: Mapping[str, Any], condition: str, *, earlier_ms: int = 0, later_ms: int = 0
+) -> list[int]:
+    """`earlier_ms` is how long the other may have run, and `later_ms` how long this one may have gone on."""
+    times = row["started_at"] + (row["duration_ms"] or 0), _SLACK_MS, _SLACK_MS + later_ms, earlier_ms
     likeness = (row[name] for name in ("command", "agent", "cwd", "exit_code"))
-    return [found for (found,) in store.rows(_SAME_ENDING.format(condition), ended_at, longest_ms, *likeness)]
+    return [found for (found,) in store.rows(_SAME_ENDING.format(condition), *times, *likeness)]

@@ -13,6 +13,8 @@ from .database import LISTED, Store, listed
 HISTORY = "history"
 # In SQL and in Python, of a second and a `digest`. The second is 0 where the time is not known.
 UID = "00%08x%s"
+# From a run's second to its line's. One clock may be read just before a second turns, and another just after.
+NEARBY_SECONDS = (0, 1, -1)
 _STEP_ROWS = 2000
 
 
@@ -29,6 +31,14 @@ def keep_out(store: Store, run_ids: Collection[int]) -> None:
         for second in (started, 0)
     }
     store.execute("INSERT OR REPLACE INTO dropped (uid) SELECT value FROM json_each(?)", listed(marks))
+
+
+def is_kept_out(store: Store, command: str, started_at: int) -> bool:
+    """Whether this command was removed or pruned here, when it had come another way."""
+    line = digest(command.rstrip().encode())
+    marks = [UID % (started_at // 1000 + step, line) for step in NEARBY_SECONDS]
+    sql = f"SELECT 1 FROM dropped WHERE uid {LISTED} AND through IS NULL"
+    return bool(started_at and store.row(sql, listed(marks)))
 
 
 def keep_all_out(store: Store, run_ids: Sequence[int], session_ids: Sequence[int]) -> Iterator[None]:

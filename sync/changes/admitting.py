@@ -1,6 +1,5 @@
 """Deciding what becomes of each incoming record. Nothing here writes."""
 
-import re
 from typing import Any
 
 import msgspec
@@ -8,6 +7,7 @@ from msgspec.structs import replace
 
 from ...ingest.redaction.shapes import REDACTED
 from ...store.database import LISTED, Store, listed
+from ...store.history_marks import HISTORY, is_kept_out
 from . import report
 from .burying import Graves
 from .joining import combined, output_version, rank, with_output_of
@@ -72,10 +72,12 @@ class Admission:
     def _refusal(self, record: Any, local: Any) -> str | None:
         if record.uid in self._taken or (local and record.owner not in (None, local.owner)):
             return report.NOT_THEIRS
-        if not (self._graves or self._dropped):
-            return None
         if self._is_buried(record.uid, record):
             return report.REMOVED
+        if not (local or self._restore) and self._is_line_of_a_gone_run(record):
+            return report.DROPPED
+        if not (self._graves or self._dropped):
+            return None
         targets = [getattr(record, field) for field in self._targets]
         if not local and any(
             self._is_buried(uid, record) for uid in [*targets, getattr(record, "call_uid", None)]
@@ -91,6 +93,10 @@ class Admission:
         else:
             is_dropped = any(self._is_dropped(uid, record.created_at) for uid in targets)
         return report.DROPPED if is_dropped else None
+
+    def _is_line_of_a_gone_run(self, record: Any) -> bool:
+        is_line = isinstance(record, Run) and record.capture_kind == HISTORY and not record.owner
+        return is_line and is_kept_out(self._store, record.command, record.started_at)
 
     def _is_buried(self, uid: str | None, record: Any) -> bool:
         return (uid, None) in self._graves or (uid, record.owner) in self._graves
@@ -181,7 +187,7 @@ def _is_reworded(old: Note, new: Note) -> bool:
 
 
 def _is_masking(old: str, new: str) -> bool:
-    first, *rest = re.split(re.escape(_MASK), new)
+    first, *rest = new.split(_MASK)
     if not rest:
         return old == new
     at = len(first)

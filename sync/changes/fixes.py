@@ -4,6 +4,7 @@ from ...recall.fixes.credit import Credit, Episode
 from ...store.database import LISTED, Store, listed
 from .reading import RUNS, read, without_output
 from .records import Run
+from .selecting import RUNS_MW
 
 
 def runs_of_fixes(store: Store, run_ids: list[int], link_ids: list[int], wanted: str) -> dict[int, Run]:
@@ -19,6 +20,8 @@ def runs_of_fixes(store: Store, run_ids: list[int], link_ids: list[int], wanted:
         f" WHERE links.id {LISTED}",
         listed(link_ids),
     )
+    # A step may have been typed outside any project, but one of another project is not ours to send.
+    stays = f"(project IS NOT NULL AND NOT ({wanted})) OR {RUNS_MW}"
     for failed_id, retry_id, line, project in store.rows(
         "SELECT run_id, retry_id, line, project FROM failures CROSS JOIN runs ON runs.id = run_id"
         f" WHERE (run_id {LISTED} OR retry_id {LISTED}) AND retry_id IS NOT NULL AND outcome != 'same'"
@@ -29,9 +32,7 @@ def runs_of_fixes(store: Store, run_ids: list[int], link_ids: list[int], wanted:
         if credit is None or credit == Credit():
             continue
         members = [failed_id, *credit.run_ids, retry_id]
-        # A step may have been typed outside any project, but one of another project is not ours to send.
-        elsewhere = f"SELECT 1 FROM runs WHERE id {LISTED} AND project IS NOT NULL AND NOT ({wanted})"
-        if not store.row(elsewhere, listed(members)):
+        if not store.row(f"SELECT 1 FROM runs WHERE id {LISTED} AND ({stays})", listed(members)):
             projects |= dict.fromkeys(members, project)
     runs = read(store, RUNS, projects, text=False)
     for run_id, run in runs.items():

@@ -62,6 +62,8 @@ def _end_is_wanted(selection: Selection, name: str, column: str) -> str:
         # The failure that a lesson was saved for.
         is_tie = f"own.relation = 'fixed-by' AND own.to_id >= {NOTES.first_id}" if name == "links" else "0"
         tests[RUNS] = f"{chosen(selection)} AND {is_tie} AND {RUNS.main_error} IS NOT NULL"
+    if selection.projects is not None:
+        tests[RUNS] += f" AND NOT {RUNS_MW}"
     each_source = (
         f"EXISTS (SELECT 1 FROM {source.table} WHERE id = own.{column} - {source.first_id} AND {test})"
         for source, test in tests.items()

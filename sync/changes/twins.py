@@ -12,11 +12,13 @@ from ...store.database import Store
 from ...store.history_marks import HISTORY
 from .records import Run
 
-# Only the very second. With any leeway, a store's choice would depend on which other lines it has.
+# The shell reads the clock a moment before or after the recorder does, and may get the next second.
+# Each pair is judged alone, or a store's choice would depend on which other lines it has.
+_LEEWAY_MS = 500
 _SAME_LINE = f"""
     SELECT id, uid, machine, cwd, exit_code FROM runs INDEXED BY runs_by_start
-    WHERE started_at BETWEEN ?1 AND ?1 + 999 AND rtrim(command) = rtrim(?2)
-    AND (capture_kind = '{HISTORY}') = ?3 AND agent = 'terminal' AND owner IS NULL
+    WHERE started_at BETWEEN ? AND ? AND rtrim(command) = rtrim(?)
+    AND (capture_kind = '{HISTORY}') = ? AND agent = 'terminal' AND owner IS NULL
 """
 _IS_REFERRED_TO = """
     SELECT 1 FROM notes WHERE run_id = ?1 UNION ALL SELECT 1 FROM case_runs WHERE run_id = ?1
@@ -66,8 +68,16 @@ def _pairs(store: Store, runs: Iterable[Run], *, are_bare: bool) -> Iterator[tup
     """The row here, and the bare line's uid."""
     for run in (each for each in runs if each.started_at and each.agent == "terminal" and not each.owner):
         given = _Side(run.uid, run.machine, run.cwd, run.exit_code)
-        for row_id, *here in store.rows(_SAME_LINE, run.started_at // 1000 * 1000, run.command, not are_bare):
+        for row_id, *here in store.rows(_SAME_LINE, *_starts(run), run.command, not are_bare):
             bare, full = (given, _Side(*here)) if are_bare else (_Side(*here), given)
             # The same line in the same second on another machine is another command.
             if bare.host == full.host and bare.cwd in (None, full.cwd) and bare.code in (None, full.code):
                 yield row_id, bare.uid
+
+
+def _starts(run: Run) -> tuple[int, int]:
+    """The earliest and the latest that its twin may have. Only the second of a bare line counts."""
+    if run.capture_kind == HISTORY:
+        second = run.started_at // 1000 * 1000
+        return second - _LEEWAY_MS, second + 999 + _LEEWAY_MS
+    return (run.started_at - _LEEWAY_MS) // 1000 * 1000, (run.started_at + _LEEWAY_MS) // 1000 * 1000 + 999

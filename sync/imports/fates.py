@@ -3,14 +3,12 @@
 from functools import cached_property
 
 from ...store.database import Store
-from ...store.history_marks import UID
+from ...store.history_marks import NEARBY_SECONDS, UID
 from .job import EXCLUDED, REMOVED
 from .staging import REPEATS
 
 KNOWN = "known"
-# One clock may be read just before a second turns, and another just after.
-_STEPS = (0, 1, -1)
-_MARKS = ", ".join(f"format('{UID}', started_at / 1000 + {step}, digest)" for step in _STEPS)
+_MARKS = ", ".join(f"format('{UID}', started_at / 1000 + {step}, digest)" for step in NEARBY_SECONDS)
 _UNCLAIMED_RUNS_NEARBY = """
     SELECT DISTINCT runs.id, command, started_at / 1000
     FROM (SELECT DISTINCT started_at / 1000 * 1000 AS second FROM entries WHERE fate IS NULL AND started_at)
@@ -46,7 +44,7 @@ class Fates:
         for entry_id, command, second in store.rows(sql if nearby else f"{sql} AND NOT started_at"):
             if not second and hash(command) in self._earlier_lines:
                 twins.append((None, entry_id))
-            for key in ((command, second + step) for step in _STEPS if second):
+            for key in ((command, second + step) for step in NEARBY_SECONDS if second):
                 if key in unclaimed:
                     twins.append((unclaimed.pop(key), entry_id))
                     break

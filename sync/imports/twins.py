@@ -2,7 +2,7 @@
 
 from ...ingest.attempts import failures
 from ...store.database import Store
-from ...store.history_marks import HISTORY, UID, digest
+from ...store.history_marks import HISTORY
 from ..changes.twins import erase_bare, is_referred_to
 
 # A shell's file has whole seconds, and one clock may be read just before a second turns.
@@ -16,13 +16,6 @@ _IN_A_HISTORY = f"""
 def bare_twins(store: Store, command: str, started_at: int, cwd: str | None = None) -> list[int]:
     """The likeliest first."""
     return [row for (row,) in store.rows(_IN_A_HISTORY, started_at, command, cwd)] if started_at else []
-
-
-def was_removed(store: Store, command: str, started_at: int) -> bool:
-    """Whether the user removed this command when it had come another way."""
-    marks = (UID % (started_at // 1000 + step, digest(command.rstrip().encode())) for step in (0, 1, -1))
-    sql = "SELECT 1 FROM dropped WHERE uid IN (?, ?, ?) AND through IS NULL"
-    return bool(started_at and store.row(sql, *marks))
 
 
 def absorb_bare_twin(store: Store, run_id: int) -> None:

@@ -22,29 +22,11 @@ def pair(box):
     return Machine(box, "a"), Machine(box, "b")
 
 
-def history_of(a, b, machine, *later_seconds):
-    a.desk().type("make walrus", "built", 0)
-    second = a.store.value("SELECT started_at / 1000 FROM runs")
-    lines = "".join(f": {second + later}:0;make walrus\n" for later in later_seconds)
-    import_path(b.store, str(b.box.write("zsh", lines)), machine=machine)
-
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_recorded_command_and_its_line_in_another_stores_import_are_one_run(pair, order):
-    history_of(*pair, "a", 0, 1)
-    first, second = pair[::order]
-    first.push(second), second.push(first)
-    assert first.push(second) == second.push(first) == Report()
-    for each in pair:
-        # The line of the next second is a second command.
-        assert each.column("SELECT capture_kind FROM runs ORDER BY 1") == ["full", "history"]
-    assert not pair[0].take(*pair[1].records()).added
-    assert not import_path(pair[1].store, f"{pair[1].box.home}/zsh", machine="a").added
-
-
 def test_the_same_line_on_another_machine_is_another_command(pair):
     a, b = pair
-    history_of(a, b, "", 0)
+    a.desk().type("make walrus", "built", 0)
+    second = a.store.value("SELECT started_at / 1000 FROM runs")
+    import_path(b.store, str(b.box.write("zsh", f": {second}:0;make walrus\n")))
     a.push(b), b.push(a)
     assert [each.store.value("SELECT count(*) FROM runs") for each in pair] == [2, 2]
 

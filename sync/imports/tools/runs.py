@@ -18,9 +18,10 @@ from ....ingest.redaction.shapes import REDACTED
 from ....ingest.run import repository_row
 from ....store import bulk, index, passages
 from ....store.database import LISTED, listed
+from ....store.history_marks import is_kept_out
 from ....store.sources import RUNS
 from ..job import EXCLUDED, PAUSE_SECONDS, REMOVED
-from ..twins import bare_twins, was_removed
+from ..twins import bare_twins
 from .arrivals import Arrivals
 
 _BATCH_RUNS, _BATCH_BYTES = 400, 1 << 20
@@ -105,7 +106,7 @@ class _RunWriter:
         if "off" in modes or rules.was_paused(run.started_at):
             self._report.skipped[EXCLUDED] += 1
             return
-        if run.agent == "terminal" and was_removed(store, command, run.started_at):
+        if run.agent == "terminal" and is_kept_out(store, command, run.started_at):
             self._report.skipped[REMOVED] += 1
             return
         keeps_output = modes == {"full"} and not (reads_memory(command) or rules.hides_output(command))
