@@ -2,6 +2,7 @@
 
 from ..core.wording import counted
 from .call import Call
+from .notes.printing import confirm
 from .progress import progress_bar
 
 
@@ -12,7 +13,7 @@ def prepare_model(call: Call, given: str, as_json: bool) -> bool:
     if given.lower() == "off":
         vectors.turn_off(call.store())
         message = "meaning search is off; its model and vectors are deleted"
-        call.print_json({"embeddings": False}) if as_json else call.print(message)
+        confirm(call, {"embeddings": False}, message, as_json)
         return False
     require_extra()
     from ..recall.search.meaning import model

@@ -93,10 +93,8 @@ def recall(call: Call, words: tuple[str, ...], mode: str, limit: int, as_json: b
     """Find the facts that hold, or that held."""
     from ..knowledge.facts import recalling
 
-    query, scope = (
-        _once(words, given["query"], "--query"),
-        recalling.Scope(user=given["user"], world=given["world"]),
-    )
+    query = _once(words, given["query"], "--query")
+    scope = recalling.Scope(user=given["user"], world=given["world"])
     found = recalling.recall(call.store(), query, mode, scope=scope, times=_times(call, given), limit=limit)
     if as_json:
         return call.print_json(found)
@@ -149,10 +147,8 @@ def timeline(call: Call, words: tuple[str, ...], limit: int, as_json: bool, **gi
     """List the facts about an entity, or all facts, in the order in which they became true."""
     from ..knowledge.facts import recalling
 
-    entity, scope = (
-        _once(words, given["entity"], "--entity"),
-        recalling.Scope(user=given["user"], world=given["world"]),
-    )
+    entity = _once(words, given["entity"], "--entity")
+    scope = recalling.Scope(user=given["user"], world=given["world"])
     found = recalling.timeline(
         call.store(), entity or None, scope=scope, times=_times(call, given), limit=limit
     )

@@ -10,6 +10,7 @@ from ..core.wording import counted, harmless
 from ..recall.display import Display
 from .call import Call, json_option
 from .embeddings import embed, prepare_model
+from .notes.printing import confirm
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -62,9 +63,8 @@ def index(
     if off:
         turn_off(call.data, engines)
         still = sorted({engine for engine, _ in recorded_roots(call.data)})
-        call.print_json({"indexing": still}) if as_json else call.print(
-            f"indexing is off{' for ' + ', '.join(engines) if still else ''}; what was indexed stays"
-        )
+        line = f"indexing is off{' for ' + ', '.join(engines) if still else ''}; what was indexed stays"
+        confirm(call, {"indexing": still}, line, as_json)
     elif detect:
         _detect(call, roots, as_json)
     elif verify:

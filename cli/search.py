@@ -14,7 +14,6 @@ from .hits import print_hit
 from .options import limit_option, options
 
 if TYPE_CHECKING:
-    from ..recall.search import Scope
     from ..store.database import Store
 
 
@@ -105,16 +104,13 @@ _shared_options = options(
 )
 @_shared_options
 @click.pass_obj
-def search(
-    call: Call, words: tuple[str, ...], exact: bool, regex: bool, as_json: bool, **options: Any
-) -> None:
+def search(call: Call, words: tuple[str, ...], exact: bool, regex: bool, as_json: bool, **given: Any) -> None:
     """Find commands, output, notes and conversations that hold every word, or else the nearest matches.
 
     A question in plain language finds the conversation that answers it. "Double quotes" make a phrase.
     Filters go among the words: tag:NAME, source:command|session|note|conversation, agent:NAME,
     after:YYYY-MM-DD, before:YYYY-MM-DD, limit:N and ranking:bayesian.
     """
-    from msgspec.structs import replace
 
     from ..recall.history import far_machine
     from ..recall.search import Scope, sources_of
@@ -123,18 +119,21 @@ def search(
 
     if exact and regex:
         raise UsageError("--exact and --regex cannot be used together")
-    scope = _scope(call, *map(options.pop, ("cwd", "since", "failed", "mode", "project")))
-    machines = options.pop("machines")
-    scope = replace(
-        scope, agents=_engines(call, options.pop("engines")), sources=sources_of(options.pop("content"))
+    cwd, machines = given.pop("cwd"), given.pop("machines")
+    scope = Scope(
+        cwd=None if cwd is None else call.path(cwd),
+        after=start_of(given.pop("since")),
+        agents=_engines(call, given.pop("engines")),
+        sources=sources_of(given.pop("content")),
+        **{name: given.pop(name) for name in ("failed", "mode", "project")},
     )
-    if options["method"] != "keyword":
+    if given["method"] != "keyword":
         # In the user's own process, so that the daemon does not hold the model.
         call.stay_here()
     if not (words or machines) and scope == Scope():
         raise UsageError("give words to search for, or a filter such as --failed")
     zone, query = call.zone, " ".join(words)
-    asked = Query([], scope, options.pop("limit"), options.pop("ranking"))
+    asked = Query([], scope, given.pop("limit"), given.pop("ranking"))
     if exact or regex:
         # In the user's own process, where Ctrl-C stops it.
         call.stay_here()
@@ -143,12 +142,12 @@ def search(
         asked = parse(" ".join(filters), asked, zone)
         query = " ".join(word for word in words if word not in filters)
     else:
-        call.expect(parse(query, asked, zone).limit * (1000 + 400 * options["context"]))
-    options |= {"scope": asked.scope, "limit": asked.limit, "ranking": asked.ranking}
-    options["matching"] = "exact" if exact else "regex" if regex else "words"
+        call.expect(parse(query, asked, zone).limit * (1000 + 400 * given["context"]))
+    given |= {"scope": asked.scope, "limit": asked.limit, "ranking": asked.ranking}
+    given["matching"] = "exact" if exact else "regex" if regex else "words"
     if machines:
-        return _search_machines(call, machines, query, options, as_json)
-    hits = find(store_to_search(call, options["method"]), query, zone=zone, **options)
+        return _search_machines(call, machines, query, given, as_json)
+    hits = find(store_to_search(call, given["method"]), query, zone=zone, **given)
     if as_json:
         return call.print_json(hits)
     if not hits:
@@ -188,19 +187,20 @@ def explain(
 
 
 def _search_machines(
-    call: Call, given: tuple[str, ...], query: str, options: dict[str, Any], as_json: bool
+    call: Call, machines: tuple[str, ...], query: str, given: dict[str, Any], as_json: bool
 ) -> None:
     call.stay_here()
     from ..sync.ssh.machines import plan
     from ..sync.ssh.searching import Question, Search, search_machines
 
-    caller, names = call.caller, [name.strip() for each in given for name in each.split(",")]
+    caller, names = call.caller, [name.strip() for each in machines for name in each.split(",")]
     planned = plan(call.store(), names)
     if None in planned.labels and not planned.remote:
         call.warn("no other machine is known; `mw config set machines.NAME HOST` adds one")
-    question = Question(Search(query=query, **options), None, caller.home, caller.zone, caller.utc_offset)
-    zone, store = call.zone, lambda: store_to_search(call, options["method"])
-    found = search_machines(store, planned, question, zone, call.warn)
+    question = Question(Search(query=query, **given), None, caller.home, caller.zone, caller.utc_offset)
+    found = search_machines(
+        lambda: store_to_search(call, given["method"]), planned, question, call.zone, call.warn
+    )
     if as_json:
         return call.print_json([each.fields() for each in found])
     if not found:
@@ -208,14 +208,6 @@ def _search_machines(
     for each in found:
         print_hit(call, each.hit, each.machine, each.remote)
     return None
-
-
-def _scope(call: Call, cwd: str | None, since: str | None, failed: bool, *named: Any) -> "Scope":
-    from ..recall.search import Scope
-
-    cwd = None if cwd is None else call.path(cwd)
-    mode, project = named
-    return Scope(cwd=cwd, after=start_of(since), failed=failed, mode=mode, project=project)
 
 
 def _engines(call: Call, given: tuple[str, ...]) -> tuple[str, ...]:

@@ -133,10 +133,8 @@ def uninstall(context: click.Context, purge: bool, yes: bool, dry_run: bool, as_
 
     call: Call = context.obj
     _require_an_answer(yes or dry_run, as_json)
-    walk, removals = (
-        _Walk(call, as_json, previews=True),
-        (REMOVALS | {"data": deletion} if purge else REMOVALS),
-    )
+    walk = _Walk(call, as_json, previews=True)
+    removals = REMOVALS | {"data": deletion} if purge else REMOVALS
     planned = {name: walk.plan(name, partial(removal, call.data)) for name, removal in removals.items()}
     changes = {name: change for name, change in planned.items() if change}
     if not changes:

@@ -13,11 +13,8 @@ def pause(data: DataDir, session_uid: str | None) -> None:
     data.create()
     if session_uid and not journal_of(data, session_uid).is_alive():
         raise MwError("that session has ended")
-    os.close(
-        open_private(
-            journal_of(data, session_uid).pause_flag if session_uid else data.pause_flag, os.O_WRONLY
-        )
-    )
+    flag = journal_of(data, session_uid).pause_flag if session_uid else data.pause_flag
+    os.close(open_private(flag, os.O_WRONLY))
 
 
 def unpause(data: DataDir, session_uid: str | None) -> None:

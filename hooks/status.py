@@ -49,9 +49,8 @@ def shell_status(store: Store, session_uid: str | None, environment: Mapping[str
         verdict = Verdict("off", describe(error))
     always_on, hooks = wiring.is_on(data, "global"), wiring.is_on(data, "hooks")
     new_shells = "recorded" if always_on else "commands only" if hooks else "not recorded; see `mw global on`"
-    warnings = [f"{problem}; {fix}" for problem, fix in wiring.problems(data)] + _hidden_work(
-        store, session_id
-    )
+    warnings = [f"{problem}; {fix}" for problem, fix in wiring.problems(data)]
+    warnings += _hidden_work(store, session_id)
     paused = is_paused(data, uid)
     if paused and not uid:
         warnings.append("all recording is paused; `mw unpause --all` resumes it")

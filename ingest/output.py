@@ -9,10 +9,9 @@ import msgspec
 from ..core import styled
 from ..store import passages
 from ..store.database import Store
-from ..store.passages import Indexing, Passage
+from ..store.passages import PASSAGE_BYTES, Indexing, Passage
 from .excerpts import LOOK_AHEAD, Excerpts
 
-_PASSAGE_BYTES = 32 << 10
 _PASSAGES_SEARCHED_AT_ONCE = 8
 
 
@@ -43,7 +42,7 @@ class Output:
 
     def append(self, settled: bytes) -> None:
         self._text += settled
-        size = min(_PASSAGE_BYTES, max(self.state.cap, 4))
+        size = min(PASSAGE_BYTES, max(self.state.cap, 4))
         while len(self._text) > size:
             end = self._text.rfind(b"\n", 0, size) + 1
             if not end:

@@ -9,9 +9,7 @@ from ..core import styled
 from . import index, texts
 from .database import Store
 from .index import Indexing
-from .passages import LAST_ID
-
-_PASSAGE_BYTES = 32 << 10
+from .passages import LAST_ID, PASSAGE_BYTES
 
 
 class Ready(msgspec.Struct, array_like=True, gc=False):
@@ -39,7 +37,7 @@ def ready(streams: Sequence[bytes], title: str = "") -> list[list[Ready]]:
     for text in streams:
         passages, position, line = [], 0, 0
         while position < len(text) or (title and not passages):
-            piece = styled.cut(text[position : position + _PASSAGE_BYTES + 4], _PASSAGE_BYTES)[0]
+            piece = styled.cut(text[position : position + PASSAGE_BYTES + 4], PASSAGE_BYTES)[0]
             passages.append(
                 Ready(position, len(piece), line, title, texts.digest_of(piece), texts.pack(piece))
             )

@@ -81,10 +81,8 @@ def remove(store: Store, passage_ids: list[int]) -> None:
     members = "WHERE memory_id = ? AND document_id = ?"
     for document_id, memory_id, its_facets in documents:
         ids = store.rows(f"SELECT id FROM passages {members} ORDER BY id", memory_id, document_id)
-        index, document = (
-            source_of(memory_id).text_index,
-            _document(store, [row[0] for row in ids], its_facets),
-        )
+        index = source_of(memory_id).text_index
+        document = _document(store, [row[0] for row in ids], its_facets)
         store.execute(
             f"INSERT INTO {index} ({index}, rowid, words) VALUES ('delete', ?, ?)", document_id, document
         )

@@ -33,6 +33,7 @@ class Passage(NamedTuple):
 # bare commands cannot crowd out the runs that have output.
 HISTORY_BASE = -1 << 31
 LAST_ID = "SELECT max(coalesce(max(id), 0), 0) FROM passages"
+PASSAGE_BYTES = 32 << 10
 _COLUMNS = ", ".join(Passage._fields)
 # The words of what is dropped from these stay until they are rewritten.
 LARGE_INDEXES = (RUNS.text_index, TURNS.text_index, stretches.INDEX)

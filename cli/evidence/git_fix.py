@@ -19,10 +19,8 @@ def git_fix(call: Call, run_id: str | None, as_json: bool) -> None:
     from ...recall.evidence.git_fix import diagnose
 
     chosen = None if run_id is None else row(run_id, "command")
-    found, display = (
-        diagnose(call.current_store(), chosen, terminal=call.caller.session),
-        Display(call.caller),
-    )
+    found = diagnose(call.current_store(), chosen, terminal=call.caller.session)
+    display = Display(call.caller)
     if as_json:
         return call.print_json(found)
     if not found:

@@ -97,10 +97,8 @@ def _permissions(call: Call) -> Iterator[Finding]:
 def _free_space(call: Call) -> Iterator[Finding]:
     place = _nearest_existing(call.data.local)
     free, is_full = shutil.disk_usage(place).free, spare_bytes(place) <= 0
-    detail, fix = (
-        f"{size_in_words(free)} left for {place}",
-        "free some space; `mw retention report` shows what mw uses",
-    )
+    detail = f"{size_in_words(free)} left for {place}"
+    fix = "free some space; `mw retention report` shows what mw uses"
     if free >= _LITTLE_SPACE:
         yield fine(size_in_words(free))
     else:
