@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from ..core.projects import project_name
 from ..store.database import LISTED, Store, listed
 from . import prices
 from .prices import DAY_MS
@@ -62,7 +63,7 @@ def usage(
     """From `since` to just before `until`."""
     filters = {
         "engine IN (SELECT value FROM json_each(?))": engines and msgspec.json.encode(engines).decode(),
-        "project = ? COLLATE NOCASE": project and project.removeprefix("project:"),
+        "project = ? COLLATE NOCASE": project and project_name(project),
         "first_at >= ?": since,
         "first_at < ?": until,
     }

@@ -8,6 +8,7 @@ import msgspec
 from ..core.errors import MwError, NotFoundError
 from ..core.exits import STOPPED
 from ..core.ids import Ref
+from ..core.projects import project_name
 from ..core.records import Repository, Run, Session, moment
 from ..store import passages
 from ..store.database import Store
@@ -70,10 +71,11 @@ def sessions(
 ) -> list[Session]:
     """`after` keeps those that were open at some time since then."""
     found = store.rows(
-        f"{_SESSIONS} WHERE (?1 IS NULL OR project = ?1) AND (?4 IS NULL OR machine = ?4 COLLATE NOCASE)"
+        f"{_SESSIONS} WHERE (?1 IS NULL OR project = ?1 COLLATE NOCASE)"
+        " AND (?4 IS NULL OR machine = ?4 COLLATE NOCASE)"
         " AND (?5 IS NULL OR status = 'recording' OR coalesce(ended_at, started_at) >= ?5)"
         " ORDER BY started_at DESC, id DESC LIMIT ?2 OFFSET ?3",
-        project and project.removeprefix("project:"),
+        project and project_name(project),
         -1 if limit is None else limit,
         skip,
         machine,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -95,6 +96,7 @@ def _habits(store: Store) -> list[Habit]:
     return [Habit(name, count, failed[name]) for name, count in runs.most_common()]
 
 
+@lru_cache(_RECENT_RUNS)
 def _name_of(line: str) -> str:
     if not (step := main_step(line)):
         return line.strip().partition(" ")[0]

@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import asdict
 
 from ..core.errors import UsageError
+from ..core.projects import project_name
 from ..knowledge.remembering import Origin, add_note
 from ..recall.evidence import briefs, failures, hits
 from ..recall.evidence.sections import MORE
@@ -82,7 +83,7 @@ class SearchMemory(Arguments):
 def search_memory(store: Store, arguments: SearchMemory, origin: Origin) -> str:
     """Search past commands, output, lessons and conversations. read_output takes the id of a hit."""
     scope = Scope(
-        project=failures.project_name(arguments.project) or None,
+        project=project_name(arguments.project) or None,
         cwd=directory(arguments.cwd, origin) or None,
         agents=(arguments.agent,) if arguments.agent else (),
         mode=arguments.mode or None,

@@ -36,7 +36,7 @@ def as_if_typed_now(mw):
 def test_a_project_is_named_the_same_way_everywhere(mw):
     mw.session(("make", "built\n", 0), notes="project:Shop")
     mw("remember", "warm the cache first project:Shop")
-    for command in (["memory", "list"], ["search", "built"]):
+    for command in (["list"], ["memory", "list"], ["search", "built"]):
         for spelling in ("shop", "SHOP", "Project:Shop", " shop "):
             assert len(mw.json(*command, "--project", spelling)) == 1, (command, spelling)
 

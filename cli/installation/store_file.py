@@ -16,7 +16,7 @@ from ...store.schema import APPLICATION_ID, scripts_in
 from .findings import Finding, failed, fine
 
 # Reading every page of a store of many years could take minutes.
-_LONGEST_CHECK = 10.0
+_LONGEST_CHECK, _LONGEST_QUICK_CHECK = 10.0, 0.2
 
 
 def with_side_files(database: str) -> list[str]:
@@ -43,12 +43,12 @@ def is_foreign(data: DataDir) -> bool:
             return file.read(72)[68:] != APPLICATION_ID.to_bytes(4)
 
 
-def examine(data: DataDir) -> Finding:
+def examine(data: DataDir, *, quick: bool = False) -> Finding:
     if _is_empty(data.store):
         return fine("nothing has been stored yet")
     try:
         with closing(_open_untouched(data)) as database:
-            return _examine(data, database)
+            return _examine(data, database, _LONGEST_QUICK_CHECK if quick else _LONGEST_CHECK)
     except (apsw.CorruptError, apsw.NotADBError) as error:
         return _damaged(data, str(error))
     except apsw.BusyError:
@@ -76,18 +76,18 @@ def _open_untouched(data: DataDir) -> apsw.Connection:
     return database
 
 
-def _examine(data: DataDir, database: apsw.Connection) -> Finding:
+def _examine(data: DataDir, database: apsw.Connection, seconds: float) -> Finding:
     if _has_foreign_tables(database):
         fix = "move it away, or choose another directory with MEMORYWHALE_DATA_DIR"
         return failed(f"{data.store} is another program's database", fix)
     if database.pragma("user_version") > len(scripts_in(MIGRATIONS)):
         return failed(f"{data.store} was written by a newer mw", "upgrade mw")
-    deadline, extent = time.monotonic() + _LONGEST_CHECK, size_in_words(size(data))
+    deadline, extent = time.monotonic() + seconds, size_in_words(size(data))
     database.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
     try:
         verdict = database.execute("PRAGMA quick_check(1)").get
     except apsw.InterruptError:
-        return fine(f"{extent}; no damage in the part that {_LONGEST_CHECK:.0f} s allowed")
+        return fine(f"{extent}; no damage in the part that {seconds:g} s allowed")
     return fine(f"{extent}, sound") if verdict == "ok" else _damaged(data, verdict.splitlines()[-1])
 
 

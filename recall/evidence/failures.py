@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from ...core.exits import STOPPED
+from ...core.projects import project_name
 from ...core.records import Advice, Fix, Run
 from ...ingest.commandlines import simple_commands
 from ...ingest.errors import find_errors, gist_of
@@ -74,11 +75,6 @@ class Candidate(NamedTuple):
                 _QUESTIONS.match(" ".join(last)) for last in deque(simple_commands(self.command), 1)
             )
         return self.exit_code not in STOPPED
-
-
-def project_name(text: str) -> str:
-    name = text.strip()
-    return name[len("project:") :] if name.lower().startswith("project:") else name
 
 
 def offered_fixes(advice: Advice | None) -> list[Fix]:

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Generator
 from contextlib import closing
+from functools import cache
 from itertools import islice
 
 import msgspec
@@ -83,11 +84,16 @@ def diagnose(store: Store, run_id: int | None = None, *, terminal: str | None = 
 
 def recognise(output: str) -> tuple[Shape, str] | None:
     """The shape, and the line that shows it."""
-    for shape in SHAPES:
-        if found := re.search(shape.pattern, output, re.M):
+    for shape, pattern in _patterns().items():
+        if found := pattern.search(output):
             start = output.rfind("\n", 0, found.start()) + 1
             return shape, output[start:].partition("\n")[0].strip()[:300]
     return None
+
+
+@cache
+def _patterns() -> dict[Shape, re.Pattern[str]]:
+    return {shape: re.compile(shape.pattern, re.M) for shape in SHAPES}
 
 
 def _steps(shape: Shape, output: str) -> list[str]:
@@ -108,7 +114,7 @@ def _last_failure(store: Store, terminal: str | None) -> int | None:
 
 
 def _earlier(store: Store, run: Run, shape: Shape) -> list[int]:
-    place, own_pattern = (round(run.started_at.timestamp() * 1000), run.id), re.compile(shape.pattern, re.M)
+    place, own_pattern = (round(run.started_at.timestamp() * 1000), run.id), _patterns()[shape]
     with closing(_git_failures(store, EVERYWHERE, place[0])) as failures:
         # In a recorded shell, `mw-run git …` is stored twice.
         before = (each for each in failures if each[:2] < place and not each.command.startswith("mw-run "))
@@ -136,6 +142,7 @@ def _end_of_output(store: Store, run_id: int) -> str:
 
 
 def _lessons_about(store: Store, shape: Shape) -> list[Lesson]:
-    mentions = " OR ".join(["instr(lower(text), ?)"] * len(shape.words))
-    sql = f"SELECT id, text FROM notes WHERE {VISIBLE_LESSON} AND ({mentions}) ORDER BY id DESC LIMIT ?"
-    return [Lesson(*row) for row in store.rows(sql, *shape.words, _MOST_LESSONS)]
+    mentions = " OR ".join(["text LIKE ? ESCAPE '!'"] * len(shape.words))
+    patterns = (f"%{word.replace('_', '!_')}%" for word in shape.words)
+    sql = f"SELECT id, text FROM notes NOT INDEXED WHERE {VISIBLE_LESSON} AND ({mentions}) ORDER BY id DESC"
+    return [Lesson(*row) for row in store.rows(f"{sql} LIMIT ?", *patterns, _MOST_LESSONS)]

@@ -279,10 +279,10 @@ class Episode:
 
     def _names_a_subject(self, text: str) -> bool:
         plain = text.lower().replace("_", "-")
-        words = set(re.split(r"[^\w+-]+", plain))
         return any(
-            each in plain if len(each) > 3 else {each, f"-l{each}", f"lib{each}-dev"} & words
+            len(each) > 3 or {each, f"-l{each}", f"lib{each}-dev"}.intersection(re.split(r"[^\w+-]+", plain))
             for each in subjects_of(self._line)
+            if each in plain
         )
 
 
@@ -291,11 +291,12 @@ def subjects_in(error_line: str) -> tuple[str, ...]:
     return next((error.subjects for error in find_errors(error_line.encode(), failed=True)), ())
 
 
-def subjects_of(error_line: str) -> set[str]:
+@lru_cache(256)
+def subjects_of(error_line: str) -> frozenset[str]:
     """As a package or a flag might spell them: `zlib.h` is in zlib1g-dev, and `-lssl` in libssl-dev."""
     parts = (part for subject in subjects_in(error_line) for part in subject.split("/")[-2:])
     stems = {_AFFIX.sub("", part).partition(".")[0].replace("_", "-") for part in parts}
-    return stems - {"", "bin", "include", "lib", "src", "sys", "tmp"}
+    return frozenset(stems - {"", "bin", "include", "lib", "src", "sys", "tmp"})
 
 
 def _actions_of(run: Attempt, steps: Iterable[Step]) -> Iterator[Action]:

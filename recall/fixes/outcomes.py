@@ -1,6 +1,5 @@
 """The hints that were given, and what came of them."""
 
-import time
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
@@ -16,7 +15,7 @@ from .credit import Credit, Episode
 
 # Retries that meet the same error are followed this far.
 _MOST_RETRIES = 8
-_MOST_EXAMINED, _LONGEST_TOTALLING = 500, 0.5
+_MOST_EXAMINED = 100
 _NEWEST = f"""
     SELECT runs.id, runs.started_at, runs.agent, runs.command, hints.fingerprint, failures.line,
            evidence_id, note_id, notes.text
@@ -64,15 +63,12 @@ def given_hints(store: Store, limit: int = 20) -> list[GivenHint]:
 
 
 def recall_totals(store: Store) -> RecallTotals:
-    deadline = time.monotonic() + _LONGEST_TOTALLING
     with store.reading():
         totals = RecallTotals(store.value("SELECT count(*) FROM hints"), 0, 0, 0)
         for hint in _newest(store, _MOST_EXAMINED):
             totals.followed += bool(hint.followed)
             totals.worked += bool(hint.helped)
             totals.examined += 1
-            if time.monotonic() > deadline:
-                break
     return totals
 
 
