@@ -8,10 +8,12 @@ from zlib import crc32
 import msgspec
 
 from ..core.calls import AgentCall
+from ..core.config import Mode
 from ..core.uids import uid_of
 from ..ingest.attempts.attempt import Attempt
 from ..ingest.attempts.diffs import diff_of
 from ..ingest.attempts.roles import directory_of
+from ..ingest.exclusions import strictest
 from ..ingest.policy import reads_memory
 from ..sources.codex_tools import files_in_patch
 from ..sources.reader import LATEST_MS, unescaped
@@ -97,11 +99,11 @@ class Preparer:
         rules, tally = self._rules, self._tally
         self._at = at = record.at if record.at and 0 < record.at < LATEST_MS else self._at
         cwd = (isinstance(record, Shell) and record.call.cwd) or self._cwd
-        modes = (rules.mode_in(cwd), rules.mode_in(self._cwd))
-        keeps_text = modes == ("full", "full")
+        mode = self._mode_for(record.call) if isinstance(record, Shell) else rules.mode_in(cwd)
+        keeps_text = mode == "full"
         if not self._header.id:
             tally["records of no conversation, skipped"] += 1
-        elif "off" in modes or rules.was_paused(at) or not (keeps_text or isinstance(record, Shell | Usage)):
+        elif mode == "off" or rules.was_paused(at) or not (keeps_text or isinstance(record, Shell | Usage)):
             tally[EXCLUDED] += 1
         elif at < rules.oldest:
             tally["records older than the retention limit"] += 1
@@ -123,6 +125,10 @@ class Preparer:
                 )
             part.turns[uid] = turn
 
+    def _mode_for(self, call: AgentCall) -> Mode:
+        rules = self._rules
+        return strictest(rules.mode_in(self._cwd), rules.mode_for(call.command, call.cwd or self._cwd))
+
     def _fill(self, turn: TurnEntry, text: bytes) -> None:
         turn.digest, (turn.passages,) = crc32(text), bulk.ready([text])
         turn.copy_uid = uid_of(self._engine, str(turn.at), str(turn.digest))
@@ -143,7 +149,8 @@ class Preparer:
         for path in filter(None, (record.path, *files_in_patch(record.text))):
             if rules.hides_file(path, self._cwd):
                 return self._only_name(path)
-        output = unescaped(record.output)
+        is_shown = not record.output_of or self._mode_for(record.output_of) == "full"
+        output = unescaped(record.output) if is_shown else ""
         if "grep" in record.tool.lower():
             output = rules.matches(output, self._cwd)
         if max(len(record.text), len(output)) > rules.tool_cap:
@@ -174,7 +181,6 @@ class Preparer:
         rules = self._rules
         command = rules.policy.field(call.command, command=True)
         directory = directory_of(command, call.cwd)
-        keeps_output = keeps_output and not rules.hides_output(command) and rules.mode_in(directory) == "full"
         streams = [
             rules.output(text) if keeps_output and text else b"" for text in (call.stdout, call.stderr)
         ]

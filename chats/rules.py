@@ -14,9 +14,11 @@ from ..core.config import Mode
 from ..core.paths import DataDir
 from ..core.pauses import pauses
 from ..core.queries import READERS
+from ..ingest.attempts.roles import directory_of
 from ..ingest.attempts.worktree import is_secret
 from ..ingest.commandlines import simple_commands
 from ..ingest.events import Settings
+from ..ingest.exclusions import strictest
 from ..ingest.policy import Policy, configured
 from ..ingest.redaction.forgotten import without_text_to_forget
 from ..ingest.repository import find_repository
@@ -39,8 +41,8 @@ class Rules:
     """As they are when it is made. `is_current` tells whether they still hold."""
 
     def __init__(self, data: DataDir) -> None:
-        self._data, self._configured = data, configured(data)
-        self.config, self._redactor = self._configured
+        self._data = data
+        self.config, self._redactor = configured(data)
         self.policy = Policy(data, Settings(terminal=False))
         self.tool_cap = parse_size(self.config.index.tool_text)
         self._pauses = pauses(data)
@@ -48,7 +50,7 @@ class Rules:
         self.oldest = round(time.time() * 1000) - parse_age(max_age) if max_age else 0
         self.mode_in, self.repository_of = cache(self._mode_in), cache(self._repository_of)
         self.field = lru_cache(1024)(self.policy.field)
-        self.hides_output = lru_cache(1024)(self._hides_output)
+        self._mode_anywhere = lru_cache(1024)(self._mode_of_command)
         self._ignored, self._hides_file = IgnoredFiles(), lru_cache(4096)(self._is_hidden)
 
     def is_current(self) -> bool:
@@ -63,6 +65,12 @@ class Rules:
 
     def hides_file(self, path: str, cwd: str) -> bool:
         return self._hides_file(path.replace("\0", ""), cwd.replace("\0", ""))
+
+    def mode_for(self, command: str, cwd: str) -> Mode:
+        """As `Policy.judge` has it, but a directory's rules are read only once."""
+        return strictest(
+            self.mode_in(cwd), self.mode_in(directory_of(command, cwd)), self._mode_anywhere(command)
+        )
 
     def mode_at(self, path: str) -> Mode:
         """Of a file or a directory."""
@@ -108,12 +116,12 @@ class Rules:
             or (os.path.isabs(whole) and self._ignored.has(whole, cwd))
         )
 
-    def _hides_output(self, command: str) -> bool:
+    def _mode_of_command(self, command: str) -> Mode:
         """What our own queries print is a copy of other memories, which would outlive their removal."""
         asks_us = "mw" in command and any(
             words[0] == "mw" and words[1:2] and words[1] in READERS for words in simple_commands(command)
         )
-        return asks_us or self.policy.judge("", command).mode != "full"
+        return strictest("commands-only" if asks_us else "full", self.policy.judge("", command).mode)
 
     def _mode_in(self, cwd: str) -> Mode:
         return self.policy.judge(cwd).mode

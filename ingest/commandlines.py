@@ -18,20 +18,9 @@ _CONTAINER_OPTION_WITH_VALUE = re.compile(
     r"-[cenpuvw]|--(?:container|env|name|namespace|user|volume|workdir)"
 )
 _CONSOLE_PROGRAMS = {"cu", "minicom", "picocom", "screen", "tio"}
-_TOOLS = {
-    "adb",
-    "az",
-    "fly",
-    "gcloud",
-    "hatch",
-    "limactl",
-    "minikube",
-    "multipass",
-    "nix",
-    "pipenv",
-    "poetry",
-}
-_TOOLS |= {"tailscale", "tsh", "vagrant"}
+# These open a shell with `shell` or `ssh`.
+_TOOLS = {"adb", "az", "fly", "gcloud", "hatch", "limactl", "minikube", "multipass", "nix", "pipenv"}
+_TOOLS |= {"poetry", "tailscale", "tsh", "vagrant"}
 _OTHER_SHELL_OPENERS = {"chroot", "distrobox", "nix-shell", "nsenter", "su", "toolbox"}
 
 
@@ -53,31 +42,35 @@ def simple_commands(line: str) -> Iterator[list[str]]:
 
 
 def destination(line: str) -> Destination | None:
-    for words in _parts(line):
-        program, *arguments = _unwrapped(words) or [""]
-        if program in _SSH_PROGRAMS and (operands := _operands(arguments, _SSH_OPTION_WITH_VALUE)):
-            host = operands[0].removeprefix("ssh://").rpartition("@")[2].partition(":")[0]
-            wants_terminal = program != "ssh" or any(
-                re.fullmatch("-[A-Za-z]*t[A-Za-z]*", a) for a in arguments
-            )
-            return Destination(host, wants_terminal or len(operands) == 1)
-        if program in _CONTAINER_PROGRAMS:
-            for at in (at for at, word in enumerate(arguments) if word in ("attach", "exec", "run", "shell")):
-                operands = _operands(arguments[at + 1 :], _CONTAINER_OPTION_WITH_VALUE)
-                is_shell = len(operands) == 1 or any(
-                    each.rpartition("/")[2] in _SHELLS for each in operands[-2:]
-                )
-                return Destination(operands[0] if operands else None, is_shell)
-        if program in _CONSOLE_PROGRAMS:
-            return Destination(next((word for word in arguments if word.startswith("/dev/")), None), True)
-        # A line of nothing but wrappers is `bash` or `sudo -i`.
-        is_bare = not program and any(word.rpartition("/")[2] in {"doas", "sudo", *_SHELLS} for word in words)
-        if (
-            is_bare
-            or program in _OTHER_SHELL_OPENERS
-            or (program in _TOOLS and {"shell", "ssh"} & set(arguments[:3]))
-        ):
-            return Destination(None, True)
+    """Of the first command in the line that has one."""
+    return next(filter(None, map(_destination, _parts(line))), None)
+
+
+def hosts_in(line: str) -> list[str]:
+    return [each.host for each in map(_destination, _parts(line)) if each and each.host]
+
+
+def _destination(words: list[str]) -> Destination | None:
+    program, *arguments = _unwrapped(words) or [""]
+    if program in _SSH_PROGRAMS and (operands := _operands(arguments, _SSH_OPTION_WITH_VALUE)):
+        host = operands[0].removeprefix("ssh://").rpartition("@")[2].partition(":")[0]
+        wants_terminal = program != "ssh" or any(re.fullmatch("-[A-Za-z]*t[A-Za-z]*", a) for a in arguments)
+        return Destination(host, wants_terminal or len(operands) == 1)
+    if program in _CONTAINER_PROGRAMS:
+        for at in (at for at, word in enumerate(arguments) if word in ("attach", "exec", "run", "shell")):
+            operands = _operands(arguments[at + 1 :], _CONTAINER_OPTION_WITH_VALUE)
+            is_shell = len(operands) == 1 or any(each.rpartition("/")[2] in _SHELLS for each in operands[-2:])
+            return Destination(operands[0] if operands else None, is_shell)
+    if program in _CONSOLE_PROGRAMS:
+        return Destination(next((word for word in arguments if word.startswith("/dev/")), None), True)
+    # A line of nothing but wrappers is `bash` or `sudo -i`.
+    is_bare = not program and any(word.rpartition("/")[2] in {"doas", "sudo", *_SHELLS} for word in words)
+    if (
+        is_bare
+        or program in _OTHER_SHELL_OPENERS
+        or (program in _TOOLS and {"shell", "ssh"} & set(arguments[:3]))
+    ):
+        return Destination(None, True)
     return None
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..core.config import Capture, Mode, parse_mode
 from .attempts.roles import directory_of
-from .commandlines import simple_commands
+from .commandlines import hosts_in, simple_commands
 
 # These print bare secrets, which no pattern can recognise.
 SECRET_PRINTERS = (
@@ -21,6 +21,7 @@ SECRET_PRINTERS = (
     *("kubectl create token", "mw-serve --print-token"),
 )
 
+_STRICTEST_FIRST = ("off", "commands-only", "full")
 _LONGEST_PATH = 4096
 _RULE = re.compile(r"""capture\s*[=:]\s*["']?([\w-]+)["']?\s*(?:#.*)?""", re.IGNORECASE)
 
@@ -35,17 +36,22 @@ class Verdict(NamedTuple):
 def judge(
     capture: Capture, cwd: str, command: str = "", hosts: Sequence[str] = (), *, far: bool = False
 ) -> Verdict:
-    """The strictest rule that applies. `far` says that `cwd` is on another machine."""
+    """The strictest rule that applies. It was typed on `hosts`. With `far`, `cwd` is on one of them."""
     verdicts = [
         _judge_directory(capture, each, far) for each in dict.fromkeys((cwd, directory_of(command, cwd)))
     ]
+    hosts = [*hosts, *hosts_in(command)] if capture.hosts else []
     for pattern, mode in capture.hosts.items():
         if any(fnmatchcase(host.lower(), pattern.lower()) for host in hosts):
             verdicts.append(Verdict(parse_mode(mode), f"[capture.hosts] has {pattern}"))
     patterns = (*(SECRET_PRINTERS if capture.password_managers else ()), *capture.no_output)
     if pattern := _matching_pattern(patterns, command):
         verdicts.append(Verdict("commands-only", f"the output of `{pattern}` is never kept"))
-    return min(verdicts, key=lambda verdict: ("off", "commands-only", "full").index(verdict.mode))
+    return min(verdicts, key=lambda verdict: _STRICTEST_FIRST.index(verdict.mode))
+
+
+def strictest(*modes: Mode) -> Mode:
+    return min(modes, key=_STRICTEST_FIRST.index)
 
 
 def _judge_directory(capture: Capture, cwd: str, far: bool) -> Verdict:

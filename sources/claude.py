@@ -21,10 +21,12 @@ from .claude_lines import (
     usage_of,
 )
 from .claude_shell import failure, without_reset_notice
+from .dialogue import NO_CALL, fetched_from
 from .jsonl import Translator, read_lines
 from .outputs import unreminded, without_end
 from .reader import Reader, arguments_text, document, epoch_ms, homes
 from .records import Edit, Header, Record, Shell, Tally, Turn
+from .tool_arguments import text_named
 
 _BOOKKEEPING = {
     *("progress", "system", "file-history-snapshot", "queue-operation", "pr-link", "last-prompt", "mode"),
@@ -46,6 +48,7 @@ _SLASH_COMMAND = re.compile(
     r"(?s)<command-name>(.*?)</command-name>(?:.*?<command-args>(.*)</command-args>)?"
 )
 _OWN_OUTPUT = re.compile(r"(?s)<bash-stdout>(.*)</bash-stdout>(?:<bash-stderr>(.*)</bash-stderr>)?")
+_TASK_FILE = re.compile(r"/tasks/(\w+)\.output\Z")
 _TASK_END = re.compile(r"(?s)<tool-use-id>([^<]+)</tool-use-id>.*exit code (\d{1,3})\)?</summary>")
 
 
@@ -79,6 +82,8 @@ class _Transcript(Translator):
         self._calls: dict[str, tuple[Block, int | None, str]] = {}
         self._running: dict[str, Shell] = {}
         self._typed: Shell | None = None
+        # Those that went to the background, by the id under which their output is fetched.
+        self._tasks: dict[str, Shell] = {}
 
     def translate(self, line: bytes) -> Iterable[Record]:
         record = _line(line)
@@ -165,7 +170,7 @@ class _Transcript(Translator):
     def _answered(self, record: Line, result: Block, key: str, at: int | None) -> Iterator[Record]:
         if result.tool_use_id not in self._calls:
             # Nothing says whose output it is, so no rule could be applied to it.
-            self.tally["results without their call, skipped"] += 1
+            self.tally[NO_CALL] += 1
             return
         use, began, cwd = self._calls[result.tool_use_id]
         given, output = use.input if isinstance(use.input, dict) else {}, text_of(result)
@@ -180,7 +185,11 @@ class _Transcript(Translator):
         del self._calls[use.id]
         if use.id not in self._running:
             self.release(use.id)
-        yield found or Turn(key, "tool", arguments_text(use.input), began, use.name, output, path)
+        if not found:
+            found = Turn(key, "tool", arguments_text(use.input), began, use.name, output, path)
+            if task := _task_read(use.name, given, path):
+                found = fetched_from(self._tasks.get(task), found)
+        yield found
 
     def _ran(self, shell: Shell, record: Line, result: Block, output: str) -> Shell | None:
         if result.is_error:
@@ -200,9 +209,16 @@ class _Transcript(Translator):
             interrupted=bool(facts.interrupted),
         )
         if facts.background_task_id:
-            self._running[shell.call.call_id] = shell
+            self._running[shell.call.call_id] = self._tasks[facts.background_task_id] = shell
             self.keep(f"running {shell.call.call_id}")
         return shell
+
+
+def _task_read(tool: str, given: object, path: str) -> str:
+    """The background task whose output a tool fetches, if it is such a call."""
+    if tool in ("BashOutput", "TaskOutput"):
+        return text_named(given, "task_id", "bash_id", "shell_id")
+    return saved[1] if (saved := _TASK_FILE.search(path)) else ""
 
 
 def _cwd_of(project: str) -> str:

@@ -13,7 +13,7 @@ import msgspec
 from ..core.calls import AgentCall
 from .copilot_shell import whole, without_trailer
 from .copilot_usage import Request, Spans
-from .dialogue import Call, Dialogue
+from .dialogue import Call, Dialogue, fetched_from
 from .files import open_regular
 from .jsonl import read_lines
 from .reader import Reader, epoch_ms, homes, whole_file
@@ -103,7 +103,6 @@ class _Data(msgspec.Struct, rename="camel"):
     error: str | _Error | None = None
     shell_execution: _Exit | None = None
     is_user_requested: bool | None = None
-    hook_type: str = ""
     input: _HookInput | None = None
 
 
@@ -202,12 +201,14 @@ class _Events(Dialogue):
             yield shell
         elif shell := call.tool.startswith("read_") and self._running.get(call.given("shellId")):
             yield self._read_on(call, shell, _ended(shell.call, data, result, text, at), key, text)
+        elif call.tool.startswith(("read_", "write_")) and call.given("shellId"):
+            yield fetched_from(self._running.get(call.given("shellId")), call.turn(key, text))
         else:
             yield from call.outcome(key, text, succeeded=data.success)
 
     def _read_on(self, call: Call, shell: Shell, ended: AgentCall, key: str, text: str) -> Record:
         if ended.exit_code is None:
-            return call.turn(key, text)
+            return fetched_from(shell, call.turn(key, text))
         del self._running[call.given("shellId")]
         self.release_all(f"running {call.given('shellId')} ")
         return msgspec.structs.replace(shell, call=ended._replace(duration_ms=None))

@@ -74,6 +74,13 @@ class Call(msgspec.Struct):
         return []
 
 
+def fetched_from(command: Shell | None, turn: Turn) -> Turn:
+    """A turn with a background command's output. If that command is unknown, no rule could be applied."""
+    if command:
+        return msgspec.structs.replace(turn, output_of=command.call)
+    return msgspec.structs.replace(turn, output="")
+
+
 class Dialogue(Translator):
     """The header goes before the first record, so a file that has lost its own is read all the same."""
 

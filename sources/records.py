@@ -37,6 +37,8 @@ class Turn(msgspec.Struct):
     # The file that a tool read or wrote. A secret file's content is left out.
     path: str = ""
     details: dict[str, str | int] | None = None
+    # The command in the background whose output the tool fetched. Its capture rules apply.
+    output_of: AgentCall | None = None
 
 
 class Shell(msgspec.Struct):

@@ -21,11 +21,10 @@ from ...ingest.runstack import Moment, RunStack, StackState
 from ...ingest.screen import Carry
 from ...sources.terminals.recordings import Shown
 from ...store.database import Store
-from .job import EXCLUDED, HIDDEN, PAUSE_SECONDS, TURN_SECONDS, Job, latest_sound_time
+from ...store.history_marks import is_kept_out
+from .job import EXCLUDED, HIDDEN, PAUSE_SECONDS, REMOVED, TURN_SECONDS, Job, latest_sound_time
 from .sessions import ForeignSession, add_session, count_added
 from .twins import absorb_bare_twin
-
-__all__ = ["Shown", "add_log"]
 
 _PIECE_BYTES = 16 << 10
 
@@ -158,6 +157,11 @@ class _LogWriter:
         # Asking moves it on, which is the stack's to do.
         if start.command and copy(self._state.pasted_keys).include(start.command):
             self._hidden = IN_A_KEY
+        # In a log without times, one removed command would stand for every later one like it.
+        if (now := self._runs.now.wall_ms) != self._session.started_at and is_kept_out(
+            self._job.store, self._policy.field(start.command, command=True), now
+        ):
+            self._hidden = self._hidden or REMOVED
         self._runs.start(start, hidden=bool(self._hidden))
 
     def _end(self, status: int | None) -> None:

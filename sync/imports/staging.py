@@ -17,7 +17,6 @@ from ...core.amounts import parse_age
 from ...core.paths import DataDir
 from ...core.pauses import pauses
 from ...core.uids import uid_of
-from ...ingest.commandlines import destination
 from ...ingest.policy import Policy, configured, reads_memory
 from ...ingest.redaction import Redactor
 from ...ingest.redaction.forgotten import without_text_to_forget
@@ -182,8 +181,7 @@ class Stager:
         return _Place(row, facets.of_place(cwd, machine, agent, name), self._is_off(origin, ""))
 
     def _is_off(self, origin: Origin, command: str) -> bool:
-        leads_to, is_far = destination(command), _is_far(origin)
-        hosts = [host for host in (is_far and origin.host, leads_to and leads_to.host) if host]
+        hosts = [origin.host] if (is_far := _is_far(origin)) else []
         return self._policy.judge(origin.cwd, command, hosts, far=is_far).mode == "off"
 
 

@@ -102,14 +102,13 @@ class _RunWriter:
         store, rules = self._store, self._rules
         command, argv = _command(rules, run)
         directory = directory_of(command, run.cwd)
-        modes = {rules.mode_in(run.cwd), rules.mode_in(directory)}
-        if "off" in modes or rules.was_paused(run.started_at):
+        if (mode := rules.mode_for(command, run.cwd)) == "off" or rules.was_paused(run.started_at):
             self._report.skipped[EXCLUDED] += 1
             return
         if run.agent == "terminal" and is_kept_out(store, command, run.started_at):
             self._report.skipped[REMOVED] += 1
             return
-        keeps_output = modes == {"full"} and not (reads_memory(command) or rules.hides_output(command))
+        keeps_output = mode == "full" and not reads_memory(command)
         row = self._row(run, command, directory)
         row["argv"] = argv and msgspec.json.encode(argv).decode()
         row["capture_kind"] = run.capture_kind if keeps_output else "commands-only"
