@@ -1,10 +1,12 @@
 """Rules that must hold whichever command or tool is asked."""
 
 import json
+from unicodedata import normalize
 
 import pytest
 from commandline import VARIABLES, Mw
 from memorywhale.core.ids import Ref
+from memorywhale.knowledge.facts.conflicts import topic_key
 from memorywhale.knowledge.remembering import Origin, add_note
 from memorywhale.recall import outlines
 from memorywhale.serve.tools import TOOLS
@@ -113,3 +115,24 @@ def test_the_api_reads_only_the_start_of_a_long_memory(mw, monkeypatch):
     monkeypatch.setattr(texts, "text", lambda *given: read.append(given) or text(*given))
     assert outlines.visible_memory(mw.store, Ref("command", 1).memory_id).command == "seq"
     assert len(read) == 1
+
+
+@pytest.mark.parametrize("stored_as", ["NFC", "NFD"])
+def test_accents_are_the_same_however_they_are_encoded(mw, stored_as):
+    def add(form, *words):
+        return mw.json("fact", "add", *(normalize(form, word) for word in words))
+
+    add("NFD", "open late", "--topic", "café")
+    key = topic_key("memory", None, normalize(stored_as, "topic café"))
+    mw.store.execute("UPDATE notes SET details = json_set(details, '$.topic', ?)", key)
+    assert [each["id"] for each in add("NFC", "closed", "--topic", "café")["supersedes"]] == [1]
+    assert [each["id"] for each in add("NFD", "open again", "--topic", "café")["supersedes"]] == [2]
+    assert [add(form, "René left")["outcome"] for form in ("NFD", "NFC")] == ["added", "known"]
+    add("NFD", "Zoë lives in Malmö")
+    assert add("NFC", "Zoë moved to Paris")["supersedes"]
+
+
+def test_a_decision_with_half_a_surrogate_pair_is_imported(mw):
+    record = r'{"id": "mem_1", "createdAt": "2026-01-01T00:00:00Z", "decision": "walrus \ud83d"}'
+    mw("why", "import", mw.box.write("export.json", record))
+    assert mw.found("walrus") == ["n:1"]

@@ -1,6 +1,7 @@
 """Adding a fact."""
 
 from typing import Literal
+from unicodedata import normalize
 
 import msgspec
 
@@ -96,7 +97,7 @@ def details_for(store: Store, writer: Writer, statement: Statement, text: str) -
     claim, topic = claim_in(text) or (None, text.casefold())
     if given := clean(statement.topic, "--topic"):
         # The value is a hash, so that a long text is not stored twice.
-        claim = Claim(subject=given, predicate="topic", object=f"{key_of(text.casefold()):x}", is_news=True)
+        claim = Claim(subject=given, predicate="topic", object=f"{key_of(_composed(text)):x}", is_news=True)
         topic = f"topic {given.casefold()}"
     is_news = external or statement.valid_from is not None or bool(claim and claim.is_news)
     on_conflict = inputs.choice(statement.on_conflict, "--on-conflict", ON_CONFLICT)
@@ -112,9 +113,21 @@ def details_for(store: Store, writer: Writer, statement: Statement, text: str) -
         entities=_mentions(store, writer, statement, text),
         saved_at=writer.now,
         replaces={"auto": is_news, "supersede": True, "contradict": False}.get(on_conflict),
-        topic=conflicts.topic_key(world, user, topic),
+        topic=_topic_key(store, world, user, topic),
         claim=claim,
     )
+
+
+def _topic_key(store: Store, world: str, user: str | None, topic: str) -> int:
+    """The same whether accents are composed or not. A stored topic is a hash, so it keeps its spelling."""
+    spellings = dict.fromkeys((normalize("NFC", topic), topic, normalize("NFD", topic)))
+    usual, *others = (conflicts.topic_key(world, user, each) for each in spellings)
+    sql = "SELECT 1 FROM notes INDEXED BY facts_by_topic WHERE kind = 'fact' AND details ->> 'topic' = ?"
+    return next((key for key in (usual, *others) if others and store.row(f"{sql} LIMIT 1", key)), usual)
+
+
+def _composed(text: str) -> str:
+    return normalize("NFC", text.casefold())
 
 
 def _mentions(store: Store, writer: Writer, statement: Statement, text: str) -> list[Mention]:
@@ -161,7 +174,7 @@ def _twin(
         # Outside evidence counts for how fresh it is, so each observation is kept.
         *(details.topic, times["valid_from"], details.confidence, details.external),
     )
-    return next((note_id for note_id, other in same if other.casefold() == text.casefold()), None)
+    return next((note_id for note_id, other in same if _composed(other) == _composed(text)), None)
 
 
 def _require_replaceable(store: Store, note_id: int, is_approved: bool) -> None:
