@@ -61,7 +61,7 @@ _PATHS = """
 """
 # In order: some undo the one before.
 _JOBS = """
-help;status;audit;completions bash;config show;config set fixes.hints true;config unset fixes.hints
+help;status;completions bash;config show;config set fixes.hints true;config unset fixes.hints
 config add capture.no_output {absent};config remove capture.no_output {listed};daemon status;global on
 global status;global off;hooks install bash;hooks uninstall bash;hooks remove bash;hooks print --remote
 picker on;picker status;picker off;pause --all;unpause --all;setup --dry-run;uninstall --dry-run
@@ -93,7 +93,7 @@ mw-view --no-open c:{run}
 """
 _SWEEPS = """
 search --regex '{absent}\\d+';search --exact {absent};retention report;doctor --quick;doctor capture
-memory compact;prune --dry-run;index --verify;export project:{small_project} -o {new_file}
+audit;memory compact;prune --dry-run;index --verify;export project:{small_project} -o {new_file}
 forget --yes < {absent};rm s:{loose_session};daemon restart;daemon stop;daemon start
 """
 UNTIMED = {

@@ -1,12 +1,11 @@
 """The lessons that are about an error: those tied to it, and those that quote it."""
 
 import re
-from weakref import WeakKeyDictionary
 
 from ...core.ids import Ref
 from ...core.records import Lesson
 from ...ingest.errors import SEPARATOR, gist_of
-from ...store.database import Store, listed
+from ...store.database import Store
 from ...store.visibility import VISIBLE_LESSON
 from ..search import notes_holding
 from .credit import subjects_in
@@ -18,40 +17,20 @@ _WORD = re.compile(r"[^\W_]+")
 _LABELS = re.compile(r"^(?:.*?(?:error|exception|fatal|panic)\S*(?: \w+\d)?: )+")
 _FILLER = {"a", "an", "error", "for", "in", "is", "n", "of", "or", "the", "to", "was"}
 _COMMANDS, _NOTES = Ref("command", 0).memory_id, Ref("note", 0).memory_id
-_IS_A_NOTE = f"BETWEEN {_NOTES} AND {_NOTES + _COMMANDS - 1}"
-_TIES = f"""
-    SELECT fingerprint, note - {_NOTES} FROM (
-        SELECT from_id AS run, to_id AS note FROM links WHERE to_id {_IS_A_NOTE} AND relation LIKE '%fix%'
-        UNION ALL
-        SELECT to_id, from_id FROM links WHERE from_id {_IS_A_NOTE} AND relation LIKE '%fix%'
-    )
-    CROSS JOIN failures ON failures.run_id = run - {_COMMANDS} AND rank = 0
+_TIED = f"""
+    SELECT notes.id, text FROM failures INDEXED BY linked_failures
+    CROSS JOIN links ON from_id = failures.run_id + {_COMMANDS} OR to_id = failures.run_id + {_COMMANDS}
+    CROSS JOIN notes ON notes.id = max(from_id, to_id) - {_NOTES}
+    WHERE was_linked = 1 AND fingerprint = ? AND rank = 0 AND relation LIKE '%fix%' AND {VISIBLE_LESSON}
+    ORDER BY notes.id DESC LIMIT {_MOST_LESSONS}
 """
-_VISIBLE = (
-    f"SELECT notes.id, text FROM json_each(?) CROSS JOIN notes ON notes.id = value WHERE {VISIBLE_LESSON}"
-    f" ORDER BY notes.id DESC LIMIT {_MOST_LESSONS}"
-)
-# Until the store changes. A digest asks about many errors.
-_known_ties: WeakKeyDictionary[Store, tuple[object, dict[int, list[int]]]] = WeakKeyDictionary()
 
 
 def lessons_about(store: Store, fingerprint: int, gist: str, line: str) -> list[Lesson]:
     if not store.row("SELECT 1 FROM notes LIMIT 1"):
         return []
-    tied = store.rows(_VISIBLE, listed(_ties(store).get(fingerprint, ())))
-    found = [Lesson(*row) for row in tied] + _quoting(store, gist, line)
+    found = [Lesson(*row) for row in store.rows(_TIED, fingerprint)] + _quoting(store, gist, line)
     return list(dict.fromkeys(found))[:_MOST_LESSONS]
-
-
-def _ties(store: Store) -> dict[int, list[int]]:
-    """For each error, the notes that are linked as its fix."""
-    state, ties = _known_ties.get(store, (None, {}))
-    if state != (now := store.state()):
-        ties = {}
-        for fingerprint, note_id in store.rows(_TIES):
-            ties.setdefault(fingerprint, []).append(note_id)
-        _known_ties[store] = now, ties
-    return ties
 
 
 def _quoting(store: Store, gist: str, line: str) -> list[Lesson]:

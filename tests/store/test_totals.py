@@ -101,3 +101,21 @@ def test_sessions_count_their_commands(mw):
     assert counts() == [2, 0]
     mw("rm", "s:2")
     assert (counts(), mw.count("session_sizes")) == ([0], 1)
+
+
+@pytest.mark.parametrize("ends", [("c:1", "n:1"), ("n:1", "c:1")])
+def test_a_lesson_stays_tied_to_an_error_that_is_found_again(mw, ends):
+    def lessons():
+        return [lesson["id"] for lesson in mw.json("fix", "c:1")["lessons"]]
+
+    mw.session(("make", "error: libwidget is not configured\n", 2))
+    mw("remember", "ask the build team")
+    assert lessons() == []
+    mw("link", *ends, "rel:fixed-by")
+    assert lessons() == [1]
+    columns = "run_id, rank, fingerprint, gist, line, specific, started_at, task"
+    (failure,) = mw.store.rows(f"DELETE FROM failures RETURNING {columns}")
+    mw.store.insert("failures", dict(zip(columns.split(", "), failure, strict=True)))
+    assert lessons() == [1]
+    mw("unlink", *ends)
+    assert lessons() == []
