@@ -106,14 +106,14 @@ class Answerer:
 
     def _load(self) -> None:
         from ..ingest import policy, saving  # noqa: F401
-        from ..knowledge import links, notes, skills  # noqa: F401
+        from ..knowledge import cases, contradictions, feedback, links, notes, recipes, skills  # noqa: F401
         from ..knowledge.assets import loadout  # noqa: F401
         from ..knowledge.code import calls  # noqa: F401
         from ..knowledge.decisions import tracing  # noqa: F401
         from ..knowledge.facts import recalling  # noqa: F401
-        from ..recall import history, search  # noqa: F401
+        from ..recall import history, search, stats  # noqa: F401
         from ..recall.evidence import briefs, comparison, git_fix, timeline  # noqa: F401
-        from ..recall.fixes import outcomes  # noqa: F401
+        from ..recall.fixes import lookup, outcomes  # noqa: F401
         from ..recall.picking import choices  # noqa: F401
         from . import help, mistakes  # noqa: F401
 
