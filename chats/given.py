@@ -1,10 +1,9 @@
 """Conversations that are handed to us, rather than found in an agent's files."""
 
-import time
-
 import msgspec
 
 from ..core.errors import MwError
+from ..core.records import now_ms
 from ..core.uids import new_uid
 from ..sources.records import Header, Record, Tally, Turn
 from ..sources.sessions import session_in
@@ -26,7 +25,7 @@ class Imported(msgspec.Struct):
 
 def import_session(store: Store, content: bytes, cwd: str) -> Imported:
     """All of it is checked first. Importing it again adds only what is new."""
-    now, tally = _now(), Tally()
+    now, tally = now_ms(), Tally()
     try:
         engine, header, turns = session_in(content, now, tally)
     except (ValueError, RecursionError) as error:
@@ -40,18 +39,14 @@ def import_session(store: Store, content: bytes, cwd: str) -> Imported:
 
 def add_turns(store: Store, session: str, cwd: str, turns: list[Turn]) -> None:
     """For a program that reports a conversation as it goes. They get their keys and their time here."""
-    stamped = [msgspec.structs.replace(turn, key=new_uid(), at=_now()) for turn in turns]
+    stamped = [msgspec.structs.replace(turn, key=new_uid(), at=now_ms()) for turn in turns]
     _keep(store, _LIVE_ENGINE, [Header(session, cwd), *stamped], Tally())
 
 
 def _keep(store: Store, engine: str, records: list[Record], tally: Tally) -> Tally:
     while True:
         rules, added, passed_over = Rules(store.data), Tally(), Tally()
-        batches = list(Preparer(rules, engine, "", _now(), passed_over).batches(records))
+        batches = list(Preparer(rules, engine, "", now_ms(), passed_over).batches(records))
         if write(store, rules, batches, added, passed_over):
             tally.update(passed_over)
             return added
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000

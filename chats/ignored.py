@@ -41,10 +41,7 @@ def _tracked(root: str) -> set[str]:
 
 
 def _asked(root: str, name: str) -> bool:
-    git, given = Git(root, _SECONDS), b"./%s\0" % os.fsencode(name)
     try:
-        return bool(git.names("check-ignore", "-z", "--stdin", "--no-index", given=given)) or (
-            git.names("check-attr", "-z", "--stdin", "filter", given=given)[2] != "unspecified"
-        )
+        return bool(Git(root, _SECONDS).ignored_or_filtered([name]))
     except OutOfReachError:
         return True

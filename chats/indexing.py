@@ -10,6 +10,7 @@ from typing import NamedTuple
 import apsw
 import msgspec
 
+from ..core.batches import batches
 from ..core.errors import MwError, safe_description
 from ..core.filesystems import require_room
 from ..sources.records import Header, Record, Tally
@@ -24,6 +25,7 @@ from .writing import Writer
 
 # One transaction's work, in bytes of text. Captures wait for the store meanwhile.
 _STEP_WEIGHT, _GENTLE_STEP_WEIGHT = 3_000_000, 150_000
+_EMPTY_WEIGHT = 1000
 _BRIEF_SECONDS = 2.0
 _WORTH_A_PROCESS_BYTES = 4 << 20
 
@@ -82,17 +84,18 @@ def index(
 ) -> Report:
     """`progress` is told of bytes after each transaction. `gently` keeps to one process and short steps."""
     report, added, tally = Report(files_found=len(files)), Tally(), Tally()
+    step_weight = _GENTLE_STEP_WEIGHT if gently else _STEP_WEIGHT
     while True:
         rules = Rules(store.data)
         waiting = unread(store, rules, files, tally, anew=rebuild or bool(session))
         if session:
             waiting = [file for file in waiting if session in file.path] or waiting
         total, done, sizes = sum(file.size for file in waiting), 0, iter(waiting)
-        batches = batches_of(rules, waiting, session)
+        prepared = batches_of(rules, waiting, session)
         if total > _WORTH_A_PROCESS_BYTES and not gently:
-            batches = beside(batches, Batch)
-        with closing(batches):
-            for step in _steps(batches, _GENTLE_STEP_WEIGHT if gently else _STEP_WEIGHT):
+            prepared = beside(prepared, Batch)
+        with closing(prepared):
+            for step in batches(prepared, lambda batch: batch.weight + _EMPTY_WEIGHT, step_weight):
                 if not write(store, rules, step, added, tally, reorder=rebuild):
                     break
                 for batch in (batch for batch in step if batch.is_last):
@@ -121,7 +124,7 @@ def catch_up(store: Store) -> None:
 
 
 def write(
-    store: Store, rules: Rules, batches: list[Batch], added: Tally, tally: Tally, *, reorder: bool = False
+    store: Store, rules: Rules, step: list[Batch], added: Tally, tally: Tally, *, reorder: bool = False
 ) -> bool:
     """In one transaction. False if the rules have changed, as by `mw forget`: they must be prepared again."""
     require_room(store.data.local)
@@ -129,21 +132,10 @@ def write(
         if not rules.is_current():
             return False
         writer = Writer(store, rules.policy.machine, added, tally, reorder=reorder)
-        for batch in batches:
+        for batch in step:
             writer.write(batch)
         writer.finish()
     return True
-
-
-def _steps(batches: Iterable[Batch], most_weight: int) -> Iterator[list[Batch]]:
-    step, weight = [], 0
-    for batch in batches:
-        step.append(batch)
-        if (weight := weight + batch.weight + 1000) >= most_weight:
-            yield step
-            step, weight = [], 0
-    if step:
-        yield step
 
 
 def batches_of(rules: Rules, files: list[File], session: str = "") -> Generator[Batch, None, None]:

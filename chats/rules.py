@@ -2,10 +2,7 @@
 
 import os
 import re
-import time
 from functools import cache, lru_cache
-
-import msgspec
 
 from ..core import styled
 from ..core.amounts import parse_age, parse_size
@@ -14,6 +11,7 @@ from ..core.config import Mode
 from ..core.paths import DataDir
 from ..core.pauses import pauses
 from ..core.queries import READERS
+from ..core.records import now_ms
 from ..ingest.attempts.roles import directory_of
 from ..ingest.attempts.worktree import is_secret
 from ..ingest.commandlines import simple_commands
@@ -21,7 +19,6 @@ from ..ingest.events import Settings
 from ..ingest.exclusions import strictest
 from ..ingest.policy import Policy, configured
 from ..ingest.redaction.forgotten import without_text_to_forget
-from ..ingest.repository import find_repository
 from ..ingest.screen import rendered
 from .ignored import IgnoredFiles
 
@@ -47,8 +44,8 @@ class Rules:
         self.tool_cap = parse_size(self.config.index.tool_text)
         self._pauses = pauses(data)
         max_age = self.config.retention.max_age
-        self.oldest = round(time.time() * 1000) - parse_age(max_age) if max_age else 0
-        self.mode_in, self.repository_of = cache(self._mode_in), cache(self._repository_of)
+        self.oldest = now_ms() - parse_age(max_age) if max_age else 0
+        self.mode_in, self.repository_of = cache(self._mode_in), cache(self.policy.repository)
         self.field = lru_cache(1024)(self.policy.field)
         self._mode_anywhere = lru_cache(1024)(self._mode_of_command)
         self._ignored, self._hides_file = IgnoredFiles(), lru_cache(4096)(self._is_hidden)
@@ -125,13 +122,6 @@ class Rules:
 
     def _mode_in(self, cwd: str) -> Mode:
         return self.policy.judge(cwd).mode
-
-    def _repository_of(self, cwd: str) -> tuple[str, str, str] | None:
-        found = find_repository(cwd)
-        if found is None:
-            return None
-        identity, name, root = map(self.policy.field, msgspec.structs.astuple(found))
-        return identity, name, root
 
 
 def is_our_tool(name: str) -> bool:

@@ -9,7 +9,7 @@ from ..sources import records
 from ..sources.records import Tally
 from ..store import bulk, index, passages
 from ..store.bulk import NewMemory
-from ..store.database import LISTED, Store
+from ..store.database import LISTED, Store, listed
 from ..store.sources import DOCUMENTS, TURNS
 from .entries import Batch, DocumentEntry, Part, TurnEntry
 from .runs import RunWriter
@@ -124,9 +124,8 @@ class Writer:
 
     def _write_turns(self, conversation_id: int, turns: list[TurnEntry]) -> None:
         store = self._store
-        listed = msgspec.json.encode([turn.uid for turn in turns]).decode()
         sql = f"SELECT uid, id, digest, run_id FROM turns WHERE uid {LISTED}"
-        known = {row[0]: row[1:] for row in store.rows(sql, listed)}
+        known = {row[0]: row[1:] for row in store.rows(sql, listed(turn.uid for turn in turns))}
         position = (
             store.value("SELECT max(position) FROM turns WHERE conversation_id = ?", conversation_id) or 0
         )
@@ -188,6 +187,6 @@ class Writer:
 
 def gone_among(store: Store, uids: list[str]) -> dict[str, int | None]:
     """Those that must not come back, each with the time up to which that holds, if not for good."""
-    listed = msgspec.json.encode(uids).decode()
-    dropped = store.rows(f"SELECT uid, through FROM dropped WHERE uid {LISTED}", listed)
-    return dict(dropped + store.rows(f"SELECT uid, NULL FROM tombstones WHERE uid {LISTED}", listed))
+    given = listed(uids)
+    dropped = store.rows(f"SELECT uid, through FROM dropped WHERE uid {LISTED}", given)
+    return dict(dropped + store.rows(f"SELECT uid, NULL FROM tombstones WHERE uid {LISTED}", given))

@@ -38,6 +38,18 @@ class Git:
         found = self._run(("rev-parse", "--git-path", "hooks"), b"", settings)
         return os.path.normpath(os.path.join(self.root, os.fsdecode(found).removesuffix("\n")))
 
+    def ignored_or_filtered(self, paths: list[str], *, has_filters: bool = True) -> set[str]:
+        """Those that git ignores, and those that it passes through a filter such as git-crypt."""
+
+        def ask(some: list[str], *arguments: str) -> list[str]:
+            given = b"".join(b"./%s\0" % os.fsencode(path) for path in some)
+            return self.names(*arguments, "-z", "--stdin", given=given) if some else []
+
+        found = {name.removeprefix("./") for name in ask(paths, "check-ignore", "--no-index")}
+        rest = [path for path in paths if path not in found] if has_filters else []
+        filters = ask(rest, "check-attr", "filter")[2::3]
+        return found | {path for path, name in zip(rest, filters, strict=True) if name != "unspecified"}
+
     def names(self, *arguments: str, given: bytes = b"") -> list[str]:
         return os.fsdecode(self(*arguments, given=given)).split("\0")[:-1]
 

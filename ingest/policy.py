@@ -15,6 +15,7 @@ from .events import Settings
 from .exclusions import Verdict, judge
 from .redaction import Redactor
 from .redaction.forgotten import Forgotten, without_text_to_forget
+from .repository import find_repository
 
 _PROJECT = re.compile(r"(?<![\w.-])project:([\w.-]+)")
 _ONE_PIPELINE = r"""(?:'[^']*'|"[^"]*"|\\.|&1|[^;&\n])*+"""
@@ -32,6 +33,11 @@ class Policy:
 
     def judge(self, cwd: str, command: str = "", hosts: Sequence[str] = (), *, far: bool = False) -> Verdict:
         return judge(self._capture, cwd, command, hosts, far=far)
+
+    def repository(self, cwd: str) -> tuple[str, str, str] | None:
+        """The identity, name and root of the one that `cwd` is in, redacted."""
+        found = find_repository(cwd)
+        return found and (self.field(found.id), self.field(found.name), self.field(found.worktree_root))
 
     def field(self, text: str, *, command: bool = False) -> str:
         """Redacted first and cut second, so that no cut hides a secret from the patterns."""

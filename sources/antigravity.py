@@ -13,13 +13,14 @@ import msgspec
 from ..core.calls import AgentCall
 from . import records
 from .antigravity_steps import plain_arguments, read_steps, workspace_in
-from .databases import Database, survived
+from .damage import survived
+from .databases import Database
 from .dialogue import NO_CALL
 from .files import open_regular
 from .jsonl import Translator, read_lines
-from .reader import DatabaseReader, epoch_ms, homes
+from .reader import DatabaseReader, epoch_ms, homes, text_named
 from .records import Header, Record, Shell, Tally, Turn
-from .tool_arguments import outcome, text_named, tool_turn
+from .tool_arguments import outcome, tool_turn
 
 _LOGS = "brain/*/.system_generated/logs"
 _BOOKKEEPING = ("SYSTEM_MESSAGE", "EPHEMERAL_MESSAGE", "CONVERSATION_HISTORY", "KNOWLEDGE_ARTIFACTS")

@@ -5,11 +5,9 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-import msgspec
-
 from . import records
 from .databases import FOREIGN, Database, Seen, bounded
-from .reader import epoch_ms
+from .reader import epoch_ms, from_json
 from .records import Header, Record, Role, Tally, Turn
 from .tool_arguments import tool_turn
 
@@ -58,16 +56,9 @@ def plain_arguments(given: Any) -> Any:
     if not isinstance(given, dict):
         return given
     return {
-        name: _unquoted(value, str | list if name == "ReplacementChunks" else str)
+        name: from_json(value, str | list if name == "ReplacementChunks" else str)
         for name, value in given.items()
     }
-
-
-def _unquoted(value: Any, kind: Any) -> Any:
-    try:
-        return msgspec.json.decode(value, type=kind) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value
 
 
 def _step(number: int, kind: int, raw: bytes | None, tally: Tally) -> Iterator[Record]:
@@ -78,7 +69,7 @@ def _step(number: int, kind: int, raw: bytes | None, tally: Tally) -> Iterator[R
     if kind in _TEXTS and (text := _text(raw, _TEXTS[kind][2])):
         yield Turn(f"{number}{_TEXTS[kind][1]}", _TEXTS[kind][0], text, at)
     elif kind in _TOOLS and (tool := _text(raw, _TOOL_NAME)):
-        yield tool_turn(str(number), tool, plain_arguments(_unquoted(_text(raw, _ARGUMENTS), dict)), at)
+        yield tool_turn(str(number), tool, plain_arguments(from_json(_text(raw, _ARGUMENTS), dict)), at)
     else:
         tally[records.BOOKKEEPING if kind in (_BOOKKEEPING, *_TEXTS, *_TOOLS) else records.UNKNOWN] += 1
 

@@ -11,9 +11,9 @@ from ..core.calls import AgentCall
 from . import records
 from .databases import FOREIGN, NO_SESSION, Database, Group, Seen, bounded
 from .dialogue import NO_CALL, NO_RESULT
-from .reader import DatabaseReader, epoch_ms
+from .reader import DatabaseReader, epoch_ms, text_named
 from .records import Header, Record, Shell, Tally, Turn, Usage
-from .tool_arguments import outcome, text_named
+from .tool_arguments import outcome
 
 
 class _Task(msgspec.Struct):
@@ -153,9 +153,9 @@ def _usage(key: str, at: int | None, spend: _Spend) -> Usage:
     return Usage(
         key=key,
         at=at,
-        input=max(0, spend.input - spend.cache_read - spend.cache_write),
+        input=spend.input,
         output=spend.output,
         cache_read=spend.cache_read,
         cache_write_5m=spend.cache_write,
         reasoning=spend.reasoning_tokens,
-    )
+    ).less_cache()

@@ -24,9 +24,8 @@ from .claude_shell import failure, without_reset_notice
 from .dialogue import NO_CALL, fetched_from
 from .jsonl import Translator, read_lines
 from .outputs import unreminded, without_end
-from .reader import Reader, arguments_text, document, epoch_ms, homes
+from .reader import Reader, arguments_text, document, epoch_ms, homes, text_named
 from .records import Edit, Header, Record, Shell, Tally, Turn
-from .tool_arguments import text_named
 
 _BOOKKEEPING = {
     *("progress", "system", "file-history-snapshot", "queue-operation", "pr-link", "last-prompt", "mode"),

@@ -1,6 +1,5 @@
 """GitHub Copilot CLI: `session-state/<session>/events.jsonl`, and its OpenTelemetry exports."""
 
-import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +15,7 @@ from .copilot_usage import Request, Spans
 from .dialogue import Call, Dialogue, fetched_from
 from .files import open_regular
 from .jsonl import read_lines
-from .reader import Reader, epoch_ms, homes, whole_file
+from .reader import Reader, epoch_ms, files_matching, homes, whole_file
 from .records import Header, Record, Shell, Tally, Turn
 
 _BOOKKEEPING = (
@@ -41,9 +40,7 @@ class Copilot(Reader):
         if os.path.isfile(root):
             return [root]
         patterns = ("*/events.jsonl", "*.jsonl") if root.endswith("/session-state") else ("**/*.jsonl",)
-        return [
-            path for each in patterns for path in glob.iglob(f"{glob.escape(root)}/{each}", recursive=True)
-        ]
+        return files_matching(root, patterns)
 
     def read(self, path: str, cursor: bytes, tally: Tally) -> Iterator[Record]:
         if "session-state" in path.split("/")[-3:-1]:

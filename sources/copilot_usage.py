@@ -39,19 +39,18 @@ class Request(msgspec.Struct, rename="camel"):
     accounting: _Accounting | None = None
 
     def usage(self, session: str, fallback_key: str, at: int | None) -> Usage:
-        read, written = self.cache_read_tokens or 0, self.cache_write_tokens or 0
         # A fork names the session that made the request. Local servers use their ids again.
         session = (self.accounting and self.accounting.source_session_id) or session
         return Usage(
             key=f"{session} {self.api_call_id or fallback_key} {self.input_tokens or 0}",
             at=at,
             model=self.model or "",
-            input=max(0, (self.input_tokens or 0) - read - written),
+            input=self.input_tokens or 0,
             output=self.output_tokens or 0,
-            cache_read=read,
-            cache_write_5m=written,
+            cache_read=self.cache_read_tokens or 0,
+            cache_write_5m=self.cache_write_tokens or 0,
             reasoning=self.reasoning_tokens or 0,
-        )
+        ).less_cache()
 
 
 class Spans(Translator):

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .databases import FOREIGN, Database, Seen, bounded
-from .reader import epoch_ms
+from .reader import epoch_ms, text_named
 from .records import Header, Record, Tally, Usage
-from .tool_arguments import text_named
 
 _KEYS = {
     # `composerData:<chat>` and `bubbleId:<chat>:<bubble>`.

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from .records import BAD_TEXT, SURROGATES, Tally
+from .records import BAD_TEXT, DAMAGED, MISSHAPEN, SURROGATES, Tally
 
 _T = TypeVar("_T")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -36,6 +36,17 @@ def decoded(text: bytes | str, kind: type[_T], tally: Tally) -> _T:
         raise
     except ValueError:
         return msgspec.json.decode(repaired(raw, tally), type=kind)
+
+
+def survived(raw: bytes, kind: type[_T], tally: Tally) -> _T | None:
+    """None, and counted, if it is no such JSON record."""
+    try:
+        return decoded(raw, kind, tally)
+    except msgspec.ValidationError:
+        tally[MISSHAPEN] += 1
+    except (ValueError, RecursionError):
+        tally[DAMAGED] += 1
+    return None
 
 
 def glued_at(line: bytes) -> int | None:

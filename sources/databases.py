@@ -15,7 +15,7 @@ import apsw
 import msgspec
 
 from . import records
-from .damage import decoded
+from .damage import survived
 from .files import open_regular
 from .reader import LARGEST_RECORD, stamp
 from .records import Checkpoint, Tally
@@ -82,14 +82,24 @@ class Database:
         """Empty if there is no such table."""
         return {name for (name,) in self.rows("SELECT name FROM pragma_table_info(?)", table)}
 
+    def fields(self, table: str, names: list[str], clause: str = "1", *values: Any) -> list[dict[str, Any]]:
+        """Each row by its columns, without the null ones."""
+        # As bytes, since text need not be valid UTF-8.
+        chosen = ", ".join(f"iif(typeof({c}) = 'text', CAST({c} AS BLOB), {c})" for c in map(quoted, names))
+        rows = self.rows(f"SELECT {chosen} FROM {quoted(table)} WHERE {clause}", *values) if names else ()
+        return [
+            {
+                name: value.decode(errors="replace") if isinstance(value, bytes) else value
+                for name, value in zip(names, row, strict=True)
+                if value is not None
+            }
+            for row in rows
+        ]
+
     def structs(self, table: str, kind: type[_Row]) -> Iterator[_Row]:
         """A small table, whole. Columns vary by version: one that is absent or null gives the default."""
         present = self.columns(table)
-        names = [name for name in kind.__struct_fields__ if name in present]
-        chosen = ", ".join(f"iif(typeof({name}) = 'text', CAST({name} AS BLOB), {name})" for name in names)
-        for row in self.rows(f"SELECT {chosen} FROM {table}") if names else ():
-            values = (value.decode(errors="replace") if isinstance(value, bytes) else value for value in row)
-            fields = {name: value for name, value in zip(names, values, strict=True) if value is not None}
+        for fields in self.fields(table, [name for name in kind.__struct_fields__ if name in present]):
             try:
                 yield msgspec.convert(fields, kind)
             except msgspec.ValidationError:
@@ -175,21 +185,14 @@ class Seen:
         return Checkpoint(msgspec.msgpack.encode(self._states))
 
 
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def bounded(column: str) -> str:
     """SQL for a column's bytes, which are null if there are too many."""
     size = f"octet_length({column}) > {LARGEST_RECORD}"
     return f"CASE WHEN {size} THEN NULL ELSE CAST(coalesce({column}, '') AS BLOB) END"
-
-
-def survived(raw: bytes, kind: type[_T], tally: Tally) -> _T | None:
-    """None, and counted, if it is no such JSON record."""
-    try:
-        return decoded(raw, kind, tally)
-    except msgspec.ValidationError:
-        tally[records.MISSHAPEN] += 1
-    except (ValueError, RecursionError):
-        tally[records.DAMAGED] += 1
-    return None
 
 
 def _hashed(thing: object) -> int:

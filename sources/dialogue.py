@@ -10,7 +10,7 @@ from ..core.calls import AgentCall
 from . import records
 from .codex_tools import edits_in_patch
 from .jsonl import Translator
-from .reader import arguments_text
+from .reader import arguments_text, text_named
 from .records import Edit, Header, Record, Shell, Tally, Turn
 
 ABANDONED = "rewinds and branches, whose turns are kept"
@@ -32,9 +32,7 @@ class Call(msgspec.Struct):
     cwd: str
 
     def given(self, *names: str) -> str:
-        """The first of these arguments that is a text."""
-        found = map(self.arguments.get, names) if isinstance(self.arguments, dict) else ()
-        return next((value for value in found if isinstance(value, str)), "")
+        return text_named(self.arguments, *names)
 
     @property
     def path(self) -> str:

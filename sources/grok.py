@@ -241,10 +241,10 @@ def _usage(update: _Update, key: str, at: int | None) -> Iterator[Usage]:
             key=f"{key} {model}",
             at=at,
             model=model,
-            input=max(0, counts.input_tokens - counts.cached_read_tokens - counts.cache_creation_tokens),
+            input=counts.input_tokens,
             output=counts.output_tokens,
             cache_read=counts.cached_read_tokens,
             cache_write_5m=counts.cache_creation_tokens,
             reasoning=counts.reasoning_tokens,
             cost=counts.cost_usd_ticks / 1e10 if counts.cost_usd_ticks else None,
-        )
+        ).less_cache()

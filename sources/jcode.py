@@ -10,13 +10,13 @@ import msgspec
 
 from ..core.calls import AgentCall
 from . import records
-from .databases import survived
+from .damage import survived
 from .dialogue import NO_CALL, NO_TEXT
 from .jsonl import Translator, read_lines
 from .outputs import unreminded, without_end
-from .reader import Reader, epoch_ms, homes, stamp, whole_file
+from .reader import Reader, epoch_ms, homes, stamp, text_named, whole_file
 from .records import Checkpoint, Header, Record, Shell, Tally, Turn, Usage
-from .tool_arguments import outcome, text_named
+from .tool_arguments import outcome
 
 _EXIT = re.compile(
     r"(?:\n\nExit code: (-?\d{1,3})|\n?--- Command finished with exit code: (\d{1,3}) ---)\s*\Z"
@@ -171,16 +171,17 @@ def _usage(session: _Session, key: str, at: int | None, counts: _Counts) -> Usag
     is_apart = not re.search("openai|codex", provider) and (
         re.search("anthropic|claude", provider) or written or read > given
     )
-    return Usage(
+    usage = Usage(
         key=key,
         at=at,
         model=session.model or "",
         provider=provider,
-        input=given if is_apart else max(0, given - read - written),
+        input=given,
         output=counts.output_tokens,
         cache_read=read,
         cache_write_5m=written,
     )
+    return usage if is_apart else usage.less_cache()
 
 
 def _journal(path: str) -> str:

@@ -8,7 +8,7 @@ import msgspec
 
 from .dialogue import Call, Dialogue
 from .jsonl import read_lines
-from .reader import Reader, epoch_ms, homes
+from .reader import Reader, epoch_ms, from_json, homes
 from .records import Header, Record, Role, Tally, Turn, Usage
 
 _BOOKKEEPING = (
@@ -159,7 +159,7 @@ class _Log(Dialogue):
             yield Turn(key, "system", event.replacement.text, at)
         elif event.kind == "assistant_tool_calls_committed":
             for call in event.tool_calls:
-                self.ask(call.call_id, call.name, _unquoted(call.args), at)
+                self.ask(call.call_id, call.name, from_json(call.args), at)
         elif event.kind == "tool_result_batch_committed":
             for result in event.results:
                 if asked := self.answer(result.tool_call_id):
@@ -182,21 +182,14 @@ class _Log(Dialogue):
         return [call.shell(key, command._replace(stdout=result.output, exit_code=result.exit_code))]
 
     def _usage(self, counts: _Counts, model: str | None, key: str, at: int | None) -> Usage:
-        read, written = counts.cache_read_tokens or counts.cached_tokens or 0, counts.cache_write_tokens or 0
         return Usage(
             key=key,
             at=at,
             model=model if model and model != "same-as-main" else self._model,
             provider=self._provider,
-            input=max(0, (counts.input_tokens or 0) - read - written),
+            input=counts.input_tokens or 0,
             output=counts.output_tokens or 0,
-            cache_read=read,
-            cache_write_5m=written,
+            cache_read=counts.cache_read_tokens or counts.cached_tokens or 0,
+            cache_write_5m=counts.cache_write_tokens or 0,
             reasoning=counts.reasoning_tokens or 0,
-        )
-
-
-def _unquoted(arguments: object) -> object:
-    with suppress(ValueError):
-        return msgspec.json.decode(arguments) if isinstance(arguments, str) else arguments
-    return arguments
+        ).less_cache()

@@ -9,7 +9,8 @@ from typing import TypeVar
 import apsw
 import msgspec
 
-from .databases import Database, Seen, survived
+from .damage import survived
+from .databases import Database, Seen
 from .opencode_messages import Message, Part, Session
 from .opencode_tables import changed_sessions, header
 from .reader import DatabaseReader, homes, stamp, whole_file

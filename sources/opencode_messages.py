@@ -10,9 +10,9 @@ import msgspec
 from ..core.calls import AgentCall, without_hints
 from . import records
 from .opencode_shell import shell_output
-from .reader import epoch_ms
+from .reader import epoch_ms, text_named
 from .records import Header, Record, Shell, Tally, Turn, Usage
-from .tool_arguments import outcome, text_named
+from .tool_arguments import outcome
 
 _BOOKKEEPING_PARTS = {
     *("step-start", "step-finish", "snapshot", "patch", "file", "agent", "retry", "compaction", "timeline"),

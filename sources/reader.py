@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
@@ -26,8 +27,7 @@ class Reader:
         raise NotImplementedError
 
     def files(self, root: str) -> Iterable[str]:
-        for pattern in self.patterns:
-            yield from glob.iglob(f"{glob.escape(root)}/{pattern}", recursive=True)
+        return files_matching(root, self.patterns)
 
     def version(self, path: str) -> str:
         """Changes whenever there may be more to read. It must be quick."""
@@ -48,6 +48,11 @@ class DatabaseReader(Reader):
     def version(self, path: str) -> str:
         log = f"{path}-wal"
         return f"{stamp(path)} {stamp(log) if os.path.exists(log) and os.path.getsize(log) else ''}"
+
+
+def files_matching(root: str, patterns: Iterable[str]) -> Iterator[str]:
+    for pattern in patterns:
+        yield from glob.iglob(f"{glob.escape(root)}/{pattern}", recursive=True)
 
 
 def stamp(path: str) -> str:
@@ -84,6 +89,20 @@ def epoch_ms(time: str | float | None) -> int | None:
     if not time or not 0 < time < 1000 * LATEST_MS:
         return None
     return round(time * 1000 if time < 1e10 else time / 1000 if time > LATEST_MS else time)
+
+
+def text_named(given: Any, *names: str) -> str:
+    """The first of these fields that is a text, if `given` is an object."""
+    if not isinstance(given, dict):
+        return ""
+    return next((given[name] for name in names if isinstance(given.get(name), str)), "")
+
+
+def from_json(value: Any, kind: Any = Any) -> Any:
+    """What a text spells, if that is JSON of this kind. Anything else stays as it is."""
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(value, type=kind) if isinstance(value, str) else value
+    return value
 
 
 def arguments_text(arguments: object) -> str:

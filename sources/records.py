@@ -86,6 +86,10 @@ class Usage(msgspec.Struct, kw_only=True):
     # In US dollars, if the tool recorded it.
     cost: float | None = None
 
+    def less_cache(self) -> "Usage":
+        """For an engine whose count of input includes what the cache gave and took."""
+        return msgspec.structs.replace(self, input=max(0, self.input - self.cache_read - self.cache_write_5m))
+
     @property
     def total(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write_5m + self.cache_write_1h

@@ -22,12 +22,6 @@ _USUAL_ARGUMENTS = {
 }
 
 
-def text_named(given: Any, *names: str) -> str:
-    if not isinstance(given, dict):
-        return ""
-    return next((given[name] for name in names if isinstance(given.get(name), str)), "")
-
-
 def tool_turn(key: str, tool: str, given: Any, at: int | None, output: str = "") -> Turn:
     return Turn(key, "tool", arguments_text(given or ""), at, tool, output, _usual(tool, given, at).path)
 

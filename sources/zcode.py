@@ -47,15 +47,14 @@ class ZCode(DatabaseReader):
 
 
 def _usage(request: _Request) -> Usage:
-    read, written = request.cache_read_input_tokens, request.cache_creation_input_tokens
     return Usage(
         key=f"{request.session_id} {request.id}",
         at=epoch_ms(request.started_at or request.completed_at),
         model=request.model_id,
         provider=request.provider_id,
-        input=max(0, request.input_tokens - read - written),
+        input=request.input_tokens,
         output=request.output_tokens,
-        cache_read=read,
-        cache_write_5m=written,
+        cache_read=request.cache_read_input_tokens,
+        cache_write_5m=request.cache_creation_input_tokens,
         reasoning=request.reasoning_tokens,
-    )
+    ).less_cache()

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import tempfile
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ import msgspec
 from ...core import styled
 from ...core.errors import MwError, describe
 from ...core.files import replace_file
+from ...core.records import now_ms
 from ...recall.evidence.digest import visible
 from ...sources.registry import READERS
 from ...store.database import Store
@@ -71,9 +71,7 @@ def transfer(
         raise MwError("the conversation's directory is gone, and so is the current one")
     # Tools file their sessions under the directory's real name.
     cwd = os.path.realpath(cwd)
-    session = FORMATS[target](
-        Copy(title, cwd, messages, int(time.time() * 1000), _latest_model(store, target))
-    )
+    session = FORMATS[target](Copy(title, cwd, messages, now_ms(), _latest_model(store, target)))
     path = None if target == "opencode" else _path(target, session, here)
     command = command_for(store.data, target, session.id, path or "", cwd, here.environment, here.home)
     done = Transfer(

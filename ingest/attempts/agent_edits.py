@@ -3,16 +3,15 @@
 import os
 
 from ...store import passages
-from ...store.database import Store
+from ...store.database import LISTED, Store, listed
 from ...store.sources import RUNS, TURNS
 from .attempt import Attempt, attempt
 
 _MOST_EDITS = 50
-_LISTED = "IN (SELECT value FROM json_each(?1))"
 # A look at the files themselves sees more, so a pair that has had one is left alone.
 _PAIRS = f"""
     SELECT DISTINCT run_id, retry_id FROM failures
-    WHERE retry_id IS NOT NULL AND (run_id {_LISTED} OR retry_id {_LISTED})
+    WHERE retry_id IS NOT NULL AND (run_id {LISTED} OR retry_id {LISTED})
     AND NOT EXISTS (SELECT 1 FROM edits WHERE edits.run_id = failures.run_id
                     AND edits.retry_id = failures.retry_id)
 """
@@ -26,7 +25,7 @@ _BETWEEN = """
 
 def note_agent_edits(store: Store, run_ids: list[int]) -> None:
     """For the failures among these runs, and those that they are the retries of."""
-    for failed_id, retry_id in store.rows(_PAIRS, str(run_ids)) if run_ids else ():
+    for failed_id, retry_id in store.rows(_PAIRS, *[listed(run_ids)] * 2) if run_ids else ():
         failed, retry = attempt(store, failed_id), attempt(store, retry_id)
         said = failed.command + "".join(_text(store, RUNS.first_id + failed_id, n) for n in (0, 1))
         for turn_id, path, at in _edits_between(store, failed, retry)[-_MOST_EDITS:]:

@@ -1,11 +1,11 @@
 """A run, as much of it as the learning of fixes needs."""
 
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ...core.exits import STOPPED
+from ...core.uids import hash_of
 from ...store.database import Store
 from ..errors import FoundError, find_errors
 from .roles import Role, directory_of, main_step, role_of
@@ -49,11 +49,11 @@ class Attempt(NamedTuple):
     @property
     def place(self) -> int:
         """The same in every checkout of a repository."""
-        return _hash(self.repository or f"{self.host}:{self.directory}")
+        return hash_of(self.repository or f"{self.host}:{self.directory}")
 
     @property
     def task(self) -> int:
-        return _hash(f"{self.machine}:{self.host}:{self.root}:{self.step and self.step.family}")
+        return hash_of(f"{self.machine}:{self.host}:{self.root}:{self.step and self.step.family}")
 
     @property
     def step(self) -> Step | None:
@@ -102,7 +102,3 @@ def attempts_where(store: Store, clause: str, *values: Any) -> list[Attempt]:
 
 def attempt(store: Store, run_id: int) -> Attempt:
     return attempts_where(store, "WHERE runs.id = ?", run_id)[0]
-
-
-def _hash(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)

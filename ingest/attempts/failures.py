@@ -51,7 +51,7 @@ def examine(store: Store, run_id: int) -> None:
 
 def examine_past(store: Store, found: dict[int, list[FoundError] | None]) -> None:
     """For runs from a transcript, with their errors if those are known. The files have moved on since."""
-    runs = attempts_where(store, "WHERE runs.id IN (SELECT value FROM json_each(?))", str(list(found)))
+    runs = attempts_where(store, f"WHERE runs.id {LISTED}", listed(found))
     runs = [run for run in runs if not _WRAPPED.match(run.command)]
     failed = set()
     # First, or a later failure would pass for a retry that went well.
@@ -136,7 +136,7 @@ def short_output(store: Store, run_id: int) -> str:
 
 def _text(store: Store, run_id: int) -> bytes:
     memory_id = Ref("command", run_id).memory_id
-    streams = (b"".join(map(styled.plain, passages.read(store, memory_id, number))) for number in (0, 1))
+    streams = (passages.plain_text(store, memory_id, number) for number in (0, 1))
     return b"\n".join(filter(None, streams))
 
 

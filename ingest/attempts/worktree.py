@@ -53,20 +53,10 @@ class Worktree:
         return set(self._git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, self.head))
 
     def allowed(self, paths: Iterable[str]) -> list[str]:
-        """Less the secret ones, those that git ignores, and those that it filters, as git-crypt does."""
+        """Less the secret ones, and those that git ignores or filters."""
         kept = sorted(path for path in paths if path.isprintable() and not is_secret(path))
-        if not self._is_git or not kept:
-            return kept
-        listed = b"".join(b"./%s\0" % os.fsencode(path) for path in kept)
-        left_out = set(self._git.names("check-ignore", "-z", "--stdin", "--no-index", given=listed))
-        if self._has_filters:
-            answers = self._git.names("check-attr", "-z", "--stdin", "filter", given=listed)
-            left_out.update(
-                path
-                for path, value in zip(answers[::3], answers[2::3], strict=True)
-                if value != "unspecified"
-            )
-        return [path for path in kept if f"./{path}" not in left_out]
+        left_out = self._git.ignored_or_filtered(kept, has_filters=self._has_filters) if self._is_git else ()
+        return [path for path in kept if path not in left_out]
 
     def changed_at(self, path: str) -> int | None:
         """In milliseconds. None if there is no such file. `mv` and `cp -p` can set the other times."""

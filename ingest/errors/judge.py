@@ -1,8 +1,8 @@
 """Decides what one line is: its rank, its gist, and whether it names its own cause."""
 
-from hashlib import blake2b
 from typing import NamedTuple
 
+from ...core.uids import hash_of
 from . import context
 from .causes import cause_in, is_vague, names_something, says_much
 from .formats import FORMATS, Format, Rank
@@ -35,7 +35,7 @@ class FoundError(NamedTuple):
 
 
 def fingerprint_of(gist: str) -> int:
-    return int.from_bytes(blake2b(gist.encode(), digest_size=8).digest(), signed=True)
+    return hash_of(gist)
 
 
 class Sighting(NamedTuple):

@@ -7,10 +7,9 @@ from contextlib import closing, suppress
 from typing import Any
 
 import apsw
-import msgspec
 
 from ...core.uids import uid_of
-from ..reader import epoch_ms
+from ..reader import epoch_ms, from_json
 from ..records import Tally
 from . import records
 from .longmemory import ENGINE, relation
@@ -154,7 +153,4 @@ def _tags(given: Any) -> list[str]:
 
 def _unpacked(value: Any, kind: type) -> Any:
     """A column holds an object or a list as JSON."""
-    if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            value = msgspec.json.decode(value)
-    return value if isinstance(value, kind) else kind()
+    return found if isinstance(found := from_json(value), kind) else kind()

@@ -1,6 +1,7 @@
 """Walking a foreign database's tables, a few megabytes at a time."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -8,7 +9,7 @@ import apsw
 import msgspec
 
 from ...core.errors import MwError
-from ..databases import Database
+from ..databases import Database, quoted
 from ..reader import LARGEST_RECORD
 from ..records import TOO_LARGE, Tally
 from .records import DAMAGED
@@ -34,9 +35,7 @@ class Tables:
         self._total += sum(map(self.count, tables))
 
     def count(self, table: str) -> int:
-        return (
-            self.database.rows(f"SELECT count(*) FROM {_quoted(table)}")[0][0] if self.columns(table) else 0
-        )
+        return self.database.rows(f"SELECT count(*) FROM {quoted(table)}")[0][0] if self.columns(table) else 0
 
     def each(self, table: str, kind: type[_Row]) -> Iterator[_Row]:
         return self._converted(self.dicts(table, kind.__struct_fields__), kind, counted=True)
@@ -48,8 +47,8 @@ class Tables:
 
     def dicts(self, table: str, names: Iterable[str]) -> Iterator[dict[str, Any]]:
         present = [name for name in names if name in self.columns(table)]
-        size = " + ".join(f"coalesce(octet_length({_quoted(name)}), 0)" for name in present)
-        sql = f"SELECT rowid, {size} FROM {_quoted(table)} WHERE rowid > ? ORDER BY rowid LIMIT {_PAGE_ROWS}"
+        size = " + ".join(f"coalesce(octet_length({quoted(name)}), 0)" for name in present)
+        sql = f"SELECT rowid, {size} FROM {quoted(table)} WHERE rowid > ? ORDER BY rowid LIMIT {_PAGE_ROWS}"
         last = -(1 << 63)
         while present and (sizes := self._rows(table, sql, last)):
             page, room = [], _PAGE_BYTES
@@ -78,23 +77,12 @@ class Tables:
 
     def _select(self, table: str, names: Iterable[str], clause: str, *values: Any) -> list[dict[str, Any]]:
         present = [name for name in names if name in self.columns(table)]
-        # As bytes, since text need not be valid UTF-8.
-        chosen = (f"iif(typeof({c}) = 'text', CAST({c} AS BLOB), {c})" for c in map(_quoted, present))
-        sql = f"SELECT {', '.join(chosen)} FROM {_quoted(table)} WHERE {clause}"
-        return [
-            {
-                name: value.decode(errors="replace") if isinstance(value, bytes) else value
-                for name, value in zip(present, row, strict=True)
-                if value is not None
-            }
-            for row in (self._rows(table, sql, *values) if present else ())
-        ]
+        with _layout_of(table):
+            return self.database.fields(table, present, clause, *values)
 
     def _rows(self, table: str, sql: str, *values: Any) -> list[Any]:
-        try:
+        with _layout_of(table):
             return self.database.rows(sql, *values)
-        except apsw.SQLError as error:
-            raise MwError(f"its table {table} has a layout that mw does not know ({error})") from error
 
     def _converted(
         self, rows: Iterable[dict[str, Any]], kind: type[_Row], *, counted: bool
@@ -107,5 +95,9 @@ class Tables:
                     self.skipped[DAMAGED] += 1
 
 
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+@contextmanager
+def _layout_of(table: str) -> Iterator[None]:
+    try:
+        yield
+    except apsw.SQLError as error:
+        raise MwError(f"its table {table} has a layout that mw does not know ({error})") from error

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from ...ingest.redaction.shapes import REDACTED
 from ...store.database import LISTED, Store, listed
 from ...store.history_marks import HISTORY, is_kept_out
+from ...store.sources import RUNS
 from . import report
 from .burying import Graves
 from .joining import combined, output_version, rank, with_output_of
 from .placing import Placed, ids_of
-from .reading import RUNS, has_expired, read
+from .reading import has_expired, read
 from .records import NO_OUTPUT, Conversation, Note, Run, Session, Turn, Usage, kind_of
 from .report import Report
 from .tables import ENDS, NAMED, Table

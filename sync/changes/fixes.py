@@ -2,9 +2,11 @@
 
 from ...recall.fixes.credit import Credit, Episode
 from ...store.database import LISTED, Store, listed
-from .reading import RUNS, read, without_output
+from ...store.sources import RUNS
+from .reading import read, without_output
 from .records import Run
 from .selecting import RUNS_MW
+from .tables import TABLES
 
 
 def runs_of_fixes(store: Store, run_ids: list[int], link_ids: list[int], wanted: str) -> dict[int, Run]:
@@ -34,7 +36,7 @@ def runs_of_fixes(store: Store, run_ids: list[int], link_ids: list[int], wanted:
         members = [failed_id, *credit.run_ids, retry_id]
         if not store.row(f"SELECT 1 FROM runs WHERE id {LISTED} AND ({stays})", listed(members)):
             projects |= dict.fromkeys(members, project)
-    runs = read(store, RUNS, projects, text=False)
+    runs = read(store, TABLES[Run], projects, text=False)
     for run_id, run in runs.items():
         run.project, run.notes, run.agent_session = run.project or projects[run_id], "", None
         run.errors = run.errors or []

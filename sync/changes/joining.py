@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from .reading import title_of
 from .records import NO_OUTPUT, Feedback, Note, Record, Run, Session, Tombstone, Usage
 
-_STATUSES = ("active", "stale", "superseded")
+# A note only moves on through these.
+STATUSES = ("active", "stale", "superseded")
 
 
 def combined(old: Record, new: Record) -> Record:
@@ -78,7 +79,7 @@ def _note(later: Note, earlier: Note) -> Note:
     return replace(
         later,
         review="approved" if "approved" in (later.review, earlier.review) else "pending",
-        status=max((each.status for each in both), key=_STATUSES.index),
+        status=max((each.status for each in both), key=STATUSES.index),
         valid_to=_first(later.valid_to, earlier.valid_to),
         superseded_at=at,
         superseded_by=by,

@@ -11,9 +11,9 @@ from ...ingest.run import repository_row
 from ...store import index, passages, texts
 from ...store.database import LISTED, Store, listed
 from ...store.index import Indexing
-from .reading import EDIT_REFERENCES, RUNS
+from ...store.sources import RUNS
 from .records import Run
-from .tables import ENDS, JSON_FIELDS, MEMORIES, NAMED, Reference, Table
+from .tables import EDIT_REFERENCES, ENDS, JSON_FIELDS, MEMORIES, NAMED, Reference, Table
 
 _PLACE = "memory_id, stream, position, size, first_line, title"
 # A record with the id of its row, if it has one yet.

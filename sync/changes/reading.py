@@ -11,7 +11,7 @@ from ...store.database import LISTED, Store, listed
 from ...store.passages import COMPACTED
 from ...store.sources import source_of
 from .records import NO_OUTPUT, Edit, Error, Passage, Run, Turn, Usage
-from .tables import ENDS, JSON_FIELDS, TABLES, Reference, Table
+from .tables import EDIT_REFERENCES, ENDS, JSON_FIELDS, Reference, Table
 
 # Half of what a message may hold. A larger output stays where it is.
 _LARGEST_OUTPUT = 128 << 20
@@ -37,7 +37,7 @@ def read(store: Store, table: Table, ids: Collection[int], *, text: bool = True)
         for name in flags:
             fields[name] = bool(fields[name])
         for name in ends:
-            fields[name], fields["project"] = memory(store, fields[name])[:2]
+            fields[name], fields["project"] = _memory(store, fields[name])
         found[row_id] = table.shape(**fields)
     if table.first_id and text:
         _add_passages(store, table, found)
@@ -46,7 +46,7 @@ def read(store: Store, table: Table, ids: Collection[int], *, text: bool = True)
     return found
 
 
-def memory(store: Store, memory_id: int) -> tuple[str, str | None]:
+def _memory(store: Store, memory_id: int) -> tuple[str, str | None]:
     """Its uid and project."""
     source = source_of(memory_id)
     return store.row(f"SELECT uid, project FROM {source.table} WHERE id = ?", memory_id - source.first_id)
@@ -61,9 +61,8 @@ def _query(table: Table) -> tuple[str, list[str]]:
     selected = {name: name for name in table.columns}
     selected |= {each.field: _uid_of(table.name, each) for each in table.references}
     selected |= _DERIVED.get(table.shape, {}) | ENDS.get(table.shape, {})
-    return f"SELECT id, {', '.join(selected.values())} FROM {table.name} AS own WHERE id {LISTED}", [
-        *selected
-    ]
+    sql = f"SELECT id, {', '.join(selected.values())} FROM {table.name} AS own WHERE id {LISTED}"
+    return sql, list(selected)
 
 
 def _uid_of(holder: str, reference: Reference) -> str:
@@ -118,9 +117,6 @@ def _complete_runs(store: Store, runs: dict[int, Any]) -> None:
         runs[retry_id].edits.append(Edit(run, path, bool(is_named), *rest))
 
 
-EDIT_REFERENCES = (Reference("run", "run_id", "runs", True), Reference("turn", "turn_id", "turns", True))
-
-
 def without_output(run: Run, lines: list[str]) -> list[Passage]:
     """Makes it a run that travels without its output, and returns what stands in for that."""
     run.output_version = NO_OUTPUT
@@ -130,6 +126,3 @@ def without_output(run: Run, lines: list[str]) -> list[Passage]:
 
 def title_of(run: Run) -> str:
     return f"{run.command}\n{run.notes}".rstrip()
-
-
-RUNS = TABLES[Run]

@@ -79,6 +79,7 @@ _ALL = (
 TABLES: dict[type, Table] = {table.shape: table for table in _ALL}
 NAMED = {table.name: table for table in _ALL}
 MEMORIES = [table for table in _ALL if table.first_id]
+EDIT_REFERENCES = (Reference("run", "run_id", "runs", True), Reference("turn", "turn_id", "turns", True))
 # The fields of links and feedback that are memory ids in their row.
 ENDS: dict[type, dict[str, str]] = {
     Link: {"start": "from_id", "end": "to_id"},

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from ...core.batches import batches
 from ...core.errors import MwError
 from ...store.database import Store
 from ..changes import Batch, Record, Report, Tombstone, merge
@@ -28,7 +29,7 @@ def receive(store: Store, tables: Tables, progress: Progress, feeds: list[Feed],
             start, (rows, place) = place, tables.page(feed, place)
             readable = [row for row in rows if not is_newer(row[1])]
             report, live, buried = Report(), [], []
-            for records in _unpacked(readable, report):
+            for records in batches(_unpacked(readable, report), _size_of, _MOST_UNPACKED):
                 report.add(_merged(store, records, progress.mark, teammate))
                 for record in () if teammate else records:
                     (buried if isinstance(record, Tombstone) else live).append(record.uid)
@@ -49,19 +50,16 @@ def receive(store: Store, tables: Tables, progress: Progress, feeds: list[Feed],
     outcome.newer = progress.newer
 
 
-def _unpacked(rows: list[tuple[str, bytes]], report: Report) -> Iterator[list[Record]]:
-    records, size = [], 0
+def _unpacked(rows: list[tuple[str, bytes]], report: Report) -> Iterator[Record]:
     for uid, body in rows:
         if (record := bodies.record_in(uid, body)) is None:
             report.count("skipped", MALFORMED)
-            continue
-        records.append(record)
-        size += len(msgspec.msgpack.encode(record))
-        if size > _MOST_UNPACKED:
-            yield records
-            records, size = [], 0
-    if records:
-        yield records
+        else:
+            yield record
+
+
+def _size_of(record: Record) -> int:
+    return len(msgspec.msgpack.encode(record))
 
 
 def _merged(store: Store, records: list[Record], mark: str, teammate: str | None) -> Report:

@@ -1,8 +1,9 @@
 """Bringing this store's feed into line with what the user shares."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from ...core.batches import batches
 from ...ingest.events import Settings
 from ...ingest.policy import Policy
 from ...store.database import Store
@@ -50,7 +51,8 @@ class Sender:
                 with store.writing():
                     progress.note_share(project, with_output, since.cursor)
                     progress.note_rows(records)
-            for page in self._pages(list(records.values())):
+            packed = self._packed(records.values())
+            for page in batches(packed, lambda each: len(each[1]), PAGE_BYTES, PAGE_RECORDS):
                 # A first sync can be long, and the user may think better of it.
                 if not (joined := membership(store.data)) or joined.projects.get(project) != with_output:
                     return
@@ -59,19 +61,12 @@ class Sender:
             with store.writing():
                 progress.note_share(project, with_output, batch.cursor)
 
-    def _pages(self, records: list[Record]) -> Iterator[list[_Packed]]:
-        page, size = [], 0
+    def _packed(self, records: Iterable[Record]) -> Iterator[_Packed]:
         for record in records:
             if len(body := encode(record)) > LARGEST_BODY:
                 self._outcome.too_large += 1
-                continue
-            page.append((record, body))
-            size += len(body)
-            if len(page) >= PAGE_RECORDS or size >= PAGE_BYTES:
-                yield page
-                page, size = [], 0
-        if page:
-            yield page
+            else:
+                yield record, body
 
     def _put(self, page: Sequence[_Packed], project: str | None, with_output: bool) -> None:
         tables, progress = self._tables, self._progress

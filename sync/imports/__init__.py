@@ -25,12 +25,7 @@ from .probe import Probe
 __all__ = ["Format", "Job", "Probe", "Report", "formats", "import_path", "recognise"]
 
 # Asked in this order. Shell history has the least to tell it by, so it comes last.
-_MODULES = (
-    "bundles",
-    "tools",
-    "recordings",
-    "terminals",
-)  # fmt: skip
+_MODULES = ("bundles", "tools", "recordings", "terminals")
 
 
 def formats() -> Iterator[Format]:

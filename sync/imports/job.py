@@ -1,6 +1,5 @@
 """What every format shares while one path is imported."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from ...core.filesystems import require_room
+from ...core.records import now_ms
 from ...core.settings import CaptureSettings
 from ...ingest.events import Settings
 from ...ingest.policy import Policy
@@ -33,7 +33,7 @@ _HAS_GONE = " OR ".join(map(_HOLDS.format, ("runs", "sessions", "tombstones", "d
 
 def latest_sound_time() -> int:
     """A later one is wrong, and would stay on top of `mw history`."""
-    return int(time.time() * 1000) + 86_400_000
+    return now_ms() + 86_400_000
 
 
 class Report(msgspec.Struct):

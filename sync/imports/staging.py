@@ -5,7 +5,6 @@ Whatever can be is worked out once for each distinct line, day or directory, rat
 
 import os
 import re
-import time
 from collections import Counter
 from collections.abc import Generator, Iterable
 from typing import Any, NamedTuple
@@ -16,12 +15,12 @@ import msgspec
 from ...core.amounts import parse_age
 from ...core.paths import DataDir
 from ...core.pauses import pauses
+from ...core.records import now_ms
 from ...core.uids import uid_of
 from ...ingest.policy import Policy, configured, reads_memory
 from ...ingest.redaction import Redactor
 from ...ingest.redaction.forgotten import without_text_to_forget
 from ...ingest.redaction.pasted import IN_A_KEY, PastedKeys
-from ...ingest.repository import find_repository
 from ...sources.terminals.entries import Block, Entry, Origin
 from ...store import facets, index
 from ...store.history_marks import UID, digest
@@ -64,7 +63,7 @@ class Stager:
     def __init__(self, data: DataDir, policy: Policy, empty_text_id: int) -> None:
         config = configured(data)[0]
         self._policy, self._text_ids = policy, [empty_text_id]
-        self._has_host_rules, now = bool(config.capture.hosts), int(time.time() * 1000)
+        self._has_host_rules, now = bool(config.capture.hosts), now_ms()
         self._oldest = now - parse_age(config.retention.max_age) if config.retention.max_age else 0
         self._latest = latest_sound_time()
         self._pauses = pauses(data)
@@ -172,8 +171,7 @@ class Stager:
 
     def _place(self, number: int, origin: Origin) -> _Place:
         policy, is_far = self._policy, _is_far(origin)
-        found = None if is_far else find_repository(origin.cwd)
-        identity, name, root = map(policy.field, msgspec.structs.astuple(found)) if found else (None,) * 3
+        identity, name, root = (not is_far and policy.repository(origin.cwd)) or (None, None, None)
         cwd, agent = policy.field(origin.cwd), policy.field(origin.agent)
         machine = policy.field(origin.host) if is_far else policy.machine
         session = uid_of("atuin", origin.session) if origin.session else None

@@ -1,12 +1,12 @@
 """A memory as the drawer that stands for it."""
 
 from collections.abc import Iterator
-from hashlib import blake2b
 from typing import NamedTuple
 
 from ...core import styled
 from ...core.ids import Ref
 from ...core.records import moment
+from ...core.uids import hash_of
 from ...ingest.redaction import Redactor
 from ...store import passages
 from ...store.database import Store
@@ -35,11 +35,11 @@ class Drawer(NamedTuple):
 
     @property
     def digest(self) -> int:
-        return _hashed(self.content)
+        return hash_of(self.content)
 
 
 def opening_of(content: str) -> int:
-    return _hashed(content[:_OPENING_CHARACTERS])
+    return hash_of(content[:_OPENING_CHARACTERS])
 
 
 def unsent(store: Store, wing: str) -> Iterator[int]:
@@ -80,18 +80,11 @@ def _lines(store: Store, ref: Ref) -> tuple[list[str], str]:
         sql = "SELECT command, exit_code, cwd, notes FROM runs WHERE id = ?"
         command, exit_code, cwd, notes = store.row(sql, ref.row)
         ending = (f"exit {exit_code} " * (exit_code is not None) + f"in {cwd}" * bool(cwd)).strip()
-        outputs = (styled.capped(_text(store, ref, stream), _OUTPUT_BYTES) for stream in (0, 1))
+        outputs = (passages.plain_text(store, ref.memory_id, stream).rstrip() for stream in (0, 1))
+        outputs = (styled.capped(each, _OUTPUT_BYTES) for each in outputs)
         return [command, ending, notes, *(each.decode(errors="replace") for each in outputs)], "memorywhale"
     if ref.source == "session":
         return [store.value("SELECT notes FROM sessions WHERE id = ?", ref.row)], "memorywhale"
     heading = "path FROM documents" if ref.source == "document" else "engine || ', ' || role FROM turns"
-    text = _text(store, ref, 0).decode(errors="replace")
+    text = passages.plain_text(store, ref.memory_id).rstrip().decode(errors="replace")
     return [store.value(f"SELECT {heading} WHERE id = ?", ref.row), text], "memorywhale"
-
-
-def _text(store: Store, ref: Ref, stream: int) -> bytes:
-    return b"".join(map(styled.plain, passages.read(store, ref.memory_id, stream))).rstrip()
-
-
-def _hashed(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)

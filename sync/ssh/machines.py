@@ -3,13 +3,13 @@
 import os
 import re
 import subprocess
-import time
 
 import msgspec
 
 from ...core.config import Config, load_config
 from ...core.errors import UsageError
 from ...core.paths import DataDir
+from ...core.records import now_ms
 from ...store.database import Store
 
 ALL, LOCAL = "all", "local"
@@ -83,7 +83,7 @@ def from_home(path: str, home: str) -> str:
 def note_host(store: Store, machine: Machine, label: str) -> None:
     """From now on it is one of `all`."""
     with store.writing():
-        values = machine.destination, label, time.time_ns() // 1_000_000
+        values = machine.destination, label, now_ms()
         store.execute("INSERT OR REPLACE INTO ssh_hosts VALUES (?, ?, ?)", *values)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from memorywhale.hooks.agents.payloads import SkippedError, read_call
-from memorywhale.sources.codex import execution_in
+from memorywhale.sources.codex_shell import execution_in
 from memorywhale.sources.files import lines_backwards
 
 SAMPLES = Path(__file__).parent.parent / "agent-samples" / "codex"

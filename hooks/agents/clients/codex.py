@@ -3,7 +3,7 @@
 import re
 
 from ....core.calls import AgentCall
-from ....sources.codex import latest_execution
+from ....sources.codex_shell import latest_execution
 from ....sources.outputs import without_middle
 from .claude import Event, call_in
 from .reading import NEVER_RAN, decoded, require

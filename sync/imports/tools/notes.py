@@ -16,10 +16,10 @@ from ....knowledge.facts import worlds
 from ....knowledge.facts.adding import Statement, details_for
 from ....knowledge.remembering import Origin, insert_note
 from ....sources.memories.records import LOOSE, Fact, Note, Succession
+from ...changes.joining import STATUSES
 from .arrivals import Arrivals
 
 _MASK = REDACTED.decode()
-_STATUSES = ("active", "stale", "superseded")
 _LONGEST_NAME = 200
 PRIVATE = "what was hidden from agents there waits for review here; `mw memory pending` lists it"
 
@@ -115,7 +115,7 @@ def _move_on(arrivals: Arrivals, note: Note) -> None:
     changes: dict[str, Any] = {}
     if (review, note.review) == ("pending", "approved") and not note.asset:
         changes["review"] = "approved"
-    if _STATUSES.index(note.status) > _STATUSES.index(status):
+    if STATUSES.index(note.status) > STATUSES.index(status):
         changes |= {"status": note.status, "superseded_at": note.superseded_at}
     for name, ours in (("valid_to", valid_to), ("expires_at", expires_at)):
         if ours is None and getattr(note, name) is not None:

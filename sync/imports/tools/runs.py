@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from ....chats.rules import Rules
+from ....core.batches import batches
 from ....ingest import calls
 from ....ingest.attempts import failures
 from ....ingest.attempts.attempt import Attempt
@@ -48,7 +49,8 @@ class ForeignRun(msgspec.Struct, kw_only=True):
 
 def add_runs(arrivals: Arrivals, runs: Iterable[ForeignRun]) -> None:
     """Call this outside a transaction. Afterwards `arrivals.ref` finds a run by its uid."""
-    for batch in _batches(_without_keys(arrivals, runs)):
+    wanted = _without_keys(arrivals, runs)
+    for batch in batches(wanted, lambda run: len(run.stdout) + len(run.stderr), _BATCH_BYTES, _BATCH_RUNS):
         with arrivals.job.writing():
             arrivals.follow_rules()
             _RunWriter(arrivals).write(batch)
@@ -62,16 +64,6 @@ def _without_keys(arrivals: Arrivals, runs: Iterable[ForeignRun]) -> Iterator[Fo
             arrivals.report.skipped[IN_A_KEY] += 1
         else:
             yield run
-
-
-def _batches(runs: Iterable[ForeignRun]) -> Iterator[list[ForeignRun]]:
-    batch, size = [], 0
-    for run in runs:
-        batch.append(run)
-        if (size := size + len(run.stdout) + len(run.stderr)) > _BATCH_BYTES or len(batch) == _BATCH_RUNS:
-            yield batch
-            batch, size = [], 0
-    yield batch
 
 
 class _RunWriter:
