@@ -14,6 +14,7 @@ _TOKEN = re.compile(
     rf"|(?P<word>(?:{_QUOTED}|[$<]\((?:[^()]|\([^()]*+\))*+\)|`[^`]*+`|\\.|[^\s;&|<>()])++)"
 )
 _QUOTING = re.compile(rf"(?s){_QUOTED}|\\.")
+_ONLY_WORDS = re.compile(r"[\w ./=@:,+%~*-]+")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _CONTROL_WORDS = {"!", "{", "}", "and", "begin", "do", "done", "elif", "else", "end", "esac", "fi", "if"}
 _CONTROL_WORDS |= {"or", "then", "until", "while"}
@@ -93,6 +94,12 @@ class _Stage:
 @lru_cache(512)
 def steps_of(line: str) -> tuple[Step, ...]:
     """In a loop, a condition or a here-document, each step's text is the whole line."""
+    if len(line) <= _LONGEST_LINE and _ONLY_WORDS.fullmatch(line):
+        # Most lines are like this, and a look-up may go through hundreds.
+        stage = _Stage(0)
+        stage.words, stage.end = line.split(), len(line)
+        if _CONTROL_WORDS.isdisjoint(stage.words):
+            return _steps_in(line, [stage], True)
     bare = _HERE_DOCUMENT.sub(r"\2", line[:_LONGEST_LINE])
     pipelines, is_plain, redirection = [[_Stage(0)]], bare == line, ""
     for token in _TOKEN.finditer(bare):
