@@ -29,16 +29,8 @@ from .records import Edit, Header, Record, Shell, Tally, Turn
 
 _BOOKKEEPING = {
     *("progress", "system", "file-history-snapshot", "queue-operation", "pr-link", "last-prompt", "mode"),
-    *(
-        "agent-name",
-        "permission-mode",
-        "attachment",
-        "atis-latch",
-        "tools-used",
-        "call-started",
-        "cost-state",
-    ),
-    *("api-request", "api-request-route", "api-request-shape", "api-request-blob"),
+    *("agent-name", "permission-mode", "attachment", "atis-latch", "tools-used", "call-started"),
+    *("cost-state", "api-request", "api-request-route", "api-request-shape", "api-request-blob"),
 }
 _PATHS = ("file_path", "path", "notebook_path")
 _OWN_NAME = re.compile(r"agent-|[0-9a-f]{8}-[0-9a-f-]{27}$")

@@ -70,7 +70,7 @@ class _Rollout(Translator):
             context = msgspec.json.decode(payload, type=Context)
             return self._header(context, at) if record.type == "session_meta" else self._turn_context(context)
         if record.type not in ("response_item", "event_msg"):
-            return self._pass_over(record.type)
+            return self._pass_over(is_known=record.type in _BOOKKEEPING)
         kind = msgspec.json.decode(payload, type=Tag).type
         is_copy = record.ordinal is not None and record.ordinal < self._own_from
         if kind == "token_count":
@@ -84,17 +84,17 @@ class _Rollout(Translator):
             self._meter.tier, found = (settings.service_tier or "").removesuffix("default"), []
             self.tally[records.BOOKKEEPING] += 1
         elif is_copy:
-            found = self._pass_over("compacted")
+            found = self._pass_over()
         elif record.type == "event_msg":
             found = list(self._event(kind, payload, line, at))
         elif kind in _BOOKKEEPING:
-            found = self._pass_over(kind)
+            found = self._pass_over()
         else:
             found = list(self._response(msgspec.json.decode(payload, type=Response), at))
         return found if self._has_header else [Header(self._id), *found]
 
-    def _pass_over(self, kind: str) -> list[Record]:
-        self.tally[records.BOOKKEEPING if kind in _BOOKKEEPING else records.UNKNOWN] += 1
+    def _pass_over(self, *, is_known: bool = True) -> list[Record]:
+        self.tally[records.BOOKKEEPING if is_known else records.UNKNOWN] += 1
         return []
 
     def _header(self, meta: Context, at: int | None) -> Iterator[Record]:
@@ -162,7 +162,7 @@ class _Rollout(Translator):
         elif item.type.endswith("call_output") and item.call_id in self._calls:
             yield from self._answered(item.call_id or "", joined(item.output), at)
         else:
-            self._pass_over("compacted" if item.type.endswith(("message", "call_output")) else item.type)
+            self._pass_over(is_known=item.type.endswith(("message", "call_output")))
 
     def _turn(self, role: records.Role, text: str, at: int | None, tool: str = "") -> Iterator[Record]:
         if text:
