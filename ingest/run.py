@@ -12,7 +12,6 @@ from .attempts.roles import directory_of
 from .calls import transcribed_run
 from .output import Output, OutputState
 from .policy import Policy, project_in, reads_memory
-from .repository import find_repository
 from .screen import Carry, Screen, ScreenState
 
 # Output is timed this finely, for replay.
@@ -92,8 +91,9 @@ class LiveRun:
     def start(cls, store: Store, policy: Policy, size: tuple[int, int], cwd: str, **row: Any) -> "LiveRun":
         """`row` holds columns of `runs`, redacted already."""
         directory = "" if row["host"] else directory_of(row["command"], cwd)
-        repository_id, repository_name = _repository_row(store, policy, directory)
-        row["project"] = row.get("project") or project_in(row["notes"]) or repository_name
+        repository = policy.repository(directory)
+        repository_id = repository and repository_row(store, *repository)
+        row["project"] = row.get("project") or project_in(row["notes"]) or (repository and repository[1])
         row |= {"cwd": policy.field(cwd) or None, "repository_id": repository_id, "status": "running"}
         row |= {"machine": policy.machine, "change": store.next_change()}
         row["reads_memory"] = reads_memory(row["command"])
@@ -172,16 +172,8 @@ class LiveRun:
 
 
 def project_of(cwd: str, notes: str, policy: Policy) -> str | None:
-    repository = find_repository(cwd)
-    return project_in(notes) or (policy.field(repository.name) if repository else None)
-
-
-def _repository_row(store: Store, policy: Policy, cwd: str) -> tuple[int | None, str | None]:
-    repository = find_repository(cwd)
-    if repository is None:
-        return None, None
-    identity, name, root = (policy.field(value) for value in msgspec.structs.astuple(repository))
-    return repository_row(store, identity, name, root), name
+    repository = policy.repository(cwd)
+    return project_in(notes) or (repository and repository[1])
 
 
 def repository_row(store: Store, identity: str, name: str, root: str) -> int:

@@ -1,5 +1,6 @@
 """A bundle's JSON: one document, with each record on a line of its own so that it can be streamed."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
@@ -10,8 +11,9 @@ from ...core.errors import MwError
 from ..changes import LARGEST_MESSAGE, Record
 from ..changes.wire import FORMAT, refuse_newer
 
-SIGNATURE = re.compile(rb'\s*\{\s*"format"\s*:\s*"memorywhale-bundle"')
-_OPENING, _CLOSING = b'"records":[', b"]}"
+_SIGNATURE = re.compile(rb'"format"\s*:\s*"memorywhale-bundle"')
+_OUR_LAYOUT = re.compile(rb'\{"format":"memorywhale-bundle","version":.*"records":\[\s*').fullmatch
+_CLOSING = b"]}"
 _RECORD = msgspec.json.Decoder(Record)
 
 
@@ -38,6 +40,15 @@ class JsonWriter:
         self._file.write(b"\n%s\n" % _CLOSING)
 
 
+def is_json_bundle(path: str, head: bytes) -> bool:
+    """A program that has reordered the keys may have put the format after the records."""
+    if not head.lstrip().startswith(b"{"):
+        return False
+    with open(path, "rb") as file:
+        file.seek(-len(head), os.SEEK_END)
+        return bool(_SIGNATURE.search(head) or _SIGNATURE.search(file.read()))
+
+
 def read_json(path: str, size: int, progress: Callable[[int, int], None]) -> Iterator[Record | None]:
     """None stands for a damaged record."""
     with open(path, "rb") as file:
@@ -52,7 +63,7 @@ def read_json(path: str, size: int, progress: Callable[[int, int], None]) -> Ite
 
 def _raw_records(file: BinaryIO, size: int) -> Iterator[bytes | msgspec.Raw]:
     first = file.readline(LARGEST_MESSAGE).removeprefix(b"\xef\xbb\xbf")
-    if not first.rstrip().endswith(_OPENING):
+    if not _OUR_LAYOUT(first):
         # Another program has laid it out anew.
         if size > LARGEST_MESSAGE:
             raise MwError(

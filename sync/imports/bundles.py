@@ -43,7 +43,9 @@ def _application_id(probe: Probe) -> int:
 
 def _is_bundle(probe: Probe) -> bool:
     file = _within(probe, SQLITE, JSON)
-    return bool(json_file.SIGNATURE.match(file.head)) or _application_id(file) == sqlite_file.APPLICATION_ID
+    return (
+        json_file.is_json_bundle(file.path, file.head) or _application_id(file) == sqlite_file.APPLICATION_ID
+    )
 
 
 def _is_store(probe: Probe) -> bool:

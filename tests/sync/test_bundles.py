@@ -67,6 +67,16 @@ def test_each_file_brings_everything_and_is_left_as_it_was(box, a):
     assert (state_of(bundle), state_of(box.home / "copy")) == before
 
 
+@pytest.mark.parametrize("indent", [None, 0])
+def test_json_whose_keys_were_reordered_is_still_a_bundle(box, a, indent):
+    document, b = json.loads((exported(a) / "memory.json").read_text()), Machine(box, "b")
+    # Long enough that the format lies past the first look at the file.
+    document = {"records": document.pop("records") * 100} | dict(reversed(document.items()))
+    text = json.dumps(document, indent=indent, separators=(",", ":"))
+    import_path(b.store, str(box.write("reordered.json", text)))
+    assert by_uid(b) == by_uid(a)
+
+
 def test_a_projects_bundle_holds_nothing_else_and_text_stays_text(a):
     bundle = exported(a, "SHOP")
     for content in state_of(bundle).values():
