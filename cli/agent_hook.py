@@ -76,10 +76,8 @@ def handle_here(data: DataDir, values: dict[str, object], payload: bytes) -> lis
     from ..ingest import saving
     from ..store.database import Store
 
-    hook, store = (
-        messages.decode([PROTOCOL, b"hook", fields.pack(values), payload]),
-        cache(lambda: Store(data)),
-    )
+    hook = messages.decode([PROTOCOL, b"hook", fields.pack(values), payload])
+    store = cache(lambda: Store(data))
     assert isinstance(hook, Hook)
     reply = handle(data, hook, store, lambda: saving.save_all(store(), cpu_seconds=_LONGEST_CATCH_UP))
     if not reply[2] and not (daemon_allowed() and start_daemon(data)):

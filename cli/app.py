@@ -7,15 +7,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 import click
-import msgspec
 
 from ..core.errors import MwError, UsageError, describe
 from ..core.paths import DataDir
 from ..core.queries import FORWARDED
 from ..core.version import VERSION
-from ..ipc import fields
 from ..ipc.client import LOCAL, OK
-from ..ipc.messages import Caller, Failure, Hook, Query
+from ..ipc.messages import Caller, Failure, Hook, Query, caller_of
 from .call import Call, ForwardedCall, TooLargeError
 from .paging import pager_for
 from .registry import Commands, command_in, help_option
@@ -64,14 +62,14 @@ PROGRAMS = {
 
 
 def run_here(program: str, arguments: list[str], caller_fields: dict[str, object]) -> int:
-    caller = msgspec.convert(fields.unpack(fields.pack(caller_fields)), Caller, strict=False)
+    caller = caller_of(caller_fields)
     if program == "mw":
         # As the daemon would read them. The other programs pass their arguments on untouched.
         arguments = [os.fsencode(argument).decode(errors="replace") for argument in arguments]
-    call = Call(program, DataDir.from_environment(), caller, sys.stdout.buffer.write if sys.stdout else len)
+    call = Call(program, DataDir.from_environment(), caller, sys.stdout.buffer.write)
     if program != "mw" or not (pager := pager_for(arguments)):
         return _run(call, arguments)
-    call.write, call.warn = pager.write, pager.warn
+    call.write, call.write_warning = pager.write, pager.warn
     try:
         return _run(call, arguments)
     finally:

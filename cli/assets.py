@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..core.wording import harmless
+from . import arguments
 from .call import Call, json_option
-from .notes import arguments
-from .notes.printing import confirm, print_rows
 from .notes.remembering import origin_of
 from .options import Decorator, limit_option, options
+from .printing import confirm, print_rows
 
 if TYPE_CHECKING:
     from ..knowledge.assets.access import Actor
@@ -153,7 +153,7 @@ def loadout(call: Call, words: tuple[str, ...], as_json: bool, **given: Any) -> 
     others = [each for each in chosen.excluded if not each.required]
     if others:
         more = f" (and {len(others) - 1} more; --json lists them)" * (len(others) > 1)
-        call.warn(harmless(f"{others[0].asset_id} is left out: {others[0].reason}{more}"))
+        call.warn(f"{others[0].asset_id} is left out: {others[0].reason}{more}")
     return None if chosen.selected or chosen.excluded else call.warn("no asset is bound to that agent")
 
 
@@ -249,5 +249,5 @@ def _loadout(call: Call, query: str, given: dict[str, Any]) -> "tuple[Loadout, A
     actor = actor_of(given)
     chosen = loadout(call.store(), query, actor, project_of(call), **limits)
     for each in (each for each in chosen.excluded if each.required):
-        call.warn(harmless(f"{each.asset_id} is required and left out: {each.reason}"))
+        call.warn(f"{each.asset_id} is required and left out: {each.reason}")
     return chosen, actor

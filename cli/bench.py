@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..core.errors import UsageError
 from ..core.wording import harmless
 from ..recall.display import Display
 from .call import Call, json_option
+from .options import Number
 
 if TYPE_CHECKING:
     from ..bench.results import Figures, Results, Row
@@ -21,9 +21,7 @@ _TITLES = {"query": "Queries", "job": "Jobs", "sweep": "Sweeps, once each"}
 
 @click.command(epilog="Examples: mw bench --scale 0.1, mw bench --keep stores --only 'mw search' --size full")
 @click.option("--seed", type=click.IntRange(0, 1 << 31), metavar="N", help="The default is a new one.")
-@click.option(
-    "--scale", type=click.FloatRange(0.001, 10), metavar="X", help="1, the default, is a million runs."
-)
+@click.option("--scale", type=Number(0.001, 10), metavar="X", help="1, the default, is a million runs.")
 @click.option("--size", type=click.Choice(["tenth", "full"], case_sensitive=False), help="Only this store.")
 @click.option(
     "--rounds", type=click.IntRange(0, 1000), default=20, metavar="N", help="20 by default; 0 only builds."
@@ -55,8 +53,6 @@ def bench(
     if listing:
         lines = [case.line for case in running.chosen_cases(only)]
         return call.print_json(lines) if as_json else call.print("\n".join(lines))
-    if scale != scale:
-        raise UsageError("--scale takes a number, like 0.1")
     kept, sizes = Path(keep).expanduser() if keep else None, [size] if size else list(running.SIZES)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)

@@ -62,8 +62,8 @@ class Call:
     def warn(self, message: str) -> None:
         self.write_warning(harmless(message))
 
-    def write_warning(self, line: str) -> None:
-        warn(self.program, line)
+    def write_warning(self, message: str) -> None:
+        warn(self.program, message)
 
     @property
     def zone(self) -> tzinfo | None:
@@ -127,8 +127,8 @@ class ForwardedCall(Call):
         super().__init__("mw", data, caller, self._collect)
         self.output, self.errors, self._problem = bytearray(), bytearray(), problem
 
-    def write_warning(self, line: str) -> None:
-        self.errors += f"mw: {line}\n".encode(errors="replace")
+    def write_warning(self, message: str) -> None:
+        self.errors += f"mw: {message}\n".encode(errors="replace")
 
     def expect(self, size: int) -> None:
         if size > _LARGEST_REPLY:

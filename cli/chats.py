@@ -156,7 +156,7 @@ def turns(call: Call, session: str, cwd: str) -> None:
                     raise ValueError(f"it is longer than {_LONGEST_LINE >> 20} MB")
                 waiting += [turn_in(line)] if line.strip() else []
             except ValueError as error:
-                call.warn(f"line {number} was skipped: {harmless(str(error))}")
+                call.warn(f"line {number} was skipped: {error}")
         try:
             if waiting:
                 save()

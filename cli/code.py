@@ -7,8 +7,8 @@ import click
 from ..core.wording import counted, harmless, some_of
 from ..recall.display import Display
 from .call import Call, json_option
-from .notes.printing import confirm, print_rows
 from .options import Decorator, limit_option, options
+from .printing import confirm, print_rows
 
 if TYPE_CHECKING:
     from ..knowledge.code.calls import Calls, CallSite
@@ -54,9 +54,9 @@ def index(call: Call, directory: str | None, remove: bool, as_json: bool) -> Non
     line = f"{shown}: {counted(done.symbols, 'symbol')} in {counted(done.files, 'file')}"
     confirm(call, done, f"{line}; {done.parsed:,} read, {done.removed:,} removed", as_json)
     if (broken := done.with_syntax_errors) and not as_json:
-        call.warn(f"could parse only part of {counted(len(broken), 'file')}{harmless(some_of(broken))}")
+        call.warn(f"could parse only part of {counted(len(broken), 'file')}{some_of(broken)}")
     if (skipped := [f"{path}: {reason}" for path, reason in done.skipped.items()]) and not as_json:
-        call.warn(f"skipped {counted(len(skipped), 'file')}{harmless(some_of(skipped))}")
+        call.warn(f"skipped {counted(len(skipped), 'file')}{some_of(skipped)}")
     return None
 
 
@@ -156,6 +156,6 @@ def _place(symbol: "Symbol") -> str:
 
 def _warn(call: Call, found: "Answer", others: "list[Symbol]") -> None:
     if stale := sorted({each.path for each in (*found.symbols, *others) if each.stale}):
-        call.warn(f"{counted(len(stale), 'file')} changed{harmless(some_of(stale))}; run `mw code index`")
+        call.warn(f"{counted(len(stale), 'file')} changed{some_of(stale)}; run `mw code index`")
     if found.truncated:
         call.warn("there are more; --limit N shows them")

@@ -128,7 +128,7 @@ def _move_profile(call: Call, provider: str | None = None, sync_root: str | None
 
     if update := updating.relocate(call.store(), *chosen_folder(call, provider, sync_root)):
         report_merges(call, update)
-        call.warn(harmless(f"the profile is {update.path}"))
+        call.warn(f"the profile is {update.path}")
 
 
 def _what_a_limit_removes(call: Call, name: str, value: str) -> str:

@@ -22,7 +22,9 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
     subcommand_metavar="[capture]",
     epilog="Examples: mw doctor, mw doctor --skipped",
 )
-@click.option("--quick", is_flag=True, help="Do not start the MCP server to test it.")
+@click.option(
+    "--quick", is_flag=True, help="Do not test the MCP server, and scan only the start of the store."
+)
 @click.option("--skipped", is_flag=True, help="List the agents' hook calls that stored nothing, and why.")
 @json_option
 @click.pass_context

@@ -2,7 +2,7 @@
 
 from ..core.wording import counted
 from .call import Call
-from .notes.printing import confirm
+from .printing import confirm
 from .progress import progress_bar
 
 

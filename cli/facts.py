@@ -9,11 +9,11 @@ from ..core.errors import UsageError
 from ..core.ids import Ref
 from ..core.wording import counted, harmless
 from ..recall.display import Display
+from . import arguments
 from .call import Call, json_option
-from .notes import arguments
-from .notes.printing import indented, print_rows
 from .notes.remembering import origin_of, text_and_ttl
 from .options import limit_option
+from .printing import indented, print_rows
 
 if TYPE_CHECKING:
     from ..knowledge.facts.explaining import Explanation

@@ -4,10 +4,10 @@ import click
 import msgspec
 
 from ..core.errors import MwError, UsageError
-from ..core.ids import Ref
 from ..core.wording import harmless
 from ..recall.advice_text import advice_lines
 from ..recall.display import Display
+from .arguments import row
 from .call import Call, json_option
 from .hints import contract_line
 
@@ -26,11 +26,10 @@ def fix(call: Call, name: str | None, mute: bool | None, as_json: bool) -> None:
 
     if mute is not None:
         call.stay_here()
-    ref, store = name and Ref.parse(name, "command"), call.current_store()
-    if ref and ref.source != "command":
-        raise UsageError(f"{ref} is a {ref.source}; this takes a command's id, like c:12")
+    run_id, store = row(name, "command") if name else None, call.current_store()
     run = history.run(
-        store, ref.row if ref else lookup.latest_failure(store, call.caller.session, call.caller.cwd)
+        store,
+        run_id if run_id is not None else lookup.latest_failure(store, call.caller.session, call.caller.cwd),
     )
     if mute is not None:
         lines = lookup.set_muted(store, run.id, muted=mute)

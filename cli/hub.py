@@ -15,7 +15,7 @@ from ..recall.display import Display
 from ..sync.hub import require_extra
 from .call import Call, json_option
 from .consent import agrees, dry_run_option, yes_option
-from .notes.printing import confirm, print_rows
+from .printing import confirm, print_rows
 
 if TYPE_CHECKING:
     from ..sync.hub.membership import Address
@@ -179,7 +179,7 @@ def leave(call: Call, withdraw: bool, as_json: bool) -> None:
 
     label, withdrawn, undone = joining.leave(call.current_store(), withdraw=withdraw)
     if undone:
-        call.warn(f"the hub still holds what was deleted or unshared since the last sync; {harmless(undone)}")
+        call.warn(f"the hub still holds what was deleted or unshared since the last sync; {undone}")
     rest = f"withdrew {counted(withdrawn, 'record')}" if withdraw else "what this machine sent stays there"
     confirm(call, {"left": label, "withdrawn": withdrawn}, f"left {harmless(label)}; {rest}", as_json)
 
@@ -223,7 +223,7 @@ def _sync_if_possible(call: Call, result: dict[str, object], as_json: bool) -> N
     try:
         synced = syncing.sync(call.store())
     except MwError as error:
-        call.warn(f"saved, and the next sync will carry it out; {harmless(str(error))}")
+        call.warn(f"saved, and the next sync will carry it out; {error}")
         synced = None
     if as_json:
         call.print_json(result | {"synced": synced is not None} | (_of(synced) if synced else {}))

@@ -52,7 +52,7 @@ def import_(
             continue
         reports.append(report)
         for warning in report.warnings:
-            call.warn(harmless(warning))
+            call.warn(warning)
         if not as_json:
             print_report(call, report)
     if as_json:

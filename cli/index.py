@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from ..core.errors import MwError, UsageError
-from ..core.wording import counted, harmless
+from ..core.wording import counted
 from ..recall.display import Display
 from .call import Call, json_option
 from .embeddings import embed, prepare_model
-from .notes.printing import confirm
+from .printing import confirm
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _index(call: Call, roots: "Roots", session: str, rebuild: bool, embeds: bool
     if not session and daemon_allowed():
         start_daemon(call.data)
     for problem in report.problems:
-        call.warn(harmless(problem))
+        call.warn(problem)
     call.print_json(report) if as_json else _print_report(call, report)
 
 
@@ -136,7 +136,7 @@ def _verify(call: Call, roots: "Roots", as_json: bool) -> None:
     else:
         call.print(f"checked {counted(verdict.turns, 'turn')} in {counted(verdict.files, 'file')}")
     for problem in verdict.problems:
-        call.warn(harmless(problem))
+        call.warn(problem)
     if not verdict.ok:
         lacking = f"the store lacks {counted(verdict.missing, 'turn')}; `mw index --rebuild` reads them"
         raise MwError(lacking if verdict.missing else "not everything could be checked")

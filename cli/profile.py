@@ -10,7 +10,7 @@ from ..core.wording import counted, harmless
 from ..recall.display import Display
 from .call import Call, json_option
 from .consent import dry_run_option
-from .notes.printing import print_rows
+from .printing import print_rows
 
 if TYPE_CHECKING:
     from ..knowledge.profile.folder import Update
@@ -80,7 +80,7 @@ def refresh(
     updating.folder_of(call.data).current()
     text, model = _notes_from(notes, path), _model_for(call, model_name, no_model or bool(section))
     if model and text.strip():
-        call.warn(f"sending the notes and the profile, redacted, to {harmless(model)}")
+        call.warn(f"sending the notes and the profile, redacted, to {model}")
     update = updating.refresh(
         call.store(), text, call.caller.cwd, section=section, model_name=model, dry_run=dry_run
     )
@@ -127,7 +127,7 @@ def harvest(
             raise MwError("nothing was sent")
     done = harvesting.harvest(store, chosen, model_name=model, dry_run=dry_run)
     for warning in done.warnings:
-        call.warn(harmless(warning))
+        call.warn(warning)
     if as_json:
         return call.print_json(done)
     for each in done.proposals:
@@ -321,7 +321,7 @@ def report_merges(call: Call, update: "Update") -> None:
     merged = [f"merged {name}, which is now in backups/" for name in update.merged_copies]
     recovered = ["merged edits that another version of the file had replaced"] * bool(update.recovered)
     for line in (*merged, *recovered, *update.warnings):
-        call.warn(harmless(line))
+        call.warn(line)
 
 
 def _print_text(call: Call, text: str) -> None:

@@ -8,15 +8,16 @@ import msgspec
 
 from ..core import styled
 from ..core.errors import UsageError
-from ..core.ids import Ref
 from ..core.records import Run
-from ..core.wording import duration, harmless
+from ..core.wording import counted, duration, harmless
 from ..ipc.messages import Caller
 from ..recall.display import Display, marked
-from .call import POSITIVE, Call, json_option, start_of
+from .arguments import parse_refs
+from .call import Call, json_option, start_of
 from .chats import show_memory
 from .machines.reading import elsewhere, machine_option, read_there
 from .notes.printing import show_note
+from .options import limit_option
 
 if TYPE_CHECKING:
     from ..store.database import Store
@@ -29,7 +30,7 @@ _RECORD_BYTES = 400
 @click.option("--project", help="Only this project's sessions.")
 @click.option("--machine", metavar="NAME", help="Only those here that were recorded on this machine.")
 @click.option("--since", metavar="AGE", help="Only those open in the last 90m, 12h, 2d, 8w or 1y.")
-@click.option("--limit", type=POSITIVE, metavar="N", help="Show at most this many.")
+@limit_option(None)
 @json_option
 @click.pass_obj
 def list_sessions(
@@ -53,16 +54,14 @@ def list_sessions(
         status = display.paint(session.status.ljust(11), "dim" if session.status == "finished" else "yellow")
         place = session.machine if session.from_elsewhere else None
         about = display.fit(marked(place, session.notes or display.path(session.cwd)), len(name) + 48)
-        commands = f"{count} command{'s' * (count != 1)}"
+        commands = counted(count, "command")
         call.print(f"{name}  {display.time(session.started_at)}  {status}  {commands:>13}  {about}")
     return None
 
 
 @click.command(epilog="Example: mw history --failed --limit 5")
 @click.option("--failed", is_flag=True, help="Only commands with a non-zero exit code.")
-@click.option(
-    "--limit", type=POSITIVE, default=50, metavar="N", show_default=True, help="Show at most this many."
-)
+@limit_option(50)
 @json_option
 @click.pass_obj
 def history(call: Call, failed: bool, limit: int, as_json: bool) -> None:
@@ -139,14 +138,6 @@ def last(call: Call, failed: bool, as_json: bool) -> None:
     for piece in memory.output(store, run.id):
         call.write(Display(call.caller).output(piece))
     return None
-
-
-def parse_refs(words: tuple[str, ...]) -> list[Ref]:
-    """Ids, perhaps after the word `session`, `command` or `note`. A bare number is a session's."""
-    source = words[0].lower() if words[0].lower() in ("session", "command", "note") else None
-    if source and len(words) == 1:
-        raise UsageError(f"an id must follow `{source}`")
-    return [Ref.parse(word, source or "session") for word in words[bool(source) :]]
 
 
 def _show_run(call: Call, store: "Store", run: Run, as_json: bool) -> None:

@@ -10,10 +10,10 @@ from ..core.amounts import parse_age, size_in_words
 from ..core.calls import agent_named
 from ..core.errors import MwError, UsageError
 from ..core.wording import counted, harmless, some_of
+from .arguments import parse_refs
 from .call import Call, json_option
 from .consent import dry_run_option, require_consent, yes_option
 from .mempalace import remind_of_drawers
-from .reading import parse_refs
 
 # Most agents name a conversation so, and none of our own ids looks like it.
 _AGENTS_ID = re.compile(r"(?i)[0-9a-f]{8}-[0-9a-f-]{27}")

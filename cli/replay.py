@@ -12,10 +12,9 @@ from ..core.errors import UsageError
 from ..core.wording import harmless
 from ..ipc.messages import Caller
 from ..recall.display import Display
+from .arguments import parse_refs, row
 from .call import Call, json_option
-from .notes.arguments import row
 from .options import Number, options
-from .reading import parse_refs
 
 if TYPE_CHECKING:
     from ..recall.cast import Scene

@@ -8,8 +8,8 @@ import msgspec
 
 from ..core.errors import MwError
 from ..core.wording import harmless
+from .arguments import row
 from .call import Call, json_option
-from .notes.arguments import row
 from .options import version_option
 
 

@@ -7,8 +7,8 @@ import click
 from ..core.amounts import size_in_words
 from ..core.errors import MwError, UsageError
 from ..core.wording import harmless
+from .arguments import parse_refs
 from .call import Call, json_option
-from .reading import parse_refs
 
 
 @click.command(

@@ -7,6 +7,7 @@ import click
 from ..core.errors import UsageError
 from ..core.wording import harmless
 from ..recall.display import Display
+from . import arguments
 from .assets import (
     actor_of,
     actor_options,
@@ -18,10 +19,9 @@ from .assets import (
     project_of,
 )
 from .call import Call, json_option
-from .notes import arguments
-from .notes.printing import indented
 from .notes.remembering import origin_of
 from .options import limit_option
+from .printing import indented
 
 
 @click.group(invoke_without_command=True, epilog="Example: mw skill match 'run the release checklist'")

@@ -8,7 +8,7 @@ import click
 
 from ..core.errors import UsageError
 from ..core.wording import counted, harmless
-from ..recall.display import Display, zone_named
+from ..recall.display import Display
 from .call import Call, json_option
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def stats(call: Call, as_json: bool) -> None:
     """Show how much is remembered, what you run most, and how often hints have helped."""
     from ..recall import stats as counting
 
-    found = counting.stats(call.current_store(), zone_named(call.caller.zone, call.caller.utc_offset))
+    found = counting.stats(call.current_store(), call.zone)
     if as_json:
         call.print_json(found)
     elif found.memories or found.conversations:

@@ -10,7 +10,7 @@ def harmless(text: str, *, newline: str = "\\n", tab: str = " ") -> str:
     def escaped(found: re.Match[str]) -> str:
         return {"\n": newline, "\t": tab}.get(found[0]) or found[0].encode("unicode_escape").decode()
 
-    return _UNSAFE.sub(escaped, text)
+    return text if text.isprintable() else _UNSAFE.sub(escaped, text)
 
 
 def harmless_json(document: str) -> str:

@@ -92,6 +92,11 @@ _TYPES = {
 }
 
 
+def caller_of(values: dict[str, object]) -> Caller:
+    """As the daemon would have read these fields."""
+    return msgspec.convert(fields.unpack(fields.pack(values)), Caller, strict=False)
+
+
 def decode(frames: list[bytes]) -> Request:
     """Raises ValueError, with a sentence for the sender."""
     if frames[:1] != [PROTOCOL]:

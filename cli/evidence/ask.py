@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from ...core.errors import MwError, UsageError
+from ..arguments import row
 from ..call import Call, json_option
-from ..notes.arguments import row
 from .options import budget_option, current_session
 
 _CHATS: dict[str, str] = dict.fromkeys(("chatgpt", "gpt", "openai"), "https://chatgpt.com/")

@@ -7,8 +7,8 @@ import msgspec
 
 from ...core.wording import harmless
 from ...recall.display import Display
+from ..arguments import row
 from ..call import Call, json_option
-from ..notes.arguments import row
 from ..options import limit_option
 
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "dim"}

@@ -8,8 +8,8 @@ import msgspec
 from ...core.errors import UsageError
 from ...core.ids import Ref
 from ...core.wording import harmless
+from ..arguments import parse_refs
 from ..call import Call, json_option
-from ..reading import parse_refs
 from .options import budget_option, current_session
 
 if TYPE_CHECKING:

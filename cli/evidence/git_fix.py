@@ -6,8 +6,8 @@ from ...core.ids import Ref
 from ...core.wording import counted, harmless, some_of
 from ...recall.advice_text import on_machine
 from ...recall.display import Display
+from ..arguments import row
 from ..call import Call, json_option
-from ..notes.arguments import row
 
 
 @click.command("git-fix", epilog="Example: mw git-fix")

@@ -7,9 +7,9 @@ import click
 from ...core.errors import MwError, UsageError
 from ...core.wording import harmless
 from ...recall.display import Display
+from ..arguments import row
 from ..call import Call, json_option
 from ..consent import agrees, dry_run_option, yes_option
-from ..notes.arguments import row
 
 
 @click.command(epilog="Example: mw replay 12")

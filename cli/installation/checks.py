@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ...core.amounts import size_in_words
@@ -42,7 +43,7 @@ _OLDEST_BASH = (4, 4)
 
 def examine(call: Call, *, quick: bool = False) -> Iterator[Finding]:
     integrations = agent_checks.checks(quick=quick) | {"decisions": decisions.check}
-    yield from _section(call, "", CHECKS)
+    yield from _section(call, "", CHECKS | {"store": partial(_store, quick=quick)})
     yield from _section(call, "Integrations", integrations)
 
 
@@ -120,8 +121,8 @@ def _config(call: Call) -> Iterator[Finding]:
         yield warning("secrets are stored as they were shown", "unset MEMORYWHALE_NO_REDACT")
 
 
-def _store(call: Call) -> Iterator[Finding]:
-    yield store_file.examine(call.data)
+def _store(call: Call, *, quick: bool = False) -> Iterator[Finding]:
+    yield store_file.examine(call.data, quick=quick)
     for path in store_file.set_aside(call.data):
         fix = "the sqlite3 shell's `.recover` may get rows out of it; then delete it"
         yield warning(f"an earlier store was damaged, and is kept as {path}", fix)

@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import nullcontext, suppress
+from pathlib import Path
 
 from ...core.config import load_config
 from ...core.errors import MwError
@@ -11,6 +12,7 @@ from ...daemon import lifetime
 from ...hooks.agents.skips import log_path
 from ...ipc.address import event_socket, request_socket, socket_directory
 from ...ipc.journal import Journal, journal_of, recordings, remove_stray_locks
+from ...serve.web.listening import running_servers
 from ...store import screenshots
 from ...sync import demo
 from . import store_file
@@ -47,14 +49,12 @@ def _delete(data: DataDir) -> None:
         remove_if_present(path)
     shutil.rmtree(data.models, ignore_errors=True)
     demo.remove(data)
+    running_servers(data)  # clears away what killed ones left
     # Last, and `run` with it at once: a daemon needs that directory to make a new lock.
     remove_if_present(lifetime.lock_path(data))
     for directory in (
         sockets,
-        data.indexing,
-        data.watching,
-        data.palace_sync,
-        data.syncing,
+        *Path(data.run).glob("*/"),
         data.run,
         data.journal,
         data.shell,

@@ -24,8 +24,8 @@ class _PeerCall(Call):
         super().__init__("mw", data, Caller(), self._collect)
         self._wire, self._output = wire, bytearray()
 
-    def write_warning(self, line: str) -> None:
-        self._wire.send("warning", line)
+    def write_warning(self, message: str) -> None:
+        self._wire.send("warning", message)
 
     def flush(self) -> None:
         self._wire.send("output", self._output)

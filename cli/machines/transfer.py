@@ -130,7 +130,7 @@ def _pull_file(
             raise MwError(str(error).replace(copy, named)) from error
     report.path = named
     for warning in report.warnings:
-        call.warn(harmless(warning.replace(copy, named)))
+        call.warn(warning.replace(copy, named))
     return call.print_json(report) if as_json else print_report(call, report)
 
 

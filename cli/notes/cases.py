@@ -4,10 +4,10 @@ import click
 
 from ...core.wording import counted
 from ...recall.display import Display
+from .. import arguments
 from ..call import Call, json_option
-from . import arguments
+from ..printing import confirm, indented, print_rows
 from .markdown import case_markdown
-from .printing import confirm, indented, print_rows
 
 
 @click.group(

@@ -7,9 +7,9 @@ import click
 from ...core.errors import MwError, UsageError
 from ...core.ids import Ref
 from ...recall.display import Display
+from .. import arguments
 from ..call import Call, json_option
-from . import arguments
-from .printing import confirm
+from ..printing import confirm
 
 if TYPE_CHECKING:
     from ...knowledge.contradictions import Flag

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ...recall.display import Display
+from .. import arguments
 from ..call import Call, json_option
-from . import arguments
-from .printing import confirm, print_rows
+from ..printing import confirm, print_rows
 
 if TYPE_CHECKING:
     from ...knowledge.feedback import Feedback

@@ -5,9 +5,9 @@ import click
 from ...core.errors import UsageError
 from ...core.ids import Ref
 from ...core.wording import harmless
+from .. import arguments
 from ..call import Call, json_option
-from . import arguments
-from .printing import confirm, print_rows
+from ..printing import confirm, print_rows
 
 _ends_argument = click.argument("words", nargs=-1, required=True, metavar="FROM TO [rel:NAME]")
 

@@ -8,10 +8,11 @@ import click
 from ...core.amounts import size_in_words
 from ...core.wording import counted
 from ...recall.display import Display
+from .. import arguments
 from ..call import Call, json_option
 from ..options import limit_option
-from . import arguments
-from .printing import confirm, print_note, print_rows
+from ..printing import confirm, print_rows
+from .printing import print_note
 
 _ids_argument = click.argument("words", nargs=-1, required=True, metavar="ID...")
 _LISTED_CUTS = 20

@@ -5,9 +5,9 @@ import msgspec
 
 from ...core.wording import harmless, harmless_json
 from ...recall.display import Display
+from .. import arguments
 from ..call import Call, json_option
-from . import arguments
-from .printing import confirm, indented, print_rows
+from ..printing import confirm, indented, print_rows
 
 
 @click.group(invoke_without_command=True, epilog="Example: mw recipe save --run 12 --description rebuild")

@@ -9,9 +9,9 @@ import click
 from ...core.amounts import parse_age
 from ...core.errors import MwError, UsageError
 from ...recall.display import Display
+from .. import arguments
 from ..call import Call, json_option
-from . import arguments
-from .printing import confirm
+from ..printing import confirm
 
 if TYPE_CHECKING:
     from ...knowledge.notes import Note

@@ -68,16 +68,13 @@ class Asker:
         return self._ask_here(arguments, depth, keys)
 
     def _ask_here(self, arguments: list[str], depth: str, keys: int | None) -> bytes:
-        import msgspec
-
-        from ...ipc.messages import Caller
+        from ...ipc.messages import caller_of
         from ...recall.picking import shelves
         from ..call import Call
         from .commands import list_
 
         if self._call is None:
-            caller = msgspec.convert(fields.unpack(fields.pack(self._caller)), Caller, strict=False)
-            self._call = Call("mw", self._data, caller, self._output.extend)
+            self._call = Call("mw", self._data, caller_of(self._caller), self._output.extend)
             # A warning would land among the rows.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         for _ in shelves.fill(self._call.store()) if depth == "full" else ():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ...core.wording import counted, harmless
 from ...recall.display import Display
 from ..call import Call
-from ..notes.printing import print_rows
+from ..printing import print_rows
 
 if TYPE_CHECKING:
     from ...knowledge.decisions.records import Decision

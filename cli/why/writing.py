@@ -11,8 +11,8 @@ from ...core.wording import counted, harmless
 from ..call import Call, json_option
 from ..consent import dry_run_option, require_consent
 from ..mempalace import remind_of_drawers
-from ..notes.printing import confirm
 from ..notes.remembering import origin_of
+from ..printing import confirm
 from .files import LARGEST_SUMMARY, edited, read_text
 from .reading import filter_options, wanted_by
 

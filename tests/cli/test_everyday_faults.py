@@ -8,6 +8,7 @@ from commandline import Mw
 from memorywhale.chats.given import add_turns
 from memorywhale.cli.app import Answerer
 from memorywhale.cli.call import ForwardedCall
+from memorywhale.cli.installation import purge
 from memorywhale.hooks import wiring
 from memorywhale.ipc.client import LOCAL, OK
 from memorywhale.ipc.messages import Caller, Query
@@ -93,3 +94,11 @@ def test_hooks_for_one_shell_are_no_fault_of_the_others(mw, monkeypatch):
     assert wiring.problems(mw.box.data) == []
     mw.box.write(".zshenv", "")
     assert wiring.problems(mw.box.data)
+
+
+def test_a_purge_leaves_no_directory_of_ours(mw):
+    os.mkdir(f"{mw.box.data.run}/fetched")
+    mw.box.write(f"{mw.box.data.run}/server-0badf00d.json", "{}")
+    mw.store.close()
+    purge.deletion(mw.box.data).make()
+    assert not os.path.exists(mw.box.data.root)

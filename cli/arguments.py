@@ -1,12 +1,12 @@
-"""Ids and other arguments, as these commands take them."""
+"""Ids and other arguments, as commands take them."""
 
 import re
 from collections.abc import Iterable
 
 import click
 
-from ...core.errors import UsageError
-from ...core.ids import Ref
+from ..core.errors import UsageError
+from ..core.ids import Ref
 
 
 def memory(word: str) -> Ref:
@@ -27,6 +27,14 @@ def rows(words: Iterable[str], source: str) -> list[int]:
     if not found:
         raise UsageError(f"the id of a {source} is needed, like {Ref(source, 5)}")
     return found
+
+
+def parse_refs(words: tuple[str, ...]) -> list[Ref]:
+    """Ids, perhaps after the word `session`, `command` or `note`. A bare number is a session's."""
+    source = words[0].lower() if words[0].lower() in ("session", "command", "note") else None
+    if source and len(words) == 1:
+        raise UsageError(f"an id must follow `{source}`")
+    return [Ref.parse(word, source or "session") for word in words[bool(source) :]]
 
 
 def number(word: str, noun: str) -> int:
