@@ -15,6 +15,8 @@ HISTORY = "history"
 UID = "00%08x%s"
 # From a run's second to its line's. One clock may be read just before a second turns, and another just after.
 NEARBY_SECONDS = (0, 1, -1)
+# Ends a second mark, which tells a removal from a pruning. Importing a backup undoes only the latter.
+_FOR_GOOD = "!"
 _STEP_ROWS = 2000
 
 
@@ -22,7 +24,7 @@ def digest(command: bytes) -> str:
     return blake2b(command, digest_size=7).hexdigest()
 
 
-def keep_out(store: Store, run_ids: Collection[int]) -> None:
+def keep_out(store: Store, run_ids: Collection[int], *, for_good: bool = True) -> None:
     """Before the user's removal of these runs, which the shell's history has too."""
     sql = f"SELECT started_at / 1000, command FROM runs WHERE id {LISTED} AND agent = 'terminal'"
     marks = {
@@ -30,15 +32,15 @@ def keep_out(store: Store, run_ids: Collection[int]) -> None:
         for started, command in store.rows(sql, listed(run_ids))
         for second in (started, 0)
     }
+    marks |= {mark + _FOR_GOOD for mark in marks if for_good}
     store.execute("INSERT OR REPLACE INTO dropped (uid) SELECT value FROM json_each(?)", listed(marks))
 
 
-def is_kept_out(store: Store, command: str, started_at: int) -> bool:
-    """Whether this command was removed or pruned here, when it had come another way."""
+def is_kept_out(store: Store, command: str, started_at: int, *, for_good: bool = False) -> bool:
+    """Whether this command came another way, and was removed or, unless `for_good`, pruned."""
     line = digest(command.rstrip().encode())
-    marks = [UID % (started_at // 1000 + step, line) for step in NEARBY_SECONDS]
-    sql = f"SELECT 1 FROM dropped WHERE uid {LISTED} AND through IS NULL"
-    return bool(started_at and store.row(sql, listed(marks)))
+    marks = [UID % (started_at // 1000 + step, line) + _FOR_GOOD * for_good for step in NEARBY_SECONDS]
+    return bool(store.row(f"SELECT 1 FROM dropped WHERE uid {LISTED} AND through IS NULL", listed(marks)))
 
 
 def keep_all_out(store: Store, run_ids: Sequence[int], session_ids: Sequence[int]) -> Iterator[None]:
@@ -49,5 +51,5 @@ def keep_all_out(store: Store, run_ids: Sequence[int], session_ids: Sequence[int
             with store.writing():
                 sql = f"INSERT OR REPLACE INTO dropped (uid) SELECT uid FROM {table} WHERE id {LISTED}"
                 store.execute(sql, listed(some))
-                keep_out(store, some if table == "runs" else ())
+                keep_out(store, some if table == "runs" else (), for_good=False)
             yield

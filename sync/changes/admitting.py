@@ -75,8 +75,8 @@ class Admission:
             return report.NOT_THEIRS
         if self._is_buried(record.uid, record):
             return report.REMOVED
-        if not (local or self._restore) and self._is_line_of_a_gone_run(record):
-            return report.DROPPED
+        if not local and self._is_line_of_a_gone_run(record):
+            return report.REMOVED if self._restore else report.DROPPED
         if not (self._graves or self._dropped):
             return None
         targets = [getattr(record, field) for field in self._targets]
@@ -97,7 +97,7 @@ class Admission:
 
     def _is_line_of_a_gone_run(self, record: Any) -> bool:
         is_line = isinstance(record, Run) and record.capture_kind == HISTORY and not record.owner
-        return is_line and is_kept_out(self._store, record.command, record.started_at)
+        return is_line and is_kept_out(self._store, record.command, record.started_at, for_good=self._restore)
 
     def _is_buried(self, uid: str | None, record: Any) -> bool:
         return (uid, None) in self._graves or (uid, record.owner) in self._graves

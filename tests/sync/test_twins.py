@@ -12,6 +12,8 @@ from memorywhale.chats.preparing import Preparer
 from memorywhale.chats.rules import Rules
 from memorywhale.core.calls import AgentCall
 from memorywhale.sources.records import Header, Shell, Tally
+from memorywhale.store import deletion
+from memorywhale.store.history_marks import keep_all_out
 from memorywhale.sync.changes import Report
 from memorywhale.sync.imports import import_path
 
@@ -60,8 +62,16 @@ def test_a_removed_command_does_not_come_back_from_another_stores_history(a, b, 
     record(a, 3)
     bring_history(b, later)
     a.remove("command", 1)
-    b.push(a)
+    b.push(a), a.take(*b.records(), restore=True)
     assert not a.holds("walrus")
+
+
+def test_a_pruned_line_comes_back_only_from_a_backup(a):
+    bring_history(a, 0)
+    backup = a.records()
+    deletion.finish(keep_all_out(a.store, [1], []))
+    deletion.finish(deletion.delete_runs(a.store, [1]))
+    assert not a.take(*backup).added and a.take(*backup, restore=True).added == {"run": 1}
 
 
 def test_a_removed_command_does_not_come_back_from_a_recording(a):

@@ -97,7 +97,7 @@ class _RunWriter:
         if (mode := rules.mode_for(command, run.cwd)) == "off" or rules.was_paused(run.started_at):
             self._report.skipped[EXCLUDED] += 1
             return
-        if run.agent == "terminal" and is_kept_out(store, command, run.started_at):
+        if run.agent == "terminal" and run.started_at and is_kept_out(store, command, run.started_at):
             self._report.skipped[REMOVED] += 1
             return
         keeps_output = mode == "full" and not reads_memory(command)
