@@ -45,7 +45,6 @@ def usage(
 
     A cost is the one that the tool recorded, or else the API's list price. It is no subscription's charge.
     """
-    from ..chats.roots import engines_named
     from ..chats.usage import usage as count
 
     zone = call.zone
@@ -53,7 +52,11 @@ def usage(
     end = None if until is None else _span("--until", until, zone)[1]
     if start is not None and end is not None and start >= end:
         raise UsageError("--since must be before --until")
-    engines = engines_named(sources)
+    engines = []
+    if sources:
+        from ..chats.roots import engines_named  # it loads every reader
+
+        engines = engines_named(sources)
     report = count(
         call.current_store(), by, zone=zone, engines=engines, project=project, since=start, until=end
     )

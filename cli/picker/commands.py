@@ -57,7 +57,14 @@ def status(call: Call, as_json: bool) -> None:
 @click.option(
     "--scope", type=click.Choice(list(SCOPES)), default="machine", help="Whose commands, and where."
 )
-@click.option("--limit", type=click.IntRange(1, 10_000), default=20, help="How many, in place of 20.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10_000),
+    default=20,
+    metavar="N",
+    show_default=True,
+    help="Show at most this many.",
+)
 @click.option("--for-screen", type=click.Choice(["quick", "full"]), hidden=True)
 @click.option("--session", hidden=True)
 @json_option
