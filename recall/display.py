@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from ..core import styled
 from ..core.ids import far_id
 from ..core.records import Run
-from ..core.wording import duration, harmless
+from ..core.wording import clipped, duration, harmless, tilde
 from ..ipc.messages import Caller
 
 _AGES = (("y", 365 * 86_400), ("w", 7 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
@@ -25,7 +25,7 @@ class Display:
     def fit(self, text: str, used: int) -> str:
         """One line that fits beside `used` columns. Nothing is cut when the output is piped."""
         line, room = harmless(text), max(self._caller.width - used, 20)
-        return f"{line[: room - 1]}…" if self._caller.width and len(line) > room else line
+        return clipped(line, room) if self._caller.width else line
 
     def ref(self, name: object) -> str:
         """An id as the caller would type it."""
@@ -40,10 +40,7 @@ class Display:
         return moment.astimezone(zone_named(self._caller.zone, self._caller.utc_offset)).isoformat(" ")[:16]
 
     def path(self, path: str | None) -> str:
-        home = self._caller.home.rstrip("/")
-        if path and home and f"{path}/".startswith(f"{home}/"):
-            path = f"~{path.removeprefix(home)}"
-        return harmless(path or "")
+        return harmless(tilde(path or "", self._caller.home))
 
     def outcome(self, status: str, exit_code: int | None, width: int = 0) -> str:
         if status != "finished":
@@ -86,7 +83,7 @@ def age(moment: datetime) -> str:
 
 def shortened(text: str, length: int) -> str:
     line = harmless(" ".join(text[: 4 * length].split()))
-    return line if len(line) <= length else f"{line[: length - 1]}…"
+    return clipped(line, length)
 
 
 @lru_cache(16)

@@ -10,13 +10,14 @@ import msgspec
 
 from ...core.errors import MwError
 from ...core.locks import locked
+from ...core.records import now_ms
 from ...ingest.policy import configured
 from ...ingest.repository import find_repository
 from ...store import deletion
 from ...store.database import Store
 from ..assets.governing import register_candidate
 from ..remembering import Origin
-from ..writing import Writer, now_ms
+from ..writing import Writer
 from . import files, graph
 from .linking import Linker
 from .outline import FILE_SHIFT, Outline, Parsed

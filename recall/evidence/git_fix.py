@@ -11,7 +11,7 @@ import msgspec
 
 from ...core import styled
 from ...core.errors import MwError
-from ...core.records import Fix, Lesson, Run
+from ...core.records import Fix, Lesson, Run, epoch_ms
 from ...ingest.commandlines import simple_commands
 from ...store.database import Store
 from ...store.visibility import VISIBLE_LESSON
@@ -114,7 +114,7 @@ def _last_failure(store: Store, terminal: str | None) -> int | None:
 
 
 def _earlier(store: Store, run: Run, shape: Shape) -> list[int]:
-    place, own_pattern = (round(run.started_at.timestamp() * 1000), run.id), _patterns()[shape]
+    place, own_pattern = (epoch_ms(run.started_at), run.id), _patterns()[shape]
     with closing(_git_failures(store, EVERYWHERE, place[0])) as failures:
         # In a recorded shell, `mw-run git …` is stored twice.
         before = (each for each in failures if each[:2] < place and not each.command.startswith("mw-run "))
