@@ -2,7 +2,7 @@
 
 import os
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 # By this word the mw at the other end of an ssh connection knows ours.
 PEER_MARK = "memorywhale-peer"
 
