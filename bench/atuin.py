@@ -5,9 +5,12 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+from ..core.errors import MwError
 from ..core.paths import DataDir
 from ..store.database import Store
 from .desk import time_process
+
+_CONFIG = b"auto_sync = false\nupdate_check = false\n"
 
 
 class Atuin:
@@ -29,10 +32,12 @@ class Atuin:
     def fill(self, data: DataDir) -> None:
         """From nothing, in place of an import that is unfinished or of an earlier store."""
         history, config = self._home / "history", self._home / ".config/atuin/config.toml"
-        if history.exists() or self._imported.exists():
+        if os.path.lexists(self._home):
+            if not config.is_file() or config.read_bytes() != _CONFIG:
+                raise MwError(f"{self._home} is in the way: `mw bench` did not make it")
             shutil.rmtree(self._home)
         config.parent.mkdir(0o700, parents=True)
-        config.write_text("auto_sync = false\nupdate_check = false\n")
+        config.write_bytes(_CONFIG)
         with closing(Store(data)) as store, history.open("w") as file:
             runs = store.stream("SELECT started_at / 1000, command FROM runs ORDER BY started_at")
             file.writelines(f": {second}:0;{command}\n" for second, command in runs)

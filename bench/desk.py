@@ -4,6 +4,7 @@ import math
 import os
 import resource
 import shutil
+import site
 import subprocess
 import sys
 import tempfile
@@ -74,6 +75,8 @@ class Desk:
             "SHELL": str(self._programs / "bash"),
             "LANG": "C.UTF-8",
             "USER": "dev",
+            # After `pip install --user`, Python finds mw by way of HOME.
+            "PYTHONUSERBASE": site.getuserbase(),
             DATA_DIR_VARIABLE: self.data.root,
             "MEMORYWHALE_TOKEN": self.token,
             "MEMORYWHALE_NO_DAEMON": "1",

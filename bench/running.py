@@ -109,6 +109,8 @@ def _require_room(stores: Path, scratch: Path, to_build: float, largest: float) 
 
 
 def _build(directory: Path, seed: int, scale: float, say: Callable[[str], object]) -> Manifest:
+    # This fails if it has appeared since it was looked for, so only what we made is removed.
+    directory.mkdir(0o700)
     try:
         say("building")
         return build(directory, seed, scale, lambda share: say(f"building, {share:.0%}"))

@@ -55,7 +55,9 @@ def bench(
         return call.print_json(lines) if as_json else call.print("\n".join(lines))
     kept, sizes = Path(keep).expanduser() if keep else None, [size] if size else list(running.SIZES)
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+        # So that the daemon and the copy are cleaned up. Under nohup a hangup stays ignored.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     try:
         results = running.run(
             running.Plan(seed=seed, scale=scale, sizes=sizes, rounds=rounds, only=only, kept=kept), _tell

@@ -1,17 +1,22 @@
 import json
 import re
 import shlex
+import shutil
+import signal
 import sys
 from pathlib import Path
 
 import pytest
 from commandline import Mw
 from memorywhale.bench import desk, results, running
+from memorywhale.bench.atuin import Atuin
 from memorywhale.bench.cases import CASES, SEARCHES_BESIDE_ATUIN, UNTIMED, Case
 from memorywhale.bench.timing import Times
+from memorywhale.bench.world.building import Manifest
 from memorywhale.bench.world.work import Work
 from memorywhale.cli import tree
 from memorywhale.cli.help import subcommands_of
+from memorywhale.core.errors import MwError
 from memorywhale.core.paths import DataDir
 from memorywhale.daemon import lifetime
 from memorywhale.serve import decision_tools, tools
@@ -110,3 +115,46 @@ def test_what_is_not_ours_is_left_alone(direct, monkeypatch, tmp_path):
     assert (tmp_path / "full/mine.txt").read_text() == "mine"
     monkeypatch.setattr(running, "_COPY_BYTES", 1e18)
     assert "try a smaller --scale" in mw.refusal("bench", "--keep", tmp_path / "new")
+
+
+def test_a_directory_that_only_has_the_name_of_our_atuins_is_left_alone(direct, tmp_path):
+    (home := tmp_path / "full-atuin").mkdir()
+    (home / "history").write_text("mine")
+    with pytest.raises(MwError, match="in the way"):
+        Atuin("/bin/true", home).fill(direct.data)
+    assert [(path.name, path.read_text()) for path in home.iterdir()] == [("history", "mine")]
+
+
+def test_our_atuin_is_filled_again_from_nothing(direct, tmp_path):
+    direct.data.create()
+    (atuin := Atuin(shutil.which("true"), tmp_path / "atuin")).fill(direct.data)
+    (stale := tmp_path / "atuin/stale").touch()
+    atuin.fill(direct.data)
+    assert not stale.exists()
+
+
+def test_a_directory_that_appears_while_another_store_is_built_is_left_alone(monkeypatch, tmp_path):
+    monkeypatch.setattr(running, "build", lambda *_: 1 / 0)
+    (mine := tmp_path / "mine.txt").touch()
+    with pytest.raises(FileExistsError):
+        running._build(tmp_path, 1, 0.001, bool)
+    assert mine.exists()
+
+
+def test_an_mw_that_pip_put_in_the_users_home_is_found_from_the_desks(direct, monkeypatch, tmp_path):
+    monkeypatch.setattr("site.USER_BASE", "/home/dev/.local")
+    direct.configure("")
+    Store(direct.data).close()
+    place = desk.Desk(tmp_path / "desk", Path(direct.data.root), Manifest(1, 1, str(tmp_path), 0, {}))
+    place.time(["sh", "-c", f"'{sys.executable}' -c 'import site; print(site.getuserbase())' > base"])
+    assert (tmp_path / "base").read_text() == "/home/dev/.local\n"
+
+
+def test_under_nohup_a_hangup_is_still_ignored(direct, monkeypatch):
+    handled = []
+    monkeypatch.setattr(
+        "signal.getsignal", lambda number: signal.SIG_IGN if number == signal.SIGHUP else None
+    )
+    monkeypatch.setattr("signal.signal", lambda number, _: handled.append(number))
+    Mw(direct).refusal("bench", "--only", "no such thing", status=2)
+    assert signal.SIGTERM in handled and signal.SIGHUP not in handled
