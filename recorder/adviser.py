@@ -38,13 +38,8 @@ class Adviser:
 
     def begin(self, start: Mark | None) -> None:
         """None for a command that is not recorded."""
-        self._start, self._started, self._head, self._tail_size, self._has_gap = (
-            start,
-            time.monotonic(),
-            b"",
-            0,
-            False,
-        )
+        self._start, self._started = start, time.monotonic()
+        self._head, self._tail_size, self._has_gap = b"", 0, False
         self._tail.clear()
 
     def see(self, output: bytes) -> None:

@@ -43,12 +43,8 @@ class Launch:
     def __init__(
         self, program: str, argv: list[str], environment: dict[str, str], *, hooks_itself: bool
     ) -> None:
-        self.program, self.argv, self.environment, self.hooks_itself = (
-            program,
-            argv,
-            environment,
-            hooks_itself,
-        )
+        self.program, self.argv, self.environment = program, argv, environment
+        self.hooks_itself = hooks_itself
 
 
 def record_shell(notes: str = "") -> int:
@@ -101,6 +97,7 @@ def record(
         return _Keeper(session, signals).run()
     finally:
         terminal.restore()
+        child.fileobj.close()
 
 
 def _is_recorded(data: DataDir, environment: dict[str, str]) -> bool:

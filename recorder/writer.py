@@ -100,8 +100,10 @@ class JournalWriter:
             self._seal()
 
     def complete(self) -> None:
+        """Let a brief recording be read, unless some of it could not be written."""
         self.seal()
-        remove_if_present(self.journal.draft_flag)
+        if not self.problem:
+            remove_if_present(self.journal.draft_flag)
 
     def release(self) -> None:
         """The recording is over."""
