@@ -6,10 +6,10 @@ import sys
 import time
 
 from ..core.errors import safe_description
-from ..core.paths import DataDir
-from ..core.process import python_command, rename
+from ..core.process import python_command
 from ..store.database import Store
-from .log import log, open_log
+from .child import begin_as
+from .log import log
 
 # Loading the model costs as much as fifty turns do.
 _PAUSE, _PAUSE_AFTER_FAILURE = 10.0, 3600.0
@@ -44,10 +44,7 @@ class Embedder:
 def main() -> None:
     from ..recall.search.meaning import vectors
 
-    rename("mw-embed")
-    os.nice(19)
-    data, worker = DataDir.from_environment(), os.getppid()
-    open_log(data)
+    data, worker = begin_as("mw-embed", niceness=19), os.getppid()
     try:
         vectors.embed_waiting(Store(data), lambda *_: os.getppid() == worker or sys.exit(), threads=1)
     except Exception as error:

@@ -2,7 +2,6 @@
 
 import os
 import select
-import signal
 import time
 from itertools import islice
 
@@ -11,10 +10,10 @@ from ..chats.roots import Roots
 from ..chats.rules import Rules
 from ..core.errors import safe_description
 from ..core.paths import DataDir
-from ..core.process import rename
 from ..sources.records import Tally
 from ..store.database import Store
-from .log import log, open_log
+from .child import begin_as
+from .log import log
 from .trees import Trees
 
 _NICENESS = 10
@@ -122,11 +121,7 @@ class Indexer:
 
 
 def main() -> None:
-    rename("mw-index")
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(_NICENESS)
-    data = DataDir.from_environment()
-    open_log(data)
+    data = begin_as("mw-index", _NICENESS)
     with roots.lock(data.watching):
         Indexer(data).run()
 

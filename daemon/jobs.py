@@ -40,6 +40,8 @@ class WorkerHandle:
         self.open_tickets: set[int] = set()
         self._last_ticket = 0
         self._started = 0.0
+        # Since when it has had work and not reported, or 0. And the start of a report that is not whole yet.
+        self._owed_since, self._unread = 0.0, b""
         self._process: subprocess.Popen[bytes] | None = None
         self.keep_running()
 

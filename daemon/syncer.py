@@ -3,15 +3,14 @@
 import os
 import random
 import select
-import signal
 import time
 
 from ..core.errors import safe_description
 from ..core.paths import DataDir
-from ..core.process import rename
 from ..store.database import Store
 from ..sync.hub import require_extra
-from .log import log, open_log
+from .child import begin_as
+from .log import log
 
 _NICENESS = 15
 _TICK = 1.0
@@ -75,11 +74,7 @@ class Syncer:
 
 
 def main() -> None:
-    rename("mw-sync")
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(_NICENESS)
-    data = DataDir.from_environment()
-    open_log(data)
+    data = begin_as("mw-sync", _NICENESS)
     Syncer(data).run()
 
 

@@ -7,7 +7,6 @@ It ends when its input does, which is when the daemon has gone.
 import gc
 import os
 import select
-import signal
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -16,16 +15,16 @@ import msgspec
 
 from ..core.errors import MwError, safe_description
 from ..core.paths import DataDir
-from ..core.process import rename
 from ..ingest import recording, saving  # noqa: F401  loaded now, or an upgrade could mix two versions
 from ..ingest.attempts import edits, failures
 from ..ipc.journal import journal_of
 from ..recall.picking import shelves
 from ..store import passages, retention  # noqa: F401
 from ..store.database import Store, StoreReplacedError
+from .child import begin_as
 from .embedder import Embedder
 from .jobs import EVERYTHING, Job, Progress
-from .log import log, open_log
+from .log import log
 
 # Receipts and file events are hints. This finds whatever they missed.
 _SWEEP_EVERY = 2.0
@@ -221,11 +220,7 @@ class Worker:
 
 
 def main() -> None:
-    rename("mw-ingest")
-    # Ctrl-C in `mw daemon run` reaches us too. The daemon decides when we stop.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    data = DataDir.from_environment()
-    open_log(data)
+    data = begin_as("mw-ingest")
     gc.freeze()
     try:
         Worker(data).run()
