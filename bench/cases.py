@@ -67,7 +67,7 @@ global status;global off;hooks install bash;hooks uninstall bash;hooks remove ba
 picker on;picker status;picker off;pause --all;unpause --all;setup --dry-run;uninstall --dry-run
 integrate claude --dry-run;why install --dry-run;demo;demo --remove
 remember {sentence} --force;mark {sentence};memory approve {pending};memory reject {pending}
-memory supersede {lesson} {newest_lesson};memory stale {lesson};link c:{run} n:{lesson}
+memory supersede {older_lesson} {newest_lesson};memory stale {lesson};link c:{run} n:{lesson}
 unlink {newest_link}...;feedback add n:{lesson} helpful;feedback undo {newest_feedback}
 recipe save --run {run} --description {sentence};recipe copy {recipe};recipe delete {newest_recipe}
 case create --title {sentence} --command-ids {run};case export {case};case delete {newest_case}

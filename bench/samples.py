@@ -19,6 +19,7 @@ from .world.vocabulary import Vocabulary
 from .world.work import HABITS
 
 _ACTIVE = "status = 'active' AND review = 'approved' AND kind ="
+_LESSON = f"{_ACTIVE} 'lesson'"
 _IN_CASES = "SELECT session_id FROM case_runs JOIN runs ON runs.id = run_id WHERE session_id NOT NULL"
 # A column, its table, and which rows will do. `newest_NAME` takes the last of them.
 _ROWS = {
@@ -41,7 +42,8 @@ _ROWS = {
     "chat": ("native_id", "conversations", "engine = 'claude' AND cwd = :root"),
     "turn": (f"id + {TURNS.first_id}", "turns", "1"),
     "document": ("id", "documents", "1"),
-    "lesson": ("id", "notes", f"{_ACTIVE} 'lesson'"),
+    "lesson": ("id", "notes", _LESSON),
+    "older_lesson": ("id", "notes", f"{_LESSON} AND id < (SELECT max(id) FROM notes WHERE {_LESSON})"),
     "decision": ("id", "notes", f"{_ACTIVE} 'decision'"),
     "fact": ("id", "notes", f"{_ACTIVE} 'fact'"),
     "person": ("substr(text, 1, instr(text, ' moved') - 1)", "notes", "text LIKE '% moved to %'"),
