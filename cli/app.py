@@ -1,5 +1,6 @@
 """Parses a command line and runs it, here or in the daemon."""
 
+import gc
 import os
 import sys
 import threading
@@ -100,6 +101,9 @@ class Answerer:
         """Loading takes longer than a prompt may wait, and after an upgrade it would mix two versions."""
         with self._turn:
             self._load()
+        # Or a query would now and then wait while the collector looks through all that was loaded.
+        gc.collect()
+        gc.freeze()
         self._turn = nullcontext()
 
     def _load(self) -> None:

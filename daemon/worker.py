@@ -5,6 +5,7 @@ It ends when its input does, which is when the daemon has gone.
 """
 
 import gc
+import math
 import os
 import select
 import time
@@ -19,7 +20,7 @@ from ..ingest import recording, saving  # noqa: F401  loaded now, or an upgrade 
 from ..ingest.attempts import edits, failures
 from ..ipc.journal import journal_of
 from ..recall.picking import shelves
-from ..store import passages, retention  # noqa: F401
+from ..store import passages, retention, segments  # noqa: F401
 from ..store.database import Store, StoreReplacedError
 from .child import begin_as
 from .embedder import Embedder
@@ -36,6 +37,9 @@ _EXAMINING_SECONDS = 0.02
 _BREATH = 0.002
 # After a pass of retention, which may have found nothing that it is allowed to remove.
 _RETENTION_PAUSE = 10.0
+# The indexes are merged once nothing has been saved for so long, and no more often than the second figure.
+_MERGE_AFTER_REST, _MERGE_PAUSE = 60.0, 600.0
+_SHELVING, _MERGING = "packing commands for the picker", "merging the indexes"
 
 
 class Worker:
@@ -54,13 +58,15 @@ class Worker:
         self._unindexed_since: float | None = time.monotonic()
         self._retention: Iterator[None] | None = None
         self._next_retention = 0.0
-        self._shelving: Iterator[None] | None = None
+        # Work in steps, for the moments with nothing else to do.
+        self._chores: dict[str, Iterator[None]] = {}
+        self._merged_at, self._next_merge = -math.inf, math.inf
         self._changes_at_sweep = 0
         self._embedder = Embedder()
 
     def run(self) -> None:
         while True:
-            is_busy = self._queue or self._retention or self._shelving
+            is_busy = self._queue or self._retention or self._chores
             pause = _BREATH if is_busy else self._next_sweep - time.monotonic()
             if self._unindexed_since is not None:
                 overdue = time.monotonic() - self._unindexed_since > _INDEX_AT_LATEST
@@ -77,8 +83,8 @@ class Worker:
             self._index(quiet)
             if self._retention and not self._urgent:
                 self._step_retention(self._retention)
-            if self._shelving and quiet:
-                self._step_shelving(self._shelving)
+            if self._chores and quiet:
+                self._step_chore(_SHELVING if _SHELVING in self._chores else _MERGING)
         while self._queue:
             self._save_next()
 
@@ -164,10 +170,7 @@ class Worker:
             store = self._open_store()
             store.trim_log()
             self._embedder.tend(store)
-            # An import or a merge has the store to itself.
-            changes = store.last_change()
-            is_calm = changes - self._changes_at_sweep < shelves.RUNS_PER_SHELF // 2
-            self._shelving, self._changes_at_sweep = shelves.fill(store) if is_calm else None, changes
+            self._plan_chores(store)
             if self._retention is None and time.monotonic() >= self._next_retention:
                 self._retention = saving.retention_steps(store)
         except Exception as error:
@@ -183,12 +186,25 @@ class Worker:
             self._log_once(f"retention was not applied: {safe_description(error)}")
         self._retention, self._next_retention = None, time.monotonic() + _RETENTION_PAUSE
 
-    def _step_shelving(self, steps: Iterator[None]) -> None:
+    def _plan_chores(self, store: Store) -> None:
+        changes, now = store.last_change(), time.monotonic()
+        if changes != self._changes_at_sweep:
+            self._next_merge = max(now + _MERGE_AFTER_REST, self._merged_at + _MERGE_PAUSE)
+        elif now >= self._next_merge:
+            self._chores[_MERGING], self._merged_at, self._next_merge = segments.merge(store), now, math.inf
+        # An import or a sync has the store to itself.
+        if changes - self._changes_at_sweep < shelves.RUNS_PER_SHELF // 2:
+            self._chores[_SHELVING] = shelves.fill(store)
+        else:
+            self._chores.clear()
+        self._changes_at_sweep = changes
+
+    def _step_chore(self, name: str) -> None:
         try:
-            if next(steps, True):
-                self._shelving = None
+            if next(self._chores[name], True):
+                del self._chores[name]
         except Exception as error:
-            self._log_once(f"commands were not packed for the picker: {safe_description(error)}")
+            self._log_once(f"{name} failed: {safe_description(error)}")
 
     def _log_once(self, problem: str) -> None:
         if problem not in self._logged:

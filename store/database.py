@@ -19,6 +19,7 @@ MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
 _BUSY_SECONDS = 5.0
 _BUSY_PAUSE = 0.001
 _STEPS_BETWEEN_CHECKS = 1000
+_STATEMENTS_KEPT = 300
 _USUAL_LOG_BYTES = 8 << 20
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
@@ -227,7 +228,7 @@ class Store:
             os.close(open_private(self.data.store, os.O_WRONLY))
         self._file = os.stat(self.data.store)
         try:
-            self._connection = apsw.Connection(self.data.store)
+            self._connection = apsw.Connection(self.data.store, statementcachesize=_STATEMENTS_KEPT)
         except apsw.Error as error:
             self._fail(error)
         self._connection.set_busy_handler(self._wait_while_busy)

@@ -19,6 +19,7 @@ from ...ingest.repository import find_repository
 from ...knowledge.code import indexing as code
 from ...recall.picking import shelves
 from ...sources.records import Tally
+from ...store import segments
 from ...store.bulk import Ready
 from ...store.database import Store
 from . import repository, terminals
@@ -75,7 +76,9 @@ def build(directory: Path, seed: int, scale: float, progress: Callable[[float], 
         with suppress(MwError):
             code.index(store, str(root))
         saving.index_all(store)
+        # What a daemon does at rest.
         list(shelves.fill(store))
+        list(segments.merge(store))
         distinct += store.value("SELECT sum(octet_length(text)) FROM (SELECT DISTINCT text FROM notes)")
         counts = {name: store.value(f"SELECT count(*) FROM {name}") for name in (*FULL, "usage", "failures")}
         store.wipe_log()

@@ -58,11 +58,16 @@ class Gatherer:
             return
         if any(term.frequency == 0 for term in self._indexed):
             return
-        if self._take_newest(every_term := all_of(self._indexed)):
+        in_a_row = matcher.in_a_row and len(self._indexed) > 1 and phrase(matcher.in_a_row.text)
+        if in_a_row and not is_runs:
+            # In prose, words that stand apart hardly outrank those in a row.
+            if not self._take_newest(in_a_row):
+                self._take_newest(all_of(self._indexed))
+        elif self._take_newest(every_term := all_of(self._indexed)):
             if is_runs and every_term:
                 self._take_newest(f"{every_term} AND {any_of([facets.HAS_ERROR])}", _SMALL_ROOM)
-            if matcher.in_a_row and len(self._indexed) > 1:
-                self._take_newest(phrase(matcher.in_a_row.text))
+            if in_a_row:
+                self._take_newest(in_a_row)
         elif is_runs and len(matcher.terms) > 1:
             self._take_spread(self._split_memories())
 
