@@ -232,6 +232,9 @@ class Store:
         except apsw.Error as error:
             self._fail(error)
         self._connection.set_busy_handler(self._wait_while_busy)
+        # Or SQLite compiles a statement again for each new value of `LIMIT ?`. The price is that
+        # a partial index serves only a query that spells its condition out.
+        self._connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[None]:
