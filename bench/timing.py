@@ -6,6 +6,7 @@ from itertools import groupby
 
 import msgspec
 
+from ..knowledge.code import indexing as code
 from .atuin import Atuin
 from .cases import Case
 from .desk import CaseFailedError, Desk, time_process
@@ -38,6 +39,10 @@ class Timing:
     def run(self, cases: list[Case]) -> None:
         """Queries come first, while the store is as it was built."""
         self.times = {case: Times() for case in cases}
+        for case in () if code.is_installed() else cases:
+            if case.line.startswith("mw code "):
+                self.times[case].skipped = "the `code` extra is not installed"
+        cases = [case for case in cases if not self.times[case].skipped]
         queries, jobs, sweeps = ([c for c in cases if c.kind == kind] for kind in ("query", "job", "sweep"))
         job_rounds = range(min(self._rounds, _JOB_ROUNDS))
         if queries:

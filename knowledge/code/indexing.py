@@ -53,8 +53,12 @@ def root_for(cwd: str, directory: str | None) -> str:
     return os.path.realpath(os.path.join(cwd, os.path.expanduser(directory)))
 
 
+def is_installed() -> bool:
+    return all(map(find_spec, _PACKAGES))
+
+
 def index(store: Store, root: str) -> Indexed:
-    if not all(map(find_spec, _PACKAGES)):
+    if not is_installed():
         raise MwError("the code graph needs an extra: run `pip install '.[code]'` in a clone of mw")
     if root == "/" or not os.path.isdir(root):
         raise MwError(f"{root} is not a project's directory; name one")

@@ -102,6 +102,9 @@ def test_a_tiny_run_builds_a_store_and_times_each_face_on_a_copy(direct, monkeyp
     assert set(direct.home.iterdir()) == before and not lifetime.answering_pid(direct.data)
     assert mw.json("history") == []
     assert mw(*options, "--rounds", 0).startswith("Seed 3\n")
+    monkeypatch.setattr("memorywhale.knowledge.code.indexing.find_spec", lambda _: None)
+    (skipped,) = mw.json(*options, "--only", "mw code index")["cases"]
+    assert (skipped["failure"], skipped["skipped"]) == ("", "the `code` extra is not installed")
     assert "seed 3 and scale 0.001" in mw.refusal(*options, "--seed", 4, status=2)
 
 
