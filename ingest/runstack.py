@@ -165,7 +165,7 @@ class RunStack:
         hosts = [name for name in (leads_to, host, *(each.host for each in outer)) if name]
         verdict = policy.judge(start.cwd, command, hosts, far=host is not None)
         if verdict.broken:
-            self.state.warning = f"{verdict.reason}; nothing is recorded there"
+            self.state.warning = f"{policy.field(verdict.reason)}; nothing is recorded there"
         modes = {verdict.mode, *(each.mode for each in outer)}
         if reads_memory(command):
             # Its output is a copy of other runs, which would outlive their removal.

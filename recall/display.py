@@ -93,5 +93,5 @@ def zone_named(name: str | None, utc_offset: int) -> tzinfo | None:
         return None if name is None else UTC
     try:
         return ZoneInfo(name.removeprefix(":"))
-    except (KeyError, ValueError, OSError):
+    except (KeyError, ValueError, OSError, RecursionError):
         return timezone(timedelta(seconds=utc_offset))

@@ -17,6 +17,8 @@ FAILED, HAS_ERROR = b"fails", b"error"
 SPLIT = b"split"
 ANNOTATED = b"notes"
 
+# No system call takes a longer one, and the work grows with the square of it.
+_LONGEST_PATH = 4096
 _DAY_MS = 86_400_000
 # A time is in one period of each length, in days, so that any range is a few periods.
 _PERIODS = (64, 8, 1)
@@ -35,7 +37,7 @@ def likeness(title: str, text_ids: Iterable[int], exit_code: int | None) -> byte
 @lru_cache(1024)
 def of_directory(cwd: str) -> bytes:
     """The directory, and each one above it."""
-    parts = cwd.rstrip("/").split("/")
+    parts = cwd[:_LONGEST_PATH].rstrip("/").split("/")
     return b"".join(facet("cwd", "/".join(parts[:depth])) for depth in range(2, len(parts) + 1))
 
 

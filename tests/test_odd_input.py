@@ -11,7 +11,10 @@ from memorywhale.hooks.integrations.own_files import read_skill
 from memorywhale.hooks.marks import MarkScanner
 from memorywhale.ingest import saving
 from memorywhale.ingest.exclusions import judge
-from memorywhale.ipc import messages
+from memorywhale.ipc import frames, messages
+from memorywhale.recall.display import zone_named
+from memorywhale.recorder.writer import JournalWriter
+from memorywhale.store import facets
 from memorywhale.store.database import Store
 from memorywhale.sync.changes import Batch, merge
 from memorywhale.sync.changes.records import Note, Run
@@ -93,3 +96,23 @@ def test_a_merged_field_that_should_hold_one_word_is_redacted_too(direct):
     with closing(Store(direct.data)) as store:
         merge(store, Batch([run]))
         assert store.rows("SELECT agent, capture_kind FROM runs") == [("[REDACTED]", "full")]
+
+
+def test_a_zone_of_thousands_of_parts_falls_back_on_the_offset():
+    assert zone_named("Asi" + "a/Tok" * 8000, 3600).utcoffset(None).seconds == 3600
+
+
+def test_a_directory_deeper_than_any_real_one_is_indexed_by_its_start():
+    found = facets.of_directory("/home" + "/a" * 20_000)
+    assert found.startswith(facets.of_directory("/home/a/a")) and len(found) < 11_000
+
+
+def test_a_warning_about_a_directory_is_redacted(direct):
+    secret = "ghp_" + "a1b2c3d4e5" * 4
+    writer = JournalWriter(direct.data, {}, 1 << 20)
+    writer.event(frames.START, {"command": "ls", "cwd": f"{direct.home}/{secret}{'/a' * 2500}"})
+    writer.event(frames.END, {"status": 0})
+    writer.release()
+    with closing(Store(direct.data)) as store:
+        (warning,) = saving.catch_up(store)
+    assert "[REDACTED]" in warning and secret not in warning

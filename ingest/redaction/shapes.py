@@ -19,11 +19,12 @@ class Shape(NamedTuple):
     example: str
 
 
+# A token may be pasted twice, so each pattern reads on through the start of a second one.
 SHAPES = [
     # What is printed right after a masked secret is more of it.
     Shape(r"\x{10fff0}[\x{10fff0}\w+/=-]*", "|\U0010fff0tail|"),
-    Shape(r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b", "|AKIA~Q7X2M4N6P8R0T3V5|"),
-    Shape(r"gh[pousr]_[A-Za-z0-9]{16,}", "|ghp_~a1B2c3D4e5F6g7H8i9J0|"),
+    Shape(r"(?:(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16})+\b", "|AKIA~Q7X2M4N6P8R0T3V5|"),
+    Shape(r"gh[pousr]_[A-Za-z0-9]{16}\w*", "|ghp_~a1B2c3D4e5F6g7H8i9J0|"),
     Shape(OWN_TOKEN_START + "[0-9a-f]{56}", f"|{OWN_TOKEN_START}~{'a1b2c3d' * 8}|"),
     Shape(r"github_pat_\w{20,}", "|github_pat_~11AAB2c3D4e5F6g7H8_i9J0|"),
     Shape(r"\bgl(?:pat|ptt|rt|dt|cbt|oas)-[\w.-]{19,}\w", "|glpat-~a1B2c3D4e5F6g7H8i9J0|"),
@@ -31,15 +32,15 @@ SHAPES = [
     Shape(r"hooks\.slack\.com/(?:services|workflows)/([\w/]{16,})", "hooks.slack.com/services/|T01/B02/a1B2c3D4e5|"),
     Shape(r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})", "discord.com/api/webhooks/1/|a1B2c3D4e5F6g7H8i9J0|"),
     Shape(r"\bsk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{16,}|[A-Za-z0-9]{20}[\w-]*)", "|sk-ant-~api03-a1B2c3D4e5F6|"),
-    Shape(r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}", "|sk_live_~a1B2c3D4e5F6g7H8|"),
+    Shape(r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16}\w*", "|sk_live_~a1B2c3D4e5F6g7H8|"),
     Shape(r"\b(?:AIza[\w-]{30,}|GOCSPX-[\w-]{20,}|ya29\.[\w.-]{20,})", "|AIza~Sya1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q|"),
-    Shape(r"\b(?:npm|hf|gsk|r8|shp(?:at|ca|pa|ss)|do[opr]_v1)_[A-Za-z0-9]{30,}", "|npm_~a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5|"),
-    Shape(r"\b(?:xai|pplx)-[A-Za-z0-9]{40,}", "|xai-~a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8s9T0|"),
-    Shape(r"\b(?:pypi-AgE|dckr_pat_|tskey-|hv[sbr]\.|lin_api_|sntry[su]_|glsa_)[\w-]{20,}", "|hvs.~a1B2c3D4e5F6g7H8i9J0|"),
-    Shape(r"\bSG\.[\w-]{16,}\.[\w-]{16,}", "|SG.~a1B2c3D4e5F6g7H8.a1B2c3D4e5F6g7H8|"),
-    Shape(r"\bdapi[0-9a-f]{32}\b", "|dapi~0123456789abcdef0123456789abcdef|"),
+    Shape(r"\b(?:npm|hf|gsk|r8|shp(?:at|ca|pa|ss)|do[opr]_v1)_[A-Za-z0-9]{30}\w*", "|npm_~a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5|"),
+    Shape(r"\b(?:xai|pplx)-[A-Za-z0-9]{40}[\w-]*", "|xai-~a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8s9T0|"),
+    Shape(r"\b(?:pypi-AgE|dckr_pat_|tskey-|hv[sbr]\.|lin_api_|sntry[su]_|glsa_)[\w-]{20,}(?:\.[\w-]{20,})*", "|hvs.~a1B2c3D4e5F6g7H8i9J0|"),
+    Shape(r"\bSG\.[\w-]{16,}(?:\.[\w-]{16,})+", "|SG.~a1B2c3D4e5F6g7H8.a1B2c3D4e5F6g7H8|"),
+    Shape(r"\b(?:dapi[0-9a-f]{32})+\b", "|dapi~0123456789abcdef0123456789abcdef|"),
     Shape(r"\d{8,10}:AA[\w-]{33}", "|123456789:AA~a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q|"),
-    Shape(r"AGE-SECRET-KEY-1[A-Z0-9]{20,}", "|AGE-SECRET-KEY-1~Q7X2M4N6P8R0T3V5Q7X2|"),
+    Shape(r"AGE-SECRET-KEY-1[A-Z0-9]{20}[A-Z0-9-]*", "|AGE-SECRET-KEY-1~Q7X2M4N6P8R0T3V5Q7X2|"),
     Shape(r"eyJ[\w-]{8,}\.[\w-]{2,}\.[\w.-]*", "|eyJ~hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln|"),
     Shape(r"""://[^\s/:"']*:([^\s/"']+)@""", "postgres://app:|p@ss:w0rd|@db/main"),
     Shape(r"""\bhub[ \t]+(?:join|init)[ \t][^\n:]*://[^\s/:"']*:([^\n]+)@""", "mw hub join postgres://app:|un/escaped one|@db/main"),

@@ -202,3 +202,9 @@ def test_a_very_long_line_ends(unit):
     """A quadratic pattern would need many minutes for this."""
     text = unit * (150_000 // len(unit))
     assert redacted(text + "\n\nPASSWORD=hunter2\n").endswith("[REDACTED]\n")
+
+
+@pytest.mark.parametrize("example", [each.example for each in SHAPES if each.example.startswith("|")][1:])
+def test_a_token_that_is_pasted_twice_is_masked_whole(example):
+    token = example.replace("|", "").replace("~", "").encode()
+    assert Redactor().field(b"got %s%s here" % (token, token)).replace(b"[REDACTED]", b"") == b"got  here"
