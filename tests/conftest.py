@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 import warm
+from commandline import VARIABLES, Mw
 from hypothesis import settings
 from memorywhale.store.database import Store
 from sandbox import PATH, SHELLS, Sandbox, eventually, is_gone, pane_readers
@@ -36,6 +37,15 @@ def direct(box):
     """A sandbox with no daemon."""
     box.env["MEMORYWHALE_NO_DAEMON"] = "1"
     return box
+
+
+@pytest.fixture
+def mw(direct, monkeypatch):
+    for name in VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    made = Mw(direct)
+    yield made
+    made.store.close()
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import json
 from unicodedata import normalize
 
 import pytest
-from commandline import VARIABLES, Mw
 from memorywhale.core.ids import Ref
 from memorywhale.knowledge.facts.conflicts import topic_key
 from memorywhale.knowledge.remembering import Origin, add_note
@@ -12,15 +11,6 @@ from memorywhale.recall import outlines
 from memorywhale.serve.tools import TOOLS
 from memorywhale.store import texts
 from talk import Talk, index
-
-
-@pytest.fixture
-def mw(direct, monkeypatch):
-    for name in VARIABLES:
-        monkeypatch.delenv(name, raising=False)
-    made = Mw(direct)
-    yield made
-    made.store.close()
 
 
 def use(store, name, **arguments):

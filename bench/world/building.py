@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -12,7 +12,6 @@ from ...chats.entries import Batch
 from ...chats.preparing import Preparer
 from ...chats.rules import Rules
 from ...chats.writing import Writer
-from ...core.errors import MwError
 from ...core.paths import DataDir
 from ...ingest import saving
 from ...ingest.repository import find_repository
@@ -72,8 +71,7 @@ def build(directory: Path, seed: int, scale: float, progress: Callable[[float], 
                     distinct += _save(store, stint)
             progress(done / wanted["sessions"])
         Notes(store, work, root).write(max(20, wanted["notes"]), end - _YEAR_MS, end)
-        # The code graph needs an extra.
-        with suppress(MwError):
+        if code.is_installed():
             code.index(store, str(root))
         saving.index_all(store)
         # What a daemon does at rest.

@@ -28,16 +28,6 @@ KNOWLEDGE = Selection(("Shop",), "knowledge")
 
 
 @pytest.fixture
-def a(box):
-    return Machine(box, "a")
-
-
-@pytest.fixture
-def b(box):
-    return Machine(box, "b")
-
-
-@pytest.fixture
 def c(box):
     return Machine(box, "c")
 

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 
 import pytest
 from desk import NO_YAML
-from machines import Machine
 from memory_tools import T, Whale
 from memorywhale.chats.indexing import write
 from memorywhale.chats.preparing import Preparer
@@ -18,16 +17,6 @@ from memorywhale.sync.changes import Report
 from memorywhale.sync.imports import import_path
 
 SECOND = T // 1000
-
-
-@pytest.fixture
-def a(box):
-    return Machine(box, "a")
-
-
-@pytest.fixture
-def b(box):
-    return Machine(box, "b")
 
 
 def record(machine, later_ms):
