@@ -18,7 +18,7 @@ from ..core.errors import WAITING, MwError, describe, safe_description
 from ..core.filesystems import require_room
 from ..core.paths import DataDir, open_private
 from ..ipc import frames
-from ..ipc.journal import SEGMENT_DONE, journal_of, recordings, remove_stray_locks
+from ..ipc.journal import SEGMENT_DONE, Position, journal_of, recordings, remove_stray_locks
 from ..store import deletion, passages
 from ..store.database import Store, StoreReplacedError
 
@@ -35,6 +35,12 @@ class Turn(NamedTuple):
     # The recorder had died, and what it left has now been saved.
     recovered: bool = False
     warning: str = ""
+
+
+class _Saved(msgspec.Struct):
+    """The part of a `RecordingState` that can be read without loading the renderer."""
+
+    position: Position = (0, 0)
 
 
 class Report(NamedTuple):
@@ -196,6 +202,12 @@ def save_turn(store: Store, uid: str, *, up_to: int | None = None) -> Turn:
     else:
         journal.release(state.position)
     return turn
+
+
+def erase_saved(store: Store) -> None:
+    """A command that has only just been saved is still in its journal, which a removal must not leave."""
+    for uid, stored in store.rows("SELECT uid, state FROM recordings"):
+        journal_of(store.data, uid).erase(msgspec.msgpack.decode(stored, type=_Saved).position)
 
 
 def rewrite_carries(data: DataDir, change: Callable[[bytes], bytes]) -> None:

@@ -126,6 +126,15 @@ class Journal:
             if (number, SEGMENT_DONE) <= saved:
                 remove_if_present(self.segment_path(number))
 
+    def erase(self, saved: Position) -> None:
+        """As `release`, and also what has been saved of a segment that is still being written."""
+        self.release(saved)
+        try:
+            with open(self.segment_path(saved[0]), "r+b") as segment:
+                segment.write(bytes(min(saved[1], os.fstat(segment.fileno()).st_size)))
+        except FileNotFoundError:
+            pass
+
     def drop_carries(self, before: Position = (SEGMENT_DONE, SEGMENT_DONE)) -> None:
         limit = os.path.basename(self.carry_path(before))
         for name in _names(self.directory):

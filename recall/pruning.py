@@ -2,6 +2,7 @@
 
 import msgspec
 
+from ..ingest import saving
 from ..store import deletion, history_marks, retention
 from ..store.database import Store, listed
 from ..store.deletion import RUN_MEMORY_ID, SPARED_SESSIONS
@@ -66,4 +67,5 @@ def extent(store: Store, selection: Selection) -> Extent:
 def prune(store: Store, selection: Selection) -> None:
     deletion.finish(history_marks.keep_all_out(store, selection.run_ids, selection.session_ids))
     deletion.finish(retention.delete(store, selection))
+    saving.erase_saved(store)
     store.wipe_log()

@@ -8,6 +8,7 @@ from ..core.errors import MwError, NotFoundError
 from ..core.ids import Ref
 from ..core.paths import open_private
 from ..core.uids import is_uid
+from ..ingest import saving
 from ..ipc.journal import SEGMENT_DONE, journal_of
 from ..store import deletion, history_marks, passages, screenshots
 from ..store.database import LISTED, Store, listed
@@ -152,6 +153,7 @@ def wipe(store: Store, journals: dict[str, bool]) -> None:
             journal.release((SEGMENT_DONE, SEGMENT_DONE))
         else:
             journal.drop_carries()
+    saving.erase_saved(store)
     screenshots.delete_removed(store)
     deletion.finish(deletion.shrink(store))
     store.wipe_log()

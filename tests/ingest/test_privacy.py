@@ -5,6 +5,8 @@ import stat
 from pathlib import Path
 
 import pytest
+from memorywhale.ipc import frames
+from memorywhale.recorder.writer import JournalWriter
 from sandbox import eventually
 
 SECRET = "zq7planted9Secret4Value2"
@@ -132,6 +134,22 @@ def test_p5_removed_means_gone_from_every_file(box, words, filler):
     assert not box.files_holding(SECRET[3:])
     assert_nowhere(box)
     assert box.json("search", "neighbour")
+
+
+def test_p5_a_command_leaves_a_segment_that_is_still_being_written(direct):
+    writer = JournalWriter(direct.data, {"terminal": 1}, 1 << 20)
+
+    def run(word):
+        writer.event(frames.START, {"command": f"echo {word}"})
+        writer.output(f"{word}\r\n".encode())
+        writer.event(frames.END, {"status": 0})
+
+    run(SECRET)
+    direct.text("mw", "rm", "c:1")
+    assert not direct.files_holding(SECRET[3:])
+    run("next")
+    writer.close()
+    assert [(run["command"], direct.output(run)) for run in direct.runs()] == [("echo next", "next\n")]
 
 
 def test_p5_looking_at_a_run_leaves_no_copy_of_it(box):
