@@ -127,7 +127,11 @@ class Preparer:
 
     def _mode_for(self, call: AgentCall) -> Mode:
         rules = self._rules
-        return strictest(rules.mode_in(self._cwd), rules.mode_for(call.command, call.cwd or self._cwd))
+        return strictest(
+            rules.mode_in(self._cwd),
+            rules.mode_for(call.command, call.cwd or self._cwd),
+            "full" if rules.may_relay(call.relays) else "commands-only",
+        )
 
     def _fill(self, turn: TurnEntry, text: bytes) -> None:
         turn.digest, (turn.passages,) = crc32(text), bulk.ready([text])
@@ -211,7 +215,7 @@ class Preparer:
         self._batch.weight += _RUN_WEIGHT + sum(map(len, streams))
         return RunEntry(
             call.key.hex()[:24] if is_random else uid_of(call.key.hex(), str(at)),
-            call.key,
+            call.common_key,
             row,
             repository,
             bulk.ready(streams, command),

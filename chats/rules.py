@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from ..core import styled
 from ..core.amounts import parse_age, parse_size
-from ..core.calls import without_hints
+from ..core.calls import AgentCall, without_hints
 from ..core.config import Mode
 from ..core.paths import DataDir
 from ..core.pauses import pauses
@@ -68,6 +69,10 @@ class Rules:
         return strictest(
             self.mode_in(cwd), self.mode_in(directory_of(command, cwd)), self._mode_anywhere(command)
         )
+
+    def may_relay(self, makers: Iterable[AgentCall | None]) -> bool:
+        """Whether these commands' output may be kept when another call fetches it."""
+        return all(each and self.mode_for(each.command, each.cwd) == "full" for each in makers)
 
     def mode_at(self, path: str) -> Mode:
         """Of a file or a directory."""

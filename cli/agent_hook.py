@@ -49,6 +49,8 @@ def handle(
         call = read_call(hook.client, hook.payload)
         call = call._replace(cwd=call.cwd or hook.cwd)
         call = call._replace(stdout=without_hints(call.stdout), stderr=without_hints(call.stderr))
+        if not (keeps_output := _may_relay(data, call)):
+            call = call._replace(stdout="", stderr="")
         settings, hint = msgspec.convert(hook.settings, Settings, strict=False), None
         settings.terminal = False
         if hook.hints and answers.takes_answers(call):
@@ -59,7 +61,8 @@ def handle(
             name: int(value) if isinstance(value, bool) else value
             for name, value in msgspec.structs.asdict(settings).items()
         }
-        write_receipt(data, hook, call, opening, settings.output_cap, evidence_of(hint) if hint else {})
+        evidence = evidence_of(hint) if hint else {}
+        write_receipt(data, hook, call, opening, settings.output_cap, evidence, keeps_output=keeps_output)
     except Exception as error:
         reason = str(error) if isinstance(error, SkippedError) else safe_description(error)
         with suppress(MwError):
@@ -86,6 +89,18 @@ def handle_here(data: DataDir, values: dict[str, object], payload: bytes) -> lis
         except (MwError, OSError) as error:
             reply[2] = os.fsencode(describe(error))
     return reply
+
+
+def _may_relay(data: DataDir, call: AgentCall) -> bool:
+    if not call.relays:
+        return True
+    from ..chats.rules import Rules
+
+    try:
+        return Rules(data).may_relay(call.relays)
+    except MwError:
+        # The config is broken, so the rules are not known.
+        return False
 
 
 def _hint(

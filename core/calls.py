@@ -31,11 +31,23 @@ class AgentCall(NamedTuple):
     notes: str = ""
     # The hook event, which some clients want named in the answer.
     event: str = ""
+    # Set where the hook and the transcript give different ids. It is the same in both, and for a repeat.
+    common_id: str = ""
+    # The commands whose output this one prints from the client's own files. None for one that is unknown.
+    relays: tuple["AgentCall | None", ...] = ()
 
     @property
     def key(self) -> bytes:
         """Without the session, since a fork copies calls. With the command, since some servers reuse ids."""
-        return sha256(f"{self.agent}\0{self.call_id}\0{self.command}".encode(errors="replace")).digest()[:16]
+        return self._hashed(self.call_id)
+
+    @property
+    def common_key(self) -> bytes:
+        """By this and their times, a hook's run and a transcript's find each other."""
+        return self._hashed(self.common_id or self.call_id)
+
+    def _hashed(self, call_id: str) -> bytes:
+        return sha256(f"{self.agent}\0{call_id}\0{self.command}".encode(errors="replace")).digest()[:16]
 
 
 def without_hints(text: str) -> str:

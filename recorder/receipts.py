@@ -19,6 +19,8 @@ def write_receipt(
     settings: dict[str, object],
     output_cap: int,
     hint: dict[str, object],
+    *,
+    keeps_output: bool = True,
 ) -> JournalWriter:
     """`hint` holds the fields of the hint that was given, if one was. The caller sees to the saving."""
     streams = [text.encode(errors="replace") for text in (call.stdout, call.stderr)]
@@ -37,7 +39,8 @@ def write_receipt(
             "uid": run_uid,
         }
         start |= {"agent": call.agent, "agent_session": call.session, "earlier_ms": call.duration_ms}
-        writer.event(frames.START, start | {"call_key": call.key.hex() if call.call_id else None})
+        start["capture_kind"] = None if keeps_output else "commands-only"
+        writer.event(frames.START, start | {"call_key": call.common_key.hex() if call.call_id else None})
         for number, text in enumerate(streams):
             for at in range(0, len(text), _FRAME_BYTES):
                 writer.output(text[at : at + _FRAME_BYTES], number)

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 import msgspec
 
@@ -21,6 +22,7 @@ from .claude_lines import (
     usage_of,
 )
 from .claude_shell import failure, without_reset_notice
+from .claude_tasks import files_named, lines_that_made, relayed
 from .dialogue import NO_CALL, fetched_from
 from .jsonl import Translator, read_lines
 from .outputs import unreminded, without_end
@@ -41,6 +43,8 @@ _SLASH_COMMAND = re.compile(
 _OWN_OUTPUT = re.compile(r"(?s)<bash-stdout>(.*)</bash-stdout>(?:<bash-stderr>(.*)</bash-stderr>)?")
 _TASK_FILE = re.compile(r"/tasks/(\w+)\.output\Z")
 _TASK_END = re.compile(r"(?s)<tool-use-id>([^<]+)</tool-use-id>.*exit code (\d{1,3})\)?</summary>")
+# Each of their lines is read again whenever the transcript grows.
+_ENDED_REMEMBERED = 16
 
 
 class Claude(Reader):
@@ -61,6 +65,15 @@ class Claude(Reader):
             tally[records.UNFINISHED] += transcript.unanswered()
 
 
+def makers_of(names: set[str], transcript: str) -> dict[str, Shell]:
+    """The commands that wrote these files, for a hook, which is told nothing of earlier ones."""
+    earlier = _Transcript(transcript, Tally())
+    with suppress(OSError, ValueError):
+        for line in lines_that_made(names, transcript):
+            list(earlier.translate(line))
+    return earlier.tasks
+
+
 _line, _message = msgspec.json.Decoder(Line).decode, msgspec.json.Decoder(Message).decode
 
 
@@ -73,8 +86,10 @@ class _Transcript(Translator):
         self._calls: dict[str, tuple[Block, int | None, str]] = {}
         self._running: dict[str, Shell] = {}
         self._typed: Shell | None = None
-        # Those that went to the background, by the id under which their output is fetched.
-        self._tasks: dict[str, Shell] = {}
+        # Those whose output went to a file, by its name. That of a background task is the task's id.
+        self.tasks: dict[str, Shell] = {}
+        # The ids of the last few of them that have ended. Their files are often read only then.
+        self._ended: list[str] = []
 
     def translate(self, line: bytes) -> Iterable[Record]:
         record = _line(line)
@@ -148,8 +163,7 @@ class _Transcript(Translator):
             yield typed
         elif text.startswith("<task-notification>") and (end := _TASK_END.search(text)):
             if shell := self._running.pop(end[1], None):
-                self.release(end[1])
-                self.release(f"running {end[1]}")
+                self._keep_ended(end[1])
                 yield msgspec.structs.replace(shell, call=shell.call._replace(exit_code=int(end[2])))
         elif record.is_meta or text.startswith(_NOT_TYPED):
             self.tally[records.BOOKKEEPING] += 1
@@ -169,17 +183,20 @@ class _Transcript(Translator):
         path, found = path if isinstance(path, str) else "", None
         if use.name == "Bash" and isinstance(command, str):
             call = AgentCall("claude", command, cwd, call_id=use.id, session=record.session_id or self._id)
-            call = call._replace(duration_ms=max(0, at - began) if at and began else None)
+            duration_ms = max(0, at - began) if at and began else None
+            call = call._replace(duration_ms=duration_ms, relays=relayed(command, self.tasks))
             found = self._ran(Shell(key, call, began, "Bash"), record, result, output)
         elif path and not result.is_error and (change := change_made(use.name, given, record)):
             found = Edit(key, path, *change, at=at, tool=use.name)
         del self._calls[use.id]
-        if use.id not in self._running:
+        if use.id not in self._running and use.id not in self._ended:
             self.release(use.id)
         if not found:
             found = Turn(key, "tool", arguments_text(use.input), began, use.name, output, path)
             if task := _task_read(use.name, given, path):
-                found = fetched_from(self._tasks.get(task), found)
+                found = fetched_from(self.tasks.get(task), found)
+            elif makers := relayed(path, self.tasks):
+                found.output_of = AgentCall("claude", "", cwd, relays=makers)
         yield found
 
     def _ran(self, shell: Shell, record: Line, result: Block, output: str) -> Shell | None:
@@ -200,9 +217,20 @@ class _Transcript(Translator):
             interrupted=bool(facts.interrupted),
         )
         if facts.background_task_id:
-            self._running[shell.call.call_id] = self._tasks[facts.background_task_id] = shell
+            self._running[shell.call.call_id] = self.tasks[facts.background_task_id] = shell
             self.keep(f"running {shell.call.call_id}")
+        elif facts.persisted_output_path:
+            self.tasks |= dict.fromkeys(files_named(facts.persisted_output_path), shell)
+            self._keep_ended(shell.call.call_id)
         return shell
+
+    def _keep_ended(self, call_id: str) -> None:
+        self.keep(f"ended {call_id}")
+        self._ended.append(call_id)
+        if len(self._ended) > _ENDED_REMEMBERED:
+            oldest = self._ended.pop(0)
+            for name in (oldest, f"running {oldest}", f"ended {oldest}"):
+                self.release(name)
 
 
 def _task_read(tool: str, given: object, path: str) -> str:

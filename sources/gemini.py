@@ -11,8 +11,8 @@ import msgspec
 from ..core.calls import AgentCall
 from . import records
 from .damage import decoded
-from .dialogue import ABANDONED, NO_TEXT, Call, Dialogue
-from .gemini_shell import never_ran, shown, stated_end, unwrapped
+from .dialogue import ABANDONED, NO_TEXT, Call, Dialogue, fetched_from
+from .gemini_shell import LOGS_FOLDER, as_asked, background_process, never_ran, shown, stated_end, unwrapped
 from .jsonl import read_lines
 from .outputs import without_middle
 from .reader import Reader, arguments_text, epoch_ms, homes, whole_file
@@ -121,6 +121,8 @@ class _Chat(Dialogue):
             header.cwd = whole_file(f"{project}/.project_root", tally).decode(errors="replace").strip()
         super().__init__(path, tally, header)
         self._previous: list[Record] = []
+        # The commands that went to the background, by process.
+        self._tasks: dict[str, Shell] = {}
 
     def records(self, line: bytes) -> Iterable[Record]:
         record = _line(line)
@@ -191,12 +193,21 @@ class _Chat(Dialogue):
         text = _output(arguments_text(answer.get("output") or answer.get("error") or ""))
         if used.name == "run_shell_command" and call.given("command"):
             # A sub-agent's hooks name the main session.
-            command = call.command("gemini", self.header.parent or self.header.id)
+            command = as_asked(call.command("gemini", self.header.parent or self.header.id))
             ended = stated_end(command._replace(failed=used.status == "error"), text, used.result_display)
             if not ended and used.status == "success" and not never_ran(text):
                 code = _EARLY_EXIT.search(text)
                 ended = command._replace(stdout=shown(used.result_display), exit_code=code and int(code[1]))
+            if not ended and used.status == "cancelled" and (so_far := shown(used.result_display)):
+                # The words are those for a call that was still waiting, which has printed nothing.
+                ended = command._replace(stdout=so_far, interrupted=True)
+            if ended and (process := background_process(text)):
+                self._tasks[process] = call.shell(key, ended)
+                self.keep(f"task {process}")
             return [call.shell(key, ended) if ended else call.turn(key, text)]
+        if used.name == "read_background_output" or LOGS_FOLDER in call.given("file_path", "dir_path"):
+            process = used.args.get("pid") if isinstance(used.args, dict) else None
+            return [fetched_from(self._tasks.get(str(process)), call.turn(key, text))]
         written = _Written()
         if used.name == "write_file" and memoryview(used.result_display)[:1] == b"{":
             written = msgspec.json.decode(used.result_display, type=_Written)

@@ -11,6 +11,8 @@ from .records import Tally
 _OPENING, _CLOSING = re.compile(r"<untrusted_context(?: [^>\n]*)?>\n"), "</untrusted_context>"
 _BACKGROUND = re.compile(r"Command (?:moved to|is running in) background\D{1,8}(\d+)")
 _CANCELLED = re.compile(r"Command was (?:automatically )?cancelled.*? before it was cancelled[.:]\n?")
+# Of the files that hold what commands in the background print.
+LOGS_FOLDER = "/tmp/background-processes"
 _TRAILERS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")
 _VALUE = re.compile(r"-?\d{1,10}(?:, \d{1,10})*|SIG[A-Z\d]+")
 
@@ -26,14 +28,23 @@ def unwrapped(content: str) -> str:
     return content
 
 
+def as_asked(call: AgentCall) -> AgentCall:
+    """Unless its end names a process, a hook and a transcript have only the session in common."""
+    return call._replace(common_id=call.session, relays=(None,) * (LOGS_FOLDER in call.command))
+
+
+def background_process(text: str) -> str:
+    return moved[1] if (moved := _BACKGROUND.match(text)) else ""
+
+
 def stated_end(call: AgentCall, text: str, display: msgspec.Raw, problem: str = "") -> AgentCall | None:
     """None unless the text is in the client's own words. The call's id is the number of its process."""
     if text.startswith("Output: "):
         return _ended(call, text.removeprefix("Output: "), display, problem)
     if cancelled := _CANCELLED.match(text):
         return call._replace(stdout=text[cancelled.end() :], interrupted=True)
-    if moved := _BACKGROUND.match(text):
-        return call._replace(call_id=f"{call.session}:{moved[1]}")
+    if process := background_process(text):
+        return _of_process(call, process)
     return None
 
 
@@ -68,10 +79,13 @@ def _ended(call: AgentCall, text: str, display: msgspec.Raw, problem: str) -> Ag
     if problem and (start := output.rfind(f"\nError: {problem[:20]}")) >= 0:
         output = output[:start]
     was_killed, code = stated.get("Signal", "0") != "0", stated.get("Exit Code", "").partition(",")[0]
-    return call._replace(
+    return (_of_process(call, process) if process else call)._replace(
         stdout="" if output == "(empty)" else output,
         stderr=problem,
         exit_code=int(code) if code.lstrip("-").isdecimal() else None if was_killed or call.failed else 0,
         interrupted=was_killed,
-        call_id=f"{call.session}:{process}" if process else call.call_id,
     )
+
+
+def _of_process(call: AgentCall, process: str) -> AgentCall:
+    return call._replace(call_id=f"{call.session}:{process}", common_id="")

@@ -8,6 +8,7 @@ from ....core.calls import AgentCall
 from ....ingest.attempts.roles import Role, role_of
 from ....ingest.attempts.steps import steps_of
 from ....sources.claude_shell import failure, without_reset_notice
+from ....sources.claude_tasks import files_named, relayed
 from ....sources.outputs import saved_output, without_end
 from .reading import (
     ABSENT,
@@ -44,6 +45,7 @@ class Event(_Coded):
     tool_use_id: str | None = None
     session_id: str | None = None
     transcript_path: str | None = None
+    agent_id: str | None = None
     cwd: str | None = None
     duration_ms: float | None = None
     error: str | None = None
@@ -72,6 +74,7 @@ class Response(_Coded):
 def read(payload: bytes) -> AgentCall:
     event = decoded(payload, Event)
     call, response = call_in("claude", event)
+    call = call._replace(relays=_relays(call.command, event))
     if event.hook_event_name == "PostToolUseFailure":
         if not (failed := failure(call, event.error or "")):
             raise SkippedError(NEVER_RAN)
@@ -112,6 +115,17 @@ def call_in(agent: str, event: Event) -> tuple[AgentCall, Response]:
         event=event.hook_event_name,
     )
     return call, response
+
+
+def _relays(command: str, event: Event) -> tuple[AgentCall | None, ...]:
+    if not (names := files_named(command)):
+        return relayed(command, {})
+    from ....sources.claude import makers_of
+
+    path = event.transcript_path or ""
+    # A sub-agent's hook names its parent's transcript.
+    own = f"{path.removesuffix('.jsonl')}/subagents/agent-{event.agent_id}.jsonl" if event.agent_id else path
+    return relayed(command, makers_of(names, own))
 
 
 def _whole(start: str, saved_to: str | None, transcript: str | None) -> str:

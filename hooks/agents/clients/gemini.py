@@ -3,7 +3,7 @@
 import msgspec
 
 from ....core.calls import AgentCall
-from ....sources.gemini_shell import Part, never_ran, shown, stated_end, unwrapped
+from ....sources.gemini_shell import Part, as_asked, never_ran, shown, stated_end, unwrapped
 from .reading import ABSENT, NEVER_RAN, OTHER_EVENT, OTHER_TOOL, decoded, directory, require
 
 
@@ -52,6 +52,7 @@ def read(payload: bytes) -> AgentCall:
         session=session,
         event=event.hook_event_name,
     )
+    call = as_asked(call)
     if ended := stated_end(call, text, response.return_display, error.message if error else ""):
         return ended
     # With `summarizeToolOutput` the text is a model's, and only the display has the output.
