@@ -17,6 +17,14 @@ UID = "00%08x%s"
 NEARBY_SECONDS = (0, 1, -1)
 # Ends a second mark, which tells a removal from a pruning. Importing a backup undoes only the latter.
 _FOR_GOOD = "!"
+# Of a `digest` and the second at which a log without times began. Its `through` is the log's last second.
+SPAN = "~%s%08x"
+# Joins `sessions` with the runs of logs without times, which all have their session's start.
+IS_UNTIMED = f"""
+    session_id = sessions.id AND runs.started_at = sessions.started_at
+    AND ended_at > sessions.started_at AND sessions.started_at > 0 AND duration_ms IS NULL
+    AND runs.status = 'finished' AND capture_kind != '{HISTORY}' AND runs.owner IS NULL
+"""
 _STEP_ROWS = 2000
 
 
@@ -34,6 +42,23 @@ def keep_out(store: Store, run_ids: Collection[int], *, for_good: bool = True) -
     }
     marks |= {mark + _FOR_GOOD for mark in marks if for_good}
     store.execute("INSERT OR REPLACE INTO dropped (uid) SELECT value FROM json_each(?)", listed(marks))
+    sql = (
+        "SELECT command, runs.started_at / 1000, ended_at / 1000"
+        f" FROM runs CROSS JOIN sessions ON {IS_UNTIMED} WHERE runs.id {LISTED}"
+    )
+    spans = [
+        (SPAN % (digest(command.rstrip().encode()), first), last)
+        for command, first, last in store.rows(sql, listed(run_ids))
+    ]
+    store.execute_many("INSERT OR REPLACE INTO dropped VALUES (?, ?)", spans)
+
+
+def between(store: Store, first: int, last: int) -> list[tuple[int, str]]:
+    """The second and the digest of each line that is kept out, from one second to another."""
+    sql = "SELECT uid FROM dropped WHERE uid BETWEEN ? AND ? AND through IS NULL AND length(uid) = 24"
+    return [
+        (int(uid[2:10], 16), uid[10:]) for (uid,) in store.rows(sql, UID % (first, ""), UID % (last, "g"))
+    ]
 
 
 def is_kept_out(store: Store, command: str, started_at: int, *, for_good: bool = False) -> bool:

@@ -3,11 +3,17 @@
 from functools import cached_property
 
 from ...store.database import Store
-from ...store.history_marks import NEARBY_SECONDS, UID
+from ...store.history_marks import NEARBY_SECONDS, SPAN, UID
 from .job import EXCLUDED, REMOVED
 from .staging import REPEATS
+from .untimed import UntimedRuns
 
 KNOWN = "known"
+_KNOWN_AS = f"UPDATE entries SET fate = '{KNOWN}', twin = ? WHERE id = ?"
+_IN_A_SPAN = f"""EXISTS (
+    SELECT 1 FROM dropped WHERE through >= started_at / 1000
+    AND dropped.uid BETWEEN format('{SPAN}', digest, 0) AND format('{SPAN}', digest, started_at / 1000)
+)"""
 _MARKS = ", ".join(f"format('{UID}', started_at / 1000 + {step}, digest)" for step in NEARBY_SECONDS)
 _UNCLAIMED_RUNS_NEARBY = """
     SELECT DISTINCT runs.id, command, started_at / 1000
@@ -21,6 +27,8 @@ class Fates:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._last_earlier_run = store.value("SELECT coalesce(max(id), 0) FROM runs")
+        # Of the last batch: the runs of logs without times that it has lines of, each with that line's time.
+        self.times: dict[int, int] = {}
 
     def settle(self) -> dict[str, int]:
         """Returns how many entries have each fate. That of the new ones stays null."""
@@ -32,6 +40,7 @@ class Fates:
         )
         if self._last_earlier_run:
             self._find_twins()
+            self._find_untimed_twins()
         self._find_removed()
         return dict(store.rows("SELECT fate, count(*) FROM entries WHERE fate IS NOT NULL GROUP BY 1"))
 
@@ -48,7 +57,19 @@ class Fates:
                 if key in unclaimed:
                     twins.append((unclaimed.pop(key), entry_id))
                     break
-        store.execute_many(f"UPDATE entries SET fate = '{KNOWN}', twin = ? WHERE id = ?", twins)
+        store.execute_many(_KNOWN_AS, twins)
+
+    def _find_untimed_twins(self) -> None:
+        store, new, twins = self._store, "FROM entries WHERE fate IS NULL AND started_at", []
+        first, last = store.row(f"SELECT min(started_at) / 1000, max(started_at) / 1000 {new}")
+        claimed = {run_id for (run_id,) in store.rows("SELECT twin FROM entries WHERE twin IS NOT NULL")}
+        self.times = {}
+        if last is not None and (runs := UntimedRuns(store, first, last, claimed)):
+            for entry_id, command, at in store.rows(f"SELECT id, command, started_at {new} ORDER BY 3"):
+                if run_id := runs.take(command, at // 1000):
+                    twins.append((run_id, entry_id))
+                    self.times[run_id] = at
+        store.execute_many(_KNOWN_AS, twins)
 
     @cached_property
     def _earlier_lines(self) -> set[int]:
@@ -69,6 +90,8 @@ class Fates:
                 store.execute(f"{remove} place IN ({gone})", REMOVED)
         if self._has_marks("tombstones"):
             store.execute(f"{remove} uid IN (SELECT uid FROM tombstones)", REMOVED)
+        if store.row("SELECT 1 FROM dropped WHERE uid > ? LIMIT 1", SPAN[0]):
+            store.execute(f"{remove} {_IN_A_SPAN}", REMOVED)
         # A mark with a `through` is for a command that atuin saw in an excluded directory.
         if self._has_marks("dropped"):
             store.execute(

@@ -58,6 +58,8 @@ def add_history(job: Job, blocks: Iterable[Block], size: int) -> None:
                 filled_in = _count_fuller(store)
                 if not job.dry_run:
                     _write(store)
+                    for run_id, started_at in fates.times.items():
+                        store.update("runs", run_id, started_at=started_at)
             if filled_in:
                 report.updated["commands"] += filled_in
                 while not job.dry_run and passages.reindex_history(store, _REINDEXED_AT_ONCE):

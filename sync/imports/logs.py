@@ -3,6 +3,7 @@
 Where the log shows a shell's marks or prompts, each command is a run. What no command owns is a run too.
 """
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -25,8 +26,17 @@ from ...store.history_marks import is_kept_out
 from .job import EXCLUDED, HIDDEN, PAUSE_SECONDS, REMOVED, TURN_SECONDS, Job, latest_sound_time
 from .sessions import ForeignSession, add_session, count_added
 from .twins import absorb_bare_twin
+from .untimed import SessionLines
 
 _PIECE_BYTES = 16 << 10
+_LONGEST_SESSION_MS = 7 * 86_400_000
+
+
+def ending_with(session: ForeignSession, log: str) -> ForeignSession:
+    """One with no known end ended when its log was last written. A much later time is that of a copy."""
+    written_at = os.stat(log).st_mtime_ns // 1_000_000
+    is_likely = session.started_at and 0 < written_at - session.started_at < _LONGEST_SESSION_MS
+    return replace(session, ended_at=written_at) if is_likely and not session.ended_at else session
 
 
 def add_log(
@@ -71,6 +81,9 @@ class _LogWriter:
         self._started, self._is_open = 0, False
         # Why the open run is not kept.
         self._hidden = ""
+        # The history's run that the open one is, if the log has no times.
+        self._twin_id: int | None = None
+        self._lines = SessionLines(job.store, session.started_at, session.ended_at)
 
     def can_go_on(self) -> bool:
         sql = "SELECT 1 FROM sessions, dropped WHERE sessions.uid = ? AND dropped.uid = ?"
@@ -123,6 +136,7 @@ class _LogWriter:
         for step in self._shell.feed(data):
             if isinstance(step, Started | Ended):
                 self._command = step.command if isinstance(step, Started) else ""
+                self._lines.pass_over(self._policy.field(self._command, command=True))
 
     def _show(self, event: Shown) -> None:
         self._read += len(event.data)
@@ -157,10 +171,12 @@ class _LogWriter:
         # Asking moves it on, which is the stack's to do.
         if start.command and copy(self._state.pasted_keys).include(start.command):
             self._hidden = IN_A_KEY
-        # In a log without times, one removed command would stand for every later one like it.
-        if (now := self._runs.now.wall_ms) != self._session.started_at and is_kept_out(
-            self._job.store, self._policy.field(start.command, command=True), now
-        ):
+        command, now = self._policy.field(start.command, command=True), self._runs.now.wall_ms
+        if now == self._session.started_at:
+            self._twin_id, is_removed = self._lines.take(command)
+        else:
+            self._twin_id, is_removed = None, is_kept_out(self._job.store, command, now)
+        if is_removed:
             self._hidden = self._hidden or REMOVED
         self._runs.start(start, hidden=bool(self._hidden))
 
@@ -169,7 +185,8 @@ class _LogWriter:
             # In a log without times, the clock never moves.
             self._runs.end(End(status, untimed=self._runs.now.wall_ms == self._session.started_at))
             if self._state.last_ended_id:
-                absorb_bare_twin(self._store, self._state.last_ended_id)
+                twin_id = None if self._job.dry_run else self._twin_id
+                absorb_bare_twin(self._store, self._state.last_ended_id, twin_id)
                 count_added(self._job.report, self._store, self._state.last_ended_id)
             else:
                 self._job.report.skipped[self._hidden or EXCLUDED] += 1

@@ -61,12 +61,12 @@ def _read_script(probe: Probe, job: Job) -> None:
     with ExitStack() as files:
         file = files.enter_context(open(log, "rb"))
         recording = read_script(file, files.enter_context(open(timing, "rb")) if timing else None)
-        _add(job, recording, file, Probe(log).size)
+        _add(job, recording, file, Probe(log).size, is_timed=bool(timing))
 
 
-def _add(job: Job, recording: Recording, file: BinaryIO, size: int) -> None:
+def _add(job: Job, recording: Recording, file: BinaryIO, size: int, *, is_timed: bool = True) -> None:
     from ...ingest.redaction import Redactor
-    from .logs import add_log
+    from .logs import add_log, ending_with
     from .sessions import ForeignSession
 
     # It is known by its beginning, which stays when it is moved or grows.
@@ -84,6 +84,7 @@ def _add(job: Job, recording: Recording, file: BinaryIO, size: int) -> None:
         shell=recording.shell,
         notes=recording.title,
     )
+    session = session if is_timed else ending_with(session, file.name)
 
     def events() -> Iterator[Shown]:
         for event in chain(first, recording.events):

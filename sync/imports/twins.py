@@ -18,13 +18,19 @@ def bare_twins(store: Store, command: str, started_at: int, cwd: str | None = No
     return [row for (row,) in store.rows(_IN_A_HISTORY, started_at, command, cwd)] if started_at else []
 
 
-def absorb_bare_twin(store: Store, run_id: int) -> None:
-    """For a recording's run that has just been stored. atuin knows more of how and where it ran."""
-    twins = bare_twins(store, *store.row("SELECT command, started_at FROM runs WHERE id = ?", run_id))
+def absorb_bare_twin(store: Store, run_id: int, twin_id: int | None = None) -> None:
+    """For a recording's run that has just been stored. atuin knows more of how and where it ran.
+
+    `twin_id` is given for a run without a time, which then takes that too.
+    """
+    own = store.row("SELECT command, started_at FROM runs WHERE id = ?", run_id)
+    twins = [twin_id] if twin_id else bare_twins(store, *own)
     if not twins or is_referred_to(store, twins[0]):
         return
-    names = "exit_code", "cwd", "project", "repository_id"
-    known = store.row(f"SELECT {', '.join(names)} FROM runs WHERE id = ?", twins[0])
+    names = "exit_code", "cwd", "project", "repository_id", "started_at"
+    columns = f"{', '.join(names[:-1])}, iif(? AND started_at, started_at, NULL)"
+    if not (known := store.row(f"SELECT {columns} FROM runs WHERE id = ?", bool(twin_id), twins[0])):
+        return
     if told := {name: value for name, value in zip(names, known, strict=True) if value is not None}:
         store.update("runs", run_id, **told)
         failures.examine_past(store, {run_id: None})

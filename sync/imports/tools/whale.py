@@ -14,7 +14,7 @@ from ....sources.memories.whale_rows import ms
 from ....sources.sessions import DIRECTIONS
 from ....sources.terminals.recordings import Shown, read_script
 from ..job import DAMAGED, Job, latest_sound_time
-from ..logs import add_log
+from ..logs import add_log, ending_with
 from ..probe import Probe
 from ..sessions import ForeignSession
 from .arrivals import Arrivals
@@ -99,7 +99,7 @@ def _add_session(arrivals: Arrivals, session: ForeignSession, log: str | None, t
     if log:
         with open(log, "rb") as file:
             recording = read_script(file, None)
-            add_log(job, session, recording.events, size=recording.size)
+            add_log(job, ending_with(session, log), recording.events, size=recording.size)
     else:
         add_log(job, session, [Shown(0, re.sub("\r?\n", "\r\n", transcript).encode())])
     if _is_here(arrivals, "sessions", session.uid) and not arrivals.has_come(own_form):
