@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.config import Capture, Mode, parse_mode
+from ..core.odd_paths import on_disk
 from .attempts.roles import directory_of
 from .commandlines import hosts_in, simple_commands
 
@@ -37,9 +38,9 @@ def judge(
     capture: Capture, cwd: str, command: str = "", hosts: Sequence[str] = (), *, far: bool = False
 ) -> Verdict:
     """The strictest rule that applies. It was typed on `hosts`. With `far`, `cwd` is on one of them."""
-    verdicts = [
-        _judge_directory(capture, each, far) for each in dict.fromkeys((cwd, directory_of(command, cwd)))
-    ]
+    given = dict.fromkeys((cwd, directory_of(command, cwd)))
+    directories = (each for path in given for each in on_disk(path[:_LONGEST_PATH]))
+    verdicts = [_judge_directory(capture, each, far) for each in directories]
     hosts = [*hosts, *hosts_in(command)] if capture.hosts else []
     for pattern, mode in capture.hosts.items():
         if any(fnmatchcase(host.lower(), pattern.lower()) for host in hosts):
@@ -56,7 +57,7 @@ def strictest(*modes: Mode) -> Mode:
 
 def _judge_directory(capture: Capture, cwd: str, far: bool) -> Verdict:
     if cwd.startswith(("/", "~")):
-        directory = _resolved(cwd[:_LONGEST_PATH])
+        directory = _resolved(cwd)
         ancestors = (directory, *directory.parents)
         for ancestor in () if far else ancestors:
             if verdict := _read_rule(ancestor / ".mwignore"):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.errors import MwError
+from ...core.odd_paths import require_utf8
 from ...core.wording import harmless
 from ...hooks.integrations import decisions
 from ...hooks.integrations.programs import SERVER_PROGRAM
@@ -19,7 +20,7 @@ _VERBS = {"created": "create", "updated": "update", "removed": "remove"}
 
 def install(call: Call, *, hook: bool, revert: bool, dry_run: bool, as_json: bool) -> bool:
     """Returns whether all is as asked."""
-    checkout = Checkout(call.caller.cwd)
+    checkout = Checkout(require_utf8(call.caller.cwd))
     items = decisions.items_of(checkout.root, checkout.git.hooks_directory() if hook or revert else None)
     if revert:
         # Someone else's hook may be a binary.

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from ...core.errors import MwError, UsageError
+from ...core.odd_paths import require_utf8
 from ...store.database import Store
 from . import files
 from .outline import FILE_SHIFT
@@ -52,7 +53,9 @@ class Graph:
             os.path.realpath(directory),
         )
         if not row:
-            raise MwError(f"{directory} has no code graph; run `mw code index` there, or pass --root")
+            raise MwError(
+                f"{require_utf8(directory)} has no code graph; run `mw code index` there, or pass --root"
+            )
         self.store, self._directory = store, directory
         self.id, self.root, self.commit, is_linked = row
         if not is_linked:

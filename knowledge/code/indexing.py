@@ -10,6 +10,7 @@ import msgspec
 
 from ...core.errors import MwError
 from ...core.locks import locked
+from ...core.odd_paths import require_utf8
 from ...core.records import now_ms
 from ...ingest.policy import configured
 from ...ingest.repository import find_repository
@@ -48,9 +49,10 @@ class Indexed(msgspec.Struct, kw_only=True):
 
 def root_for(cwd: str, directory: str | None) -> str:
     """With no directory, the repository that `cwd` is in, or else `cwd`."""
+    named = require_utf8(os.path.join(cwd, os.path.expanduser(directory or "")))
     if directory is None:
         return found.worktree_root if (found := find_repository(cwd)) else os.path.realpath(cwd)
-    return os.path.realpath(os.path.join(cwd, os.path.expanduser(directory)))
+    return os.path.realpath(named)
 
 
 def is_installed() -> bool:
