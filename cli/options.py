@@ -14,9 +14,12 @@ Decorator = Callable[[Any], Any]
 version_option = click.version_option(VERSION, "-V", "--version", message="%(prog)s %(version)s")
 
 
-def limit_option(default: int | None, *other_names: str, help: str = "Show at most this many.") -> Decorator:
+def limit_option(
+    default: int | None, *other_names: str, most: int | None = None, help: str = "Show at most this many."
+) -> Decorator:
+    allowed = click.IntRange(1, most) if most else POSITIVE
     return click.option(
-        "--limit", *other_names, type=POSITIVE, default=default, metavar="N", show_default=True, help=help
+        "--limit", *other_names, type=allowed, default=default, metavar="N", show_default=True, help=help
     )
 
 

@@ -13,9 +13,7 @@ from .log import log
 
 # Loading the model costs as much as fifty turns do.
 _PAUSE, _PAUSE_AFTER_FAILURE = 10.0, 3600.0
-_NEWEST = (
-    "SELECT digest, (SELECT max(id) FROM stretches), (SELECT value FROM change_counter) FROM embedding_model"
-)
+_NEWEST = "SELECT digest, (SELECT max(id) FROM stretches) FROM embedding_model"
 
 
 class Embedder:
@@ -31,11 +29,13 @@ class Embedder:
                 return
             self._process = None
             self._not_before = time.monotonic() + (_PAUSE_AFTER_FAILURE if code else _PAUSE)
-        if time.monotonic() < self._not_before or (newest := store.row(_NEWEST)) in (None, self._seen):
+        if time.monotonic() < self._not_before or not (newest := store.row(_NEWEST)):
+            return
+        if (news := (*newest, store.last_change())) == self._seen:
             return
         from ..recall.search.meaning import has_extra, vectors
 
-        self._seen = newest
+        self._seen = news
         if has_extra() and vectors.waiting(store):
             command = python_command("daemon.embedder")
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)

@@ -10,6 +10,7 @@ from ...core.ids import Ref
 from ...core.wording import harmless
 from ..arguments import parse_refs
 from ..call import Call, json_option
+from ..options import limit_option
 from .options import budget_option, current_session
 
 if TYPE_CHECKING:
@@ -24,14 +25,7 @@ if TYPE_CHECKING:
     "--agent", "agent_name", metavar="NAME", help="Only this agent's failures. People are `terminal`."
 )
 @click.option("--last-error", is_flag=True, help="Only the last failure, in depth.")
-@click.option(
-    "--limit",
-    type=click.IntRange(1, 1000),
-    default=8,
-    metavar="N",
-    show_default=True,
-    help="At most this many each of failures, lessons and sessions.",
-)
+@limit_option(8, most=1000, help="At most this many each of failures, lessons and sessions.")
 @budget_option(4000)
 @json_option
 @click.pass_obj

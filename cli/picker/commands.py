@@ -5,6 +5,7 @@ import click
 from ...core.wording import duration
 from ...recall.display import Display, marked
 from ..call import Call, json_option
+from ..options import limit_option
 from . import rows
 from .state import SCOPES
 
@@ -57,14 +58,7 @@ def status(call: Call, as_json: bool) -> None:
 @click.option(
     "--scope", type=click.Choice(list(SCOPES)), default="machine", help="Whose commands, and where."
 )
-@click.option(
-    "--limit",
-    type=click.IntRange(1, 10_000),
-    default=20,
-    metavar="N",
-    show_default=True,
-    help="Show at most this many.",
-)
+@limit_option(20, most=10_000)
 @click.option("--for-screen", type=click.Choice(["quick", "full"]), hidden=True)
 @click.option("--session", hidden=True)
 @json_option
