@@ -65,8 +65,8 @@ class RunWriter:
 
     def _fill_in(self, run_id: int, run: RunEntry) -> None:
         store, row, memory_id = self._store, run.row, RUNS.first_id + run_id
-        sql = "SELECT exit_code, duration_ms, capture_kind, status FROM runs WHERE id = ?"
-        code, duration, kind, status = store.row(sql, run_id)
+        sql = "SELECT exit_code, duration_ms, capture_kind, status, command FROM runs WHERE id = ?"
+        code, duration, kind, status, command = store.row(sql, run_id)
         if duration is None and row["duration_ms"] is not None:
             store.update("runs", run_id, duration_ms=row["duration_ms"])
         if code is not None or row["exit_code"] is None:
@@ -82,6 +82,7 @@ class RunWriter:
         has_more = sum(each.size for stream in run.streams for each in stream) > sum(
             each.end for each in stored
         )
-        if stored and has_more and kind == "full" and status != "running":
+        # A line differs once a removed note has been masked in it.
+        if stored and has_more and kind == "full" and status != "running" and command == row["command"]:
             passages.erase(store, [memory_id])
             self.memories.append(NewMemory(memory_id, run.streams, not row["reads_memory"]))

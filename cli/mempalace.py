@@ -48,8 +48,8 @@ def sync_mempalace(call: Call, wing: str, limit: int, dry_run: bool, as_json: bo
         raise MwError(f"{result.problems[0]}{others}; the next sync tries again")
 
 
-def remind_of_drawers(call: Call) -> None:
-    """After a removal, which starts no server by itself."""
+def warn_of_copies(call: Call) -> None:
+    """After a removal, which starts no server and waits only briefly for the store's readers."""
     from ..recall.removal import copies_left
 
     for warning in copies_left(call.store()):

@@ -13,7 +13,7 @@ from ..core.wording import counted, harmless, some_of
 from .arguments import parse_refs
 from .call import Call, json_option
 from .consent import dry_run_option, require_consent, yes_option
-from .mempalace import remind_of_drawers
+from .mempalace import warn_of_copies
 
 # Most agents name a conversation so, and none of our own ids looks like it.
 _AGENTS_ID = re.compile(r"(?i)[0-9a-f]{8}-[0-9a-f-]{27}")
@@ -50,7 +50,7 @@ def rm(call: Call, words: tuple[str, ...], source: str, as_json: bool) -> None:
         for warning in forgetting.remove(call.current_store(), refs):
             call.warn(warning)
         names = list(map(str, refs))
-    remind_of_drawers(call)
+    warn_of_copies(call)
     if as_json:
         call.print_json({"removed": names})
     else:
@@ -142,7 +142,7 @@ def forget(call: Call, words: tuple[str, ...], dry_run: bool, yes: bool, as_json
         call.print(f"wiped the text from {_places(found.memories, found.files)}; it is masked from now on")
         call.print("backups, exports and your shell's history are out of our reach")
     if found.memories and not dry_run:
-        remind_of_drawers(call)
+        warn_of_copies(call)
     if found.out_of_reach and not dry_run:
         raise MwError(f"the text may still be in {', '.join(found.out_of_reach)}")
     return None

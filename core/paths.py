@@ -38,6 +38,8 @@ class DataDir:
         # While this exists, the machine is a member of a hub.
         self.hub = f"{self.local}/hub.json"
         self.syncing, self.last_sync = f"{self.run}/syncing", f"{self.run}/last-sync"
+        # While this exists, the store's files may still hold something that was deleted.
+        self.unwiped = f"{self.run}/unwiped"
         self.log = f"{self.local}/daemon.log"
         # The data directory of `mw demo`, and the file by which that knows itself.
         self.demo, self.demo_flag = f"{self.local}/mw-demo", f"{self.root}/made-up"

@@ -1,10 +1,11 @@
 """One call of an agent may come from its hook, its transcript and an import. Each finds the others' row."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from ..core.records import now_ms
 from ..core.uids import uid_of
-from ..store.database import Store
+from ..store.database import LISTED, Store, listed
 
 # Some model servers reuse ids. So a call is the same one only in its session, or at its time.
 _SAME_CALL = """
@@ -25,6 +26,8 @@ _SLACK_MS = 3000
 # A call that has no duration may have taken up to this long.
 _LONGEST_CALL_MS = 600_000
 _IMPORTED = uid_of("imported", "agents' commands")
+# Clients give up on a hook much sooner. After this, the same key is another call with a reused id.
+_LATEST_HOOK_MS = 60_000
 
 
 def hooked_run(store: Store, call_key: bytes, session: object, started_at: object) -> int | None:
@@ -37,6 +40,18 @@ def transcribed_run(store: Store, call_key: bytes | None, session: str | None, s
     return (
         store.value(_SAME_CALL.format("call_uid = uid"), call_key, session, started_at) if call_key else None
     )
+
+
+def keep_hooks_out(store: Store, run_ids: Collection[int]) -> None:
+    """Before these runs are removed. Where only a transcript told of one, its hook may be under way."""
+    keys = store.rows(f"SELECT call_key FROM runs WHERE id {LISTED} AND call_uid = uid", listed(run_ids))
+    marks = [(uid_of("hook", key.hex()), now_ms() + _LATEST_HOOK_MS) for (key,) in keys if key]
+    store.execute_many("INSERT OR REPLACE INTO dropped VALUES (?, ?)", marks)
+
+
+def is_hook_kept_out(store: Store, call_key: str, written_at: int) -> bool:
+    sql = "SELECT 1 FROM dropped WHERE uid = ? AND through >= ?"
+    return bool(store.row(sql, uid_of("hook", call_key), written_at))
 
 
 def runs_ending_with(store: Store, row: Mapping[str, Any]) -> list[int]:

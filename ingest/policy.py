@@ -19,7 +19,10 @@ from .repository import find_repository
 
 _PROJECT = re.compile(r"(?<![\w.-])project:([\w.-]+)")
 _ONE_PIPELINE = r"""(?:'[^']*'|"[^"]*"|\\.|&1|[^;&\n])*+"""
-_OWN_QUERY = re.compile(rf"(?:\w+=[\w./-]*\s+)*(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b{_ONE_PIPELINE}")
+_MOVES = r"""(?:cd\s+(?:'[^']*'|"[^"]*"|\\.|[^\s;&|])++\s*(?:&&|;)\s*)*"""
+_OWN_QUERY = re.compile(
+    rf"{_MOVES}(?:\w+=[\w./-]*\s+)*(?:\S*/)?mw\s+(?:{'|'.join(READERS)})\b{_ONE_PIPELINE}"
+)
 
 
 class Policy:

@@ -10,6 +10,7 @@ from ..ipc.frames import Frame
 from ..ipc.journal import Position
 from ..store import passages
 from ..store.database import Store
+from .calls import is_hook_kept_out
 from .echo import is_repeat
 from .events import Close, Damage, End, Enter, Gap, Hint, Leave, Open, Resize, Settings, Start, decode
 from .policy import Policy
@@ -126,6 +127,8 @@ class Recording:
 
     def _new_run_uid(self, start: Start) -> str | None:
         """It follows from the place in the journal, so a replay finds its runs known."""
+        if start.call_key and is_hook_kept_out(self._store, start.call_key, self.state.last_wall_ms):
+            return None
         uid = start.uid or self._uid
         if self.state.settings.terminal:
             self._runs_in_frame += 1

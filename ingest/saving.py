@@ -99,6 +99,8 @@ def catch_up(store: Store) -> list[str]:
     if problem := config_problem(store.data):
         return [problem]
     problems = save_all(store).problems
+    if os.path.exists(store.data.unwiped):
+        store.trim_log()
     # Retention is tried even when indexing fails, since it may be what frees the disk.
     for chore in (_learn, passages.index_briefly, _apply_retention):
         try:

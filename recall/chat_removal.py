@@ -52,7 +52,7 @@ class ChatRemoval:
         )
         # The caller removes these.
         self.run_ids = {
-            *self._ids(_OWN_RUNS, self._conversations),
+            *runs_of(store, self._conversations),
             *self._ids(f"SELECT run_id FROM turns WHERE id {_LISTED} AND run_id IS NOT NULL", self._turns),
         }
 
@@ -70,6 +70,11 @@ class ChatRemoval:
 
     def _ids(self, sql: str, given: Collection[int]) -> list[int]:
         return [row for (row,) in self._store.rows(sql, listed(given))] if given else []
+
+
+def runs_of(store: Store, conversation_ids: Collection[int]) -> list[int]:
+    """Those that go with these conversations."""
+    return [row for (row,) in store.rows(_OWN_RUNS, listed(conversation_ids))] if conversation_ids else []
 
 
 def assets_of(store: Store, conversation_ids: Collection[int]) -> set[int]:

@@ -3,22 +3,25 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 
 from ..core.errors import MwError, NotFoundError
 from ..core.ids import Ref
 from ..core.paths import open_private
 from ..core.uids import is_uid
-from ..ingest import saving
+from ..ingest import calls, saving
 from ..ipc.journal import SEGMENT_DONE, journal_of
 from ..store import deletion, history_marks, passages, screenshots
 from ..store.database import LISTED, Store, listed
 from . import history
 from .chat_removal import ChatRemoval, assets_of
-from .typed_lines import typed_lines
+from .typed_lines import take_notes_from_lines
 
 
 def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()) -> None:
     """All of them or, if one is unknown or held by a case, none."""
+    # What waits in a journal may belong to them.
+    saving.save_all(store)
     with store.writing():
         rows: dict[str, set[int]] = defaultdict(set)
         for ref in refs:
@@ -26,9 +29,8 @@ def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()
             rows[ref.source].add(ref.row)
         rows["note"] = with_earlier_versions(store, rows["note"]) | assets_of(store, conversation_ids)
         chats = ChatRemoval(store, conversation_ids, rows["conversation"], rows["document"])
-        run_ids = _runs_within(
-            store, rows["command"] | chats.run_ids | typed_lines(store, rows["note"]), rows["session"]
-        )
+        lines = take_notes_from_lines(store, rows["note"])
+        run_ids = _runs_within(store, rows["command"] | chats.run_ids | lines, rows["session"])
         if held := deletion.case_holding(store, run_ids):
             run_id, case_id = held
             raise MwError(f"c:{run_id} is evidence in case {case_id}; `mw case delete {case_id}` releases it")
@@ -40,8 +42,14 @@ def remove(store: Store, refs: list[Ref], conversation_ids: Collection[int] = ()
 
 def copies_left(store: Store) -> list[str]:
     """Warnings of what a removal does not reach at once."""
-    has_drawers = store.row("SELECT 1 FROM mempalace_drawers LIMIT 1")
-    return ["MemPalace keeps any copy until the next `mw sync-mempalace`"] if has_drawers else []
+    warnings = []
+    if os.path.exists(store.data.unwiped):
+        warnings.append(
+            f"{store.data.store} is in use, and keeps the text until it is free and mw runs again"
+        )
+    if store.row("SELECT 1 FROM mempalace_drawers LIMIT 1"):
+        warnings.append("MemPalace keeps any copy until the next `mw sync-mempalace`")
+    return warnings
 
 
 def with_earlier_versions(store: Store, note_ids: Collection[int]) -> set[int]:
@@ -107,8 +115,8 @@ def _runs_within(store: Store, run_ids: set[int], session_ids: set[int]) -> list
 def _delete(store: Store, run_ids: list[int], session_ids: set[int]) -> dict[str, bool]:
     delete_notes(store, screenshots.notes_of(store, run_ids))
     # Another machine may know an agent's call only from the transcript.
-    calls = "SELECT coalesce(call_uid, lower(substr(hex(call_key), 1, 24))) FROM runs WHERE id = ?"
-    call_uids = [uid for run_id in run_ids if (uid := store.value(f"{calls} AND owner IS NULL", run_id))]
+    call = "SELECT coalesce(call_uid, lower(substr(hex(call_key), 1, 24))) FROM runs WHERE id = ?"
+    call_uids = [uid for run_id in run_ids if (uid := store.value(f"{call} AND owner IS NULL", run_id))]
     # A hub keeps a failure's edits inside its retry.
     retries = f"SELECT DISTINCT retry_id FROM edits WHERE run_id {LISTED}"
     for (retry_id,) in store.rows(retries, listed(run_ids)):
@@ -133,6 +141,7 @@ def erase_runs(
     passages.erase(store, [Ref("command", row).memory_id for row in run_ids] + sessions)
     deletion.detach(store, sessions)
     history_marks.keep_out(store, run_ids)
+    calls.keep_hooks_out(store, run_ids)
     for uid, status, session_id in deletion.delete_run_rows(store, run_ids):
         if status == "running":
             journals[store.value("SELECT uid FROM sessions WHERE id = ?", session_id) or uid] = not session_id
@@ -153,7 +162,13 @@ def wipe(store: Store, journals: dict[str, bool]) -> None:
             journal.release((SEGMENT_DONE, SEGMENT_DONE))
         else:
             journal.drop_carries()
+    # A journal outlasts its last save by a moment, and a late hook's may hold a removed call.
+    saving.save_all(store)
     saving.erase_saved(store)
     screenshots.delete_removed(store)
-    deletion.finish(deletion.shrink(store))
-    store.wipe_log()
+    # The rows are gone, so there is no trying again. The log is wiped later, and `copies_left` says so.
+    with suppress(MwError):
+        try:
+            deletion.finish(deletion.shrink(store))
+        finally:
+            store.wipe_log()

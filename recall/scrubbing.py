@@ -61,7 +61,7 @@ class Scrubber:
                 if value and (clean := self._column(column, value)) != value:
                     self._write(table, row, column, clean)
 
-    def scrub_stream(self, memory_id: int, number: int) -> None:
+    def scrub_stream(self, memory_id: int, number: int, *, erasing: bool = False) -> None:
         store, place = self._store, "WHERE run_id = ? AND stream = ?"
         ref, stream = Ref.of(memory_id), passages.of_stream(self._store, memory_id, number)
         texts = [passages.text(store, each.text_id) for each in stream]
@@ -84,7 +84,7 @@ class Scrubber:
         for passage, text, new_text in zip(stream, texts, clean, strict=True):
             if (title := self._text(passage.title)) != passage.title or new_text != text:
                 changes.append((passage, title, new_text))
-        passages.rewrite(store, changes)
+        passages.rewrite(store, changes, erasing=erasing)
         if changes:
             store.update(source_of(memory_id).table, ref.row)
         if changes and ref.source == "command":

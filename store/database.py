@@ -12,7 +12,7 @@ import msgspec
 from ..core.errors import MwError
 from ..core.filesystems import NEARLY_FULL, spare_bytes
 from ..core.locks import locked
-from ..core.paths import DataDir, open_private
+from ..core.paths import DataDir, open_private, remove_if_present
 from . import damage, schema
 
 MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
@@ -168,22 +168,22 @@ class Store:
         self._connection.deserialize("staged", database)
 
     def wipe_log(self) -> None:
-        """Empty the write-ahead log, which still holds pages as they were before a deletion."""
-        deadline = time.monotonic() + self._patience
-        while True:
-            try:
-                self._connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-                return
-            except apsw.Error as error:
-                # SQLite does not wait for a rival checkpoint by itself.
-                if not isinstance(error, apsw.BusyError) or time.monotonic() > deadline:
-                    self._fail(error)
-                time.sleep(_BUSY_PAUSE)
+        """Empty the write-ahead log, which still holds pages as they were before a deletion.
+
+        If that fails or is interrupted, `trim_log` does it later.
+        """
+        remove_if_present(self.data.unwiped)
+        try:
+            self._insist(lambda: self._connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE))
+        except BaseException:
+            with suppress(OSError):
+                os.close(open_private(self.data.unwiped, os.O_WRONLY))
+            raise
 
     def trim_log(self, largest: int = 2 * _USUAL_LOG_BYTES) -> None:
         """SQLite starts its log again only in a moment with no reader, which a busy store may never have."""
         with suppress(FileNotFoundError, MwError):
-            if os.path.getsize(f"{self.data.store}-wal") > largest:
+            if os.path.exists(self.data.unwiped) or os.path.getsize(f"{self.data.store}-wal") > largest:
                 self._patience = 0.25
                 try:
                     self.wipe_log()
@@ -191,18 +191,20 @@ class Store:
                     self._patience = _BUSY_SECONDS
 
     def set_up_file(self) -> None:
-        # Changing the journal mode does not wait for a rival by itself.
-        attempts = 0
+        sql = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
+        self._insist(lambda: self._connection.execute(sql).fetchall())
+
+    def _insist(self, action: Callable[[], object]) -> None:
+        """For checkpoints and changes of the journal mode, where SQLite does not wait for a rival."""
+        deadline = time.monotonic() + self._patience
         while True:
             try:
-                self._connection.execute(
-                    "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
-                ).fetchall()
+                action()
                 return
             except apsw.Error as error:
-                if not (isinstance(error, apsw.BusyError) and self._wait_while_busy(attempts)):
+                if not isinstance(error, apsw.BusyError) or time.monotonic() > deadline:
                     self._fail(error)
-                attempts += 1
+                time.sleep(_BUSY_PAUSE)
 
     def _open(self) -> None:
         scripts = schema.scripts_in(MIGRATIONS)

@@ -198,11 +198,14 @@ def expire(store: Store, memory_ids: list[int]) -> None:
     index.add(store, [row for memory_id in memory_ids for row in store.rows(sql, memory_id)])
 
 
-def rewrite(store: Store, changes: list[tuple[Passage, str, bytes]]) -> None:
-    """Give each passage another title and text, in the same place. Old words stay until `rewrite_index`."""
+def rewrite(store: Store, changes: list[tuple[Passage, str, bytes]], *, erasing: bool = False) -> None:
+    """Give each passage another title and text, in the same place.
+
+    Unless `erasing`, old words stay until `rewrite_index`.
+    """
     places = "memory_id, stream, position, size, first_line, times"
     kept = [store.row(f"SELECT id, {places} FROM passages WHERE id = ?", each.id) for each, _, _ in changes]
-    drop(store, [passage for passage, _, _ in changes])
+    (erase_passages if erasing else drop)(store, [passage for passage, _, _ in changes])
     for place, (passage, title, new_text) in zip(kept, changes, strict=True):
         indexing = int(Indexing.WAITING) if passage.indexing == Indexing.DONE else passage.indexing
         content = {"title": title, "text_id": texts.keep(store, new_text), "indexing": indexing}

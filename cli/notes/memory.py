@@ -10,6 +10,7 @@ from ...core.wording import counted
 from ...recall.display import Display
 from .. import arguments
 from ..call import Call, json_option
+from ..mempalace import warn_of_copies
 from ..options import limit_option
 from ..printing import confirm, print_rows
 from .printing import print_note
@@ -85,6 +86,7 @@ def reject(call: Call, words: tuple[str, ...], as_json: bool) -> None:
     from ...knowledge import review
 
     review.reject(call.store(), note_ids := arguments.rows(words, "note"))
+    warn_of_copies(call)
     names = [f"n:{each}" for each in note_ids]
     confirm(call, {"removed": names}, f"rejected and removed {', '.join(names)}", as_json)
 

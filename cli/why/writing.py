@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from ...core.errors import MwError, UsageError
+from ...core.odd_paths import require_utf8
 from ...core.wording import counted, harmless
 from ..call import Call, json_option
 from ..consent import dry_run_option, require_consent
-from ..mempalace import remind_of_drawers
+from ..mempalace import warn_of_copies
 from ..notes.remembering import origin_of
 from ..printing import confirm
 from .files import LARGEST_SUMMARY, edited, read_text
@@ -42,7 +43,7 @@ def save(call: Call, commit: str, path: str | None, as_json: bool) -> None:
     from ...knowledge.decisions.checkout import Checkout
     from ...knowledge.decisions.records import Reasoning
 
-    sha = Checkout(call.caller.cwd).commit(commit).sha
+    sha = Checkout(require_utf8(call.caller.cwd)).commit(commit).sha
     with _summary(path, summary.render(Reasoning(), for_editing=True)) as text:
         store, checkout = call.current_store(), Checkout(call.caller.cwd)
         saved = saving.save(store, saving.read_summary(store, text), origin_of(call), checkout, revision=sha)
@@ -91,7 +92,7 @@ def rm(call: Call, names: tuple[str, ...], force: bool, as_json: bool) -> None:
             "remove " + ", ".join(f'{each.ref} "{harmless(headline(each)[:60])}"' for each in found)
         )
     refs = [f"n:{note_id}" for note_id in saving.remove(store, names)]
-    remind_of_drawers(call)
+    warn_of_copies(call)
     confirm(call, {"removed": refs}, f"removed {', '.join(refs)}", as_json)
 
 

@@ -3,10 +3,17 @@
 from collections.abc import Collection
 
 from ...recall import removal
-from ...recall.chat_removal import erase_chats
+from ...recall.chat_removal import erase_chats, runs_of
+from ...recall.typed_lines import take_notes_from_lines
 from ...store import conversations, deletion
 from ...store.database import LISTED, Store, listed
 from .tables import NAMED
+
+# The other store may know a call only by its transcript's uid, which is the start of its key.
+_SAME_CALLS = """
+    SELECT runs.id, uid FROM json_each(?) CROSS JOIN runs
+    ON call_key BETWEEN unhex(value) AND unhex(value || 'ffffffff') WHERE call_uid = value
+"""
 
 
 class Graves:
@@ -64,8 +71,13 @@ class Graves:
             rows[name] |= store.rows(
                 f"SELECT id, uid FROM {name} WHERE id IN ({awaiting} '{name}') {own}", gone, owner
             )
+        rows["runs"] |= store.rows(f"{_SAME_CALLS} {own}", gone, owner)
         in_sessions = store.rows(f"SELECT id FROM runs WHERE session_id {LISTED}", listed(rows["sessions"]))
-        family = deletion.with_children(store, [*rows["runs"], *(run_id for (run_id,) in in_sessions)])
+        going = [*rows["runs"], *(run_id for (run_id,) in in_sessions)]
+        if not owner:
+            # The other store may never have had these.
+            going += [*runs_of(store, rows["conversations"]), *take_notes_from_lines(store, rows["notes"])]
+        family = deletion.with_children(store, going)
         rows["runs"] = dict(store.rows(f"SELECT id, uid FROM runs WHERE id {LISTED}", listed(family)))
         store.execute(
             f"DELETE FROM edits WHERE id IN ({awaiting} 'edits')"
