@@ -21,7 +21,7 @@ def on_disk(path: str) -> list[str]:
 def require_utf8(path: str) -> str:
     """For work that has to open the directory by its stored name."""
     if _STRAY in path and not os.path.exists(path) and any(map(os.path.exists, on_disk(path))):
-        raise MwError(f"a directory in {path} has a name that is not UTF-8; rename it")
+        raise MwError(f"a directory in {os.path.normpath(path)} has a name that is not UTF-8; rename it")
     return path
 
 
