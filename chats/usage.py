@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, time, tzinfo
 from functools import cache
+from itertools import chain, starmap
+from math import fsum
 from operator import add
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -50,6 +52,16 @@ class Report(msgspec.Struct):
     total: Spending
 
 
+class _Part(NamedTuple):
+    """A row's requests of one model at one set of rates."""
+
+    model: str
+    requests: int
+    counts: list[int]
+    cost: float | None
+    recorded: float
+
+
 def usage(
     store: Store,
     by: Grouping = "day",
@@ -76,15 +88,15 @@ def usage(
         rates = None if is_recorded else prices.rates(model, provider, tier, at, prompt)
         key = day_of(at) if by == "day" else name, model, tier, is_recorded, rates
         sums[key] = list(map(add, sums[key], amounts))
-    rows, total = {}, Spending(None)
+    parts: dict[str | None, list[_Part]] = defaultdict(list)
     for (name, model, tier, is_recorded, rates), (recorded, *amounts) in sums.items():
         requests, *counts = map(int, amounts)
         cost = recorded if is_recorded else rates and rates.cost(requests, counts[:-1])
         label = f"{model or 'unnamed'} ({tier})" if tier else model or "unnamed"
-        for row in rows.setdefault(name, Spending(name)), total:
-            _add(row, label, requests, counts, cost, recorded)
+        parts[name].append(_Part(label, requests, counts, cost, recorded))
     order = (lambda row: row.name) if by == "day" else lambda row: (-(row.cost or 0), -row.tokens)
-    return Report(by, sorted(rows.values(), key=order), total)
+    rows = sorted(starmap(_spending, parts.items()), key=order)
+    return Report(by, rows, _spending(None, [*chain.from_iterable(parts.values())]))
 
 
 def _alike(
@@ -134,19 +146,19 @@ def _summing(by: Grouping, source: str, filters: list[str], times: set[int], lim
     )
 
 
-def _add(
-    row: Spending, model: str, requests: int, counts: list[int], cost: float | None, recorded: float
-) -> None:
-    for name, count in zip(_COUNTS, counts, strict=True):
-        setattr(row, name, getattr(row, name) + count)
-    tokens = sum(counts[:-1])
-    row.requests += requests
-    row.tokens += tokens
-    if cost is None:
-        row.unpriced_requests += requests
-        row.unpriced_tokens += tokens
-        row.unpriced_models = sorted({*row.unpriced_models, model})
-    else:
+def _spending(name: str | None, parts: list[_Part]) -> Spending:
+    counts = [*map(sum, zip(*(part.counts for part in parts), strict=True))] or [0] * len(_COUNTS)
+    costs = [part.cost for part in parts if part.cost is not None]
+    unpriced = [part for part in parts if part.cost is None]
+    return Spending(
+        name,
+        sum(part.requests for part in parts),
+        **dict(zip(_COUNTS, counts, strict=True)),
+        tokens=sum(counts[:-1]),
         # Rounded well below any price, to keep binary fractions out of the JSON.
-        row.cost = round((row.cost or 0) + cost, 12)
-        row.recorded_cost = round(row.recorded_cost + recorded, 12)
+        cost=round(fsum(costs), 12) if costs else None,
+        recorded_cost=round(fsum(part.recorded for part in parts), 12),
+        unpriced_requests=sum(part.requests for part in unpriced),
+        unpriced_tokens=sum(sum(part.counts[:-1]) for part in unpriced),
+        unpriced_models=sorted({part.model for part in unpriced}),
+    )

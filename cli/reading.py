@@ -1,6 +1,7 @@
 """mw list, history, show and last."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import TYPE_CHECKING
 
 import click
@@ -49,14 +50,27 @@ def list_sessions(
             if project or machine or since
             else "no sessions yet; `mw` opens a recorded shell"
         )
-    for session in sessions:
-        name, count = f"s:{session.id}".ljust(len(str(sessions[0].id)) + 2), session.run_count
-        status = display.paint(session.status.ljust(11), "dim" if session.status == "finished" else "yellow")
-        place = session.machine if session.from_elsewhere else None
-        about = display.fit(marked(place, session.notes or display.path(session.cwd)), len(name) + 48)
-        commands = counted(count, "command")
-        call.print(f"{name}  {display.time(session.started_at)}  {status}  {commands:>13}  {about}")
-    return None
+        return None
+    name_width = len(f"s:{max(session.id for session in sessions)}")
+
+    # Thousands of sessions have few different ones of these.
+    @cache
+    def state(status: str, run_count: int) -> str:
+        painted = display.paint(status.ljust(11), "dim" if status == "finished" else "yellow")
+        return f"{painted}  {counted(run_count, 'command'):>13}"
+
+    @cache
+    def about(place: str | None, notes: str, cwd: str | None) -> str:
+        return display.fit(marked(place, notes or display.path(cwd)), name_width + 48)
+
+    return call.print(
+        "\n".join(
+            f"{f's:{each.id}':{name_width}}  {display.time(each.started_at)}"
+            f"  {state(each.status, each.run_count)}"
+            f"  {about(each.machine if each.from_elsewhere else None, each.notes, each.cwd)}"
+            for each in sessions
+        )
+    )
 
 
 @click.command(epilog="Example: mw history --failed --limit 5")

@@ -6,15 +6,15 @@ from typing import Literal
 
 import msgspec
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
+_EPOCH, _MILLISECOND = datetime.fromtimestamp(0, UTC), timedelta(milliseconds=1)
 
 
 def moment(epoch_ms: int) -> datetime:
-    return _EPOCH + timedelta(milliseconds=epoch_ms)
+    return _EPOCH + _MILLISECOND * epoch_ms
 
 
 def epoch_ms(when: datetime) -> int:
-    return (when - _EPOCH) // timedelta(milliseconds=1)
+    return (when - _EPOCH) // _MILLISECOND
 
 
 def now_ms() -> int:

@@ -37,7 +37,9 @@ class Display:
     def time(self, moment: datetime) -> str:
         if moment.year == 1970:
             return "time unknown".ljust(16)
-        return moment.astimezone(zone_named(self._caller.zone, self._caller.utc_offset)).isoformat(" ")[:16]
+        zone = zone_named(self._caller.zone, self._caller.utc_offset)
+        # For the system's zone, this is twice as quick as `astimezone`.
+        return datetime.fromtimestamp(moment.timestamp(), zone).isoformat(" ", "minutes")[:16]
 
     def path(self, path: str | None) -> str:
         return harmless(tilde(path or "", self._caller.home))

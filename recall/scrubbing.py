@@ -1,8 +1,8 @@
 """Finding forgotten texts in the store's rows and passages, and masking them there."""
 
 from collections.abc import Iterator
-from itertools import groupby
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import apsw
 import msgspec
@@ -29,6 +29,8 @@ _OWN_WORDS = {
 _JSON_COLUMNS = ("argv", "details")
 # These travel to other machines inside a run.
 _PARTS_OF_RUNS = {"edits": "retry_id", "failures": "run_id"}
+_TEXTS_AT_ONCE = 64
+_Key = TypeVar("_Key")
 
 
 class Scrubber:
@@ -41,17 +43,13 @@ class Scrubber:
         return [
             (table, row)
             for table, columns in self._text_columns().items()
-            for row, *values in self._store.stream(f"SELECT rowid, {', '.join(columns)} FROM {table}")
-            if self._forgotten.is_in("\n".join(map(_readable, columns, values)).encode())
+            for row in self._holding(self._row_texts(table, columns))
+            if self._forgotten.is_in(self._users_text(table, columns, row))
         ]
 
     def streams(self) -> list[tuple[int, int]]:
         """The memory and the number of each stream that holds one of the texts."""
-        rows = self._store.stream(
-            "SELECT memory_id, stream, title, body FROM passages JOIN texts ON texts.id = text_id"
-            " ORDER BY memory_id, stream, position, passages.id"
-        )
-        return [stream for stream, parts in groupby(rows, lambda row: row[:2]) if self._is_in_stream(parts)]
+        return list(dict.fromkeys(self._holding(self._passage_texts())))
 
     def scrub_rows(self, rows: list[tuple[str, int]]) -> None:
         columns_of = self._text_columns()
@@ -123,15 +121,35 @@ class Scrubber:
                 return {key: self._within(each) for key, each in value.items()}
         return value
 
-    def _is_in_stream(self, parts: Iterator[Any]) -> bool:
-        # A long line goes on in the next passage.
-        reach, open_line = max(trace.length for trace in self._forgotten.traces), b""
-        for _, _, title, body in parts:
-            text = open_line + styled.plain(passages.unpack(body))
-            if self._forgotten.is_in(b"%s\n%s" % (title.encode(), text)):
-                return True
-            open_line = text[-reach:]
-        return False
+    def _holding(self, texts: Iterator[tuple[_Key, bytes]]) -> Iterator[_Key]:
+        """Looking at many together is several times quicker."""
+        while batch := list(islice(texts, _TEXTS_AT_ONCE)):
+            if self._forgotten.is_in(b"\n".join([text for _, text in batch])):
+                yield from (key for key, text in batch if self._forgotten.is_in(text))
+
+    def _row_texts(self, table: str, columns: list[str]) -> Iterator[tuple[int, bytes]]:
+        """Our own words are among them. JSON spells a text as it is, unless it has an escape."""
+        escapes = [f"instr({column}, '\\') > 0" for column in columns if column in _JSON_COLUMNS]
+        for row, text, has_escape in self._store.stream(
+            f"SELECT rowid, CAST(concat_ws(char(10), {', '.join(columns)}) AS BLOB),"
+            f" {' OR '.join(escapes) or 0} FROM {table}"
+        ):
+            yield row, self._users_text(table, columns, row) if has_escape else text
+
+    def _users_text(self, table: str, columns: list[str], row: int) -> bytes:
+        values = self._store.row(f"SELECT {', '.join(columns)} FROM {table} WHERE rowid = ?", row)
+        return "\n".join(map(_readable, columns, values)).encode()
+
+    def _passage_texts(self) -> Iterator[tuple[tuple[int, int], bytes]]:
+        reach, previous, text = max(trace.length for trace in self._forgotten.traces), None, b""
+        for memory_id, number, title, body in self._store.stream(
+            "SELECT memory_id, stream, CAST(title AS BLOB), body FROM passages"
+            " JOIN texts ON texts.id = text_id ORDER BY memory_id, stream, position, passages.id"
+        ):
+            # A long line goes on in the next passage.
+            open_line = text[-reach:] if previous == (memory_id, number) else b""
+            previous, text = (memory_id, number), open_line + styled.plain(passages.unpack(body))
+            yield previous, b"%s\n%s" % (title, text)
 
     def _pieces(self, pieces: list[bytes]) -> list[bytes]:
         return list(map(seal, self._redactor.pieces(pieces)))

@@ -35,6 +35,14 @@ HISTORY_BASE = -1 << 31
 LAST_ID = "SELECT max(coalesce(max(id), 0), 0) FROM passages"
 PASSAGE_BYTES = 32 << 10
 _COLUMNS = ", ".join(Passage._fields)
+# With no text for the passages that end before the line ?3.
+_STREAM = """
+    SELECT position, size, first_line, iif(
+        ?3 = 0 OR first_line >= (SELECT coalesce(max(first_line), 0) FROM passages
+                                 WHERE memory_id = ?1 AND stream = ?2 AND first_line < ?3),
+        (SELECT body FROM texts WHERE id = text_id), NULL)
+    FROM passages WHERE memory_id = ?1 AND stream = ?2 ORDER BY position, id
+"""
 # The words of what is dropped from these stay until they are rewritten.
 LARGE_INDEXES = (RUNS.text_index, TURNS.text_index, stretches.INDEX)
 # As `runs.output_version`: the output was cut down here.
@@ -88,19 +96,17 @@ def of_stream(store: Store, memory_id: int, stream: int, *, from_position: int =
 def read(store: Store, memory_id: int, stream: int, *, from_line: int = 0) -> Iterator[bytes]:
     """A stream's styled text in pieces, with a marker where it was cut."""
     # Fetched compressed and all at once, so that a reader in a pager holds no transaction open.
-    with store.reading():
-        passages = of_stream(store, memory_id, stream)
-        first = max(0, sum(passage.first_line < from_line for passage in passages) - 1)
-        bodies = [texts.packed(store, passage.text_id) for passage in passages[first:]]
-    stored, original = sum(each.size for each in passages), max((each.end for each in passages), default=0)
-    expected, at_line_start = passages[first].position if from_line and passages else 0, True
-    for passage, body in zip(passages[first:], bodies, strict=True):
-        if passage.position > expected:
+    rows = store.rows(_STREAM, memory_id, stream, from_line)
+    first = max(0, sum(row[2] < from_line for row in rows) - 1) if from_line else 0
+    expected, at_line_start = rows[first][0] if from_line and rows else 0, True
+    for position, size, first_line, body in rows[first:]:
+        if position > expected:
+            stored, original = sum(row[1] for row in rows), max(row[0] + row[1] for row in rows)
             yield gap_marker(stored, original, at_line_start)
         piece = unpack(body)
-        if (skip := from_line - passage.first_line) > 0:
+        if (skip := from_line - first_line) > 0:
             piece = b"".join(piece.split(b"\n", skip)[skip:])
-        expected, at_line_start = passage.end, piece.endswith(b"\n") if piece else at_line_start
+        expected, at_line_start = position + size, piece.endswith(b"\n") if piece else at_line_start
         yield piece
 
 

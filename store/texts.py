@@ -1,12 +1,17 @@
 """Styled texts, compressed. Identical ones are stored once."""
 
 import threading
+from collections.abc import Callable, Iterator
 from hashlib import sha256
+from itertools import islice
+from typing import Any
 
 import zstandard
 
+from ..core import styled
 from .database import Store
 
+_SIFTED_AT_ONCE = 64
 _of_thread = threading.local()
 
 
@@ -43,3 +48,14 @@ def unpack(body: bytes) -> bytes:
         return _of_thread.decompressor.decompress(body)
     except (zstandard.ZstdError, MemoryError):
         return b"[DAMAGED: some output cannot be read]\n"
+
+
+def sifted(rows: Iterator[Any], passes: Callable[[list[bytes]], bool]) -> Iterator[Any]:
+    """Of rows that begin with a title in bytes and a packed text, those that pass as plain text.
+
+    Many are tried together, so whatever includes pieces that pass must pass too.
+    """
+    while batch := list(islice(rows, _SIFTED_AT_ONCE)):
+        titles, bodies = [row[0] for row in batch], [styled.plain(unpack(row[1])) for row in batch]
+        if passes(titles + bodies):
+            yield from (row for row, *pieces in zip(batch, titles, bodies, strict=True) if passes(pieces))

@@ -68,7 +68,9 @@ class Attempt(NamedTuple):
         """By its exit code, or by that of the first stage of a pipeline such as `make | tail`."""
         if self.exit_code is None:
             return bool(self.reported_failure) and not self.was_stopped
-        stages = msgspec.json.decode(self.stage_exit_codes) if self.stage_exit_codes else []
+        if not self.stage_exit_codes:
+            return self.exit_code not in _NO_FAULT
+        stages = msgspec.json.decode(self.stage_exit_codes)
         if stages and self.step and self.step.program != "grep" and self.exit_code == 1 and not stages[0]:
             return "grep" not in self.command
         return any(code not in _NO_FAULT for code in (self.exit_code, *stages[:1]))

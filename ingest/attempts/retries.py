@@ -5,6 +5,7 @@ from collections import Counter
 from difflib import SequenceMatcher
 from enum import Enum
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from .roles import INTERPRETERS, Role, role_of, subcommand
 from .steps import Step
@@ -34,6 +35,7 @@ class Retry(Enum):
     AMENDED = "other arguments, which may be the fix"
 
 
+@lru_cache(1024)
 def retry_of(failed: Step, later: Step, error_line: str) -> Retry | None:
     if failed.family != later.family or subcommand(failed) != subcommand(later):
         return None

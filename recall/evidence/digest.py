@@ -7,6 +7,7 @@ none of our headings, labels or markers, which start at the margin.
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -58,7 +59,7 @@ class Section:
     shown: dict[int, str] = field(default_factory=dict)
 
     def extend(self, lines: Iterable[Line], length: int) -> None:
-        self.lines += (line._replace(number=self.length + line.number) for line in lines)
+        self.lines += [Line(rank, self.length + number, text, label) for rank, number, text, label in lines]
         self.length += length
 
     def text(self) -> str:
@@ -72,9 +73,11 @@ class Section:
 
     def overhead(self, number: int) -> int:
         """What showing this line adds in fences and markers. Closing a gap gives tokens back."""
-        marker = estimate(_gap(self.length))
-        gaps_beside = sum(0 <= at < self.length and at not in self.shown for at in (number - 1, number + 1))
-        opening = 0 if self.shown else estimate(_FENCE.format(self.heading, "")) + marker
+        marker, shown = _gap_tokens(self.length), self.shown
+        gaps_beside = (number > 0 and number - 1 not in shown) + (
+            number + 1 < self.length and number + 1 not in shown
+        )
+        opening = 0 if shown else estimate(_FENCE.format(self.heading, "")) + marker
         return opening + (gaps_beside - 1) * marker
 
 
@@ -102,8 +105,9 @@ class Draft:
         """Each further line of the text ranks a little lower than the one before."""
         if text and text.strip():
             rows = self.redacted(text, command=command).replace("\r\n", "\n").strip("\n").split("\n")
-            offered = enumerate(rows[: self.budget // 2])
-            section.extend((Line(rank + at / 4, at, row, label) for at, row in offered), len(rows))
+            for at, row in enumerate(rows[: self.budget // 2]):
+                section.lines.append(Line(rank + at / 4, section.length + at, row, label))
+            section.length += len(rows)
 
     def finish(self, title: str, opening: str = "", *, more: str = "") -> Digest:
         """`more` is a sentence that says where to find what was left out."""
@@ -133,7 +137,7 @@ class Draft:
         for _, line, section in sorted(offered, key=itemgetter(0)):
             bar = f"{line.label} | ".lstrip()
             room -= section.overhead(line.number)
-            allowed = min(longest, max(room - estimate(bar) - 1, _LEAST_OF_A_LINE))
+            allowed = min(longest, max(room - _label_tokens(bar) - 1, _LEAST_OF_A_LINE))
             row = f"{bar}{shortened(visible(line.text), allowed)}".rstrip() + "\n"
             room -= estimate(row)
             if room < 0:
@@ -161,3 +165,11 @@ def _is_hidden(character: str) -> bool:
 
 def _gap(lines: int) -> str:
     return _GAP.format(lines, "s" * (lines != 1)) if lines else ""
+
+
+@lru_cache(256)
+def _gap_tokens(lines: int) -> int:
+    return estimate(_gap(lines))
+
+
+_label_tokens = lru_cache(256)(estimate)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ...core.ids import Ref
 from ...core.records import Advice, Run, Session
-from ...store.database import Store
+from ...store.database import LISTED, Store, listed
 from .. import history
 from .digest import Draft, Section
 from .excerpt import excerpt
@@ -60,7 +60,7 @@ def add_run(
         draft.quote(section, "known error", None if advice.error == error else advice.error, rank)
         _add_advice(draft, section, advice, rank, with_diffs=reach is None)
     reach = draft.budget // 2 if reach is None else reach
-    if reach:
+    if reach and run.original_bytes:
         lines, length = excerpt(store, run.id, rank + 2, reach, draft.redacted)
         # An error that was the whole output has been quoted already.
         if not (length == 1 and error and lines[0].text.strip() == error.strip()):
@@ -94,7 +94,7 @@ def add_session(draft: Draft, store: Store, session: Session, *, rank: float = 0
     draft.quote(section, "notes", session.notes, rank)
     ranks, total = _ranked_runs(store, session.id, draft.budget // _TOKENS_OF_A_RUN)
     draft.skipped += total - len(ranks)
-    runs = [history.run(store, run_id) for run_id in sorted(ranks)]
+    runs = history.runs_where(store, f"WHERE runs.id {LISTED} ORDER BY runs.id", listed(ranks))
     may_all_fit = sum(run.stored_bytes for run in runs) <= draft.budget * MOST_BYTES_PER_TOKEN
     for run in runs:
         reach = draft.budget if may_all_fit else max(int(draft.budget / (2 + 4 * ranks[run.id])), 4)

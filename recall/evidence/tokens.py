@@ -21,7 +21,7 @@ def shortened(line: str, tokens: int) -> str:
         return f"{line[:size]} [{len(line) - 2 * size} characters left out] {line[len(line) - size :]}"
 
     longest = tokens * MOST_BYTES_PER_TOKEN
-    if len(line) <= longest and estimate(line) <= tokens:
+    if len(line) <= longest and (len(line.encode(errors="replace")) <= tokens or estimate(line) <= tokens):
         return line
     sizes = range(1, min(len(line), longest) // 2)
     return ends(bisect_right(sizes, tokens, key=lambda size: estimate(ends(size))))

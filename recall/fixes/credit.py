@@ -67,7 +67,8 @@ class Episode:
             attempt(store, failed_id),
             attempt(store, retry) if isinstance(retry, int) else retry,
         )
-        self._is_about_git = bool(self.failed.step) and self.failed.step.program in ("gh", "git")
+        self._failing, self._root = self.failed.step, self.failed.root
+        self._is_about_git = bool(self._failing) and self._failing.program in ("gh", "git")
         self._is_about_git |= bool(_UNCLEAN.search(error_line))
         self.actions = _not_undone([*self._actions_between(), *self._actions_in_retry()])
 
@@ -157,25 +158,24 @@ class Episode:
             *(failed.started_at, retry.started_at, _MOST_RUNS_BETWEEN, failed.machine, failed.host),
             *(failed.root, failed.session_id, retry.session_id, retry.id),
         )
+        first, last = (failed.started_at, failed.id), (retry.started_at, retry.id)
         for run in between:
+            if not (first < (run.started_at, run.id) < last and (deeds := _deeds_of(run.command))):
+                continue
             # A server that was started for the retry counts, however it ended later.
             is_serving = run.status == "running" or run.ended_at > retry.started_at
-            is_between = (
-                (failed.started_at, failed.id) < (run.started_at, run.id) < (retry.started_at, retry.id)
-            )
-            if is_between and (is_serving or not (run.has_failed or run.was_stopped)):
-                yield from filter(self._can_matter, _actions_of(run, steps_of(run.command)))
+            if is_serving or not (run.has_failed or run.was_stopped):
+                yield from filter(self._can_matter, (Action(step, run, role) for step, role in deeds))
 
     def _actions_in_retry(self) -> Iterator[Action]:
         """`pip install pyyaml && python app.py` is both."""
         steps, old = steps_of(self.retry.command), {step.text for step in steps_of(self.failed.command)}
         before = steps[: steps.index(self.retry.step)] if self.retry.step else ()
-        return filter(
-            self._can_matter, _actions_of(self.retry, [step for step in before if step.text not in old])
-        )
+        deeds = _deeds_among(self.retry.command, [step for step in before if step.text not in old])
+        return filter(self._can_matter, (Action(step, self.retry, role) for step, role in deeds))
 
     def _can_matter(self, action: Action) -> bool:
-        run, role, failing = action.run, action.role, self.failed.step
+        run, role, failing = action.run, action.role, self._failing
         is_same_shell = run.session_id == self.retry.session_id
         if role == Role.SETS:
             return is_same_shell and (action.step.program != "alias" or self._is_related(action.step))
@@ -183,13 +183,10 @@ class Episode:
             # A commit or a branch is named after the error without doing anything about it.
             verb = subcommand(action.step)
             return verb == "config" or (verb in _GIT_REMEDIES and self._is_related(action.step))
-        if (
-            failing
-            and retry_of(failing, action.step, self._line)
-            and role not in (Role.INSTALLS, Role.CHANGES)
-        ):
+        may_be_a_retry = failing and role not in (Role.INSTALLS, Role.CHANGES)
+        if may_be_a_retry and retry_of(failing, action.step, self._line):
             return False
-        if f"{run.directory}/".startswith(f"{self.failed.root}/") or run.root == self.failed.root:
+        if run.root == self._root or f"{run.directory}/".startswith(f"{self._root}/"):
             return True
         was_typed_there = run.session_id and run.session_id in (self.failed.session_id, self.retry.session_id)
         if was_typed_there:
@@ -299,15 +296,21 @@ def subjects_of(error_line: str) -> frozenset[str]:
     return frozenset(stems - {"", "bin", "include", "lib", "src", "sys", "tmp"})
 
 
-def _actions_of(run: Attempt, steps: Iterable[Step]) -> Iterator[Action]:
+@lru_cache(2048)
+def _deeds_of(line: str) -> tuple[tuple[Step, Role], ...]:
+    return tuple(_deeds_among(line, steps_of(line)))
+
+
+def _deeds_among(line: str, steps: Iterable[Step]) -> Iterator[tuple[Step, Role]]:
+    """The steps that do more than look around."""
     move = ""
     for step in steps:
         if (role := role_of(step)) == Role.MOVES:
             # Without it `npm install` would read as if it ran at the top. An absolute one is only noise.
-            is_needed = step.text != run.command and not "".join(step.operands).startswith(("/", "~"))
+            is_needed = step.text != line and not "".join(step.operands).startswith(("/", "~"))
             move = f"{step.text} && " * is_needed
         elif role != Role.LOOKS:
-            yield Action(step._replace(text=move + step.text), run, role)
+            yield step._replace(text=move + step.text) if move else step, role
 
 
 def _not_undone(actions: list[Action]) -> list[Action]:

@@ -1,11 +1,11 @@
 """Searches that no index can answer. They read the store from the newest text back."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import re2
 
-from ...core import styled
 from ...core.errors import UsageError
 from ...core.patterns import compile_pattern
 from ...store import passages, texts
@@ -18,12 +18,16 @@ from .memories import Row
 from .scoping import Part
 from .terms import Form, Place, Term, Text
 
+# These tie a pattern to the ends of a text, and not of a line.
+_AT_AN_END = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-")
+
 
 class Pattern(Term):
     """A regular expression, or a text that must match letter for letter."""
 
     def __init__(self, typed: str, *, is_regex: bool) -> None:
         super().__init__("-", quoted=True)
+        self._is_anchored = is_regex and bool(_AT_AN_END.search(typed))
         try:
             self._pattern = compile_pattern(f"(?m){typed if is_regex else re2.escape(typed)}")
         except re2.error as error:
@@ -32,6 +36,11 @@ class Pattern(Term):
 
     def may_be_in(self, plain: bytes) -> bool:
         return bool(self._pattern.search(plain))
+
+    def may_be_in_any(self, pieces: list[bytes]) -> bool:
+        if self._is_anchored:
+            return any(map(self.may_be_in, filter(None, pieces)))
+        return super().may_be_in_any(pieces)
 
     def may_be_among(self, texts: Iterable[Text]) -> bool:
         return True
@@ -52,7 +61,7 @@ def scan(store: Store, findings: Findings, part: Part, matcher: Matcher, room: i
     # Imported command history comes last.
     rows = chain.from_iterable(
         store.stream(
-            "SELECT passages.id, title, body, memory_id FROM passages"
+            "SELECT CAST(title AS BLOB), body, passages.id, memory_id FROM passages"
             f" {memories.joined(part)} CROSS JOIN texts ON texts.id = text_id WHERE +passages.id {side} 0"
             f" AND memory_id BETWEEN ? AND ? AND indexing != {Indexing.NEVER} ORDER BY memory_id DESC",
             *(*part.values, source.first_id, source.last_id),
@@ -61,13 +70,13 @@ def scan(store: Store, findings: Findings, part: Part, matcher: Matcher, room: i
     )
     holding: list[int] = []
     last_memory_id = 0
-    for passage_id, title, body, memory_id in rows:
+    for *_, passage_id, memory_id in texts.sifted(
+        rows, lambda pieces: any(term.may_be_in_any(pieces) for term in matcher.terms)
+    ):
         if memory_id != last_memory_id:
             holding, last_memory_id = [], memory_id
-        pieces = (title.encode(), styled.plain(texts.unpack(body)))
-        if any(term.may_be_in(piece) for term in matcher.terms for piece in pieces if piece):
-            holding.append(passage_id)
-            row: Row | None = memories.row_in(store, part, memory_id)
-            if row and findings.examine(part, matcher, row, holding) and len(findings.groups) >= enough:
-                return True
+        holding.append(passage_id)
+        row: Row | None = memories.row_in(store, part, memory_id)
+        if row and findings.examine(part, matcher, row, holding) and len(findings.groups) >= enough:
+            return True
     return False

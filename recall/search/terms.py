@@ -75,6 +75,9 @@ class Term:
         first, *rest = self.text.split()
         self._rest = re.compile("".join(rf"\s+{re.escape(word)}" for word in rest)) if rest else None
         self._first, self.has_punctuation = first, not first.isalnum()
+        # Its longest stretch whose letter case, if it has any, `bytes.lower` knows.
+        caseless = "".join(each if each.isascii() or each.upper() == each else " " for each in first)
+        self._needle = max(caseless.split(" "), key=len).encode(errors="ignore")
 
     @property
     def expression(self) -> str:
@@ -100,7 +103,10 @@ class Term:
 
     def may_be_in(self, plain: bytes) -> bool:
         """Never wrong when it says no."""
-        return not self.text.isascii() or self._first.encode() in plain.lower()
+        return self._needle in (plain.lower() if self._needle.islower() else plain)
+
+    def may_be_in_any(self, pieces: list[bytes]) -> bool:
+        return self.may_be_in(b"\n".join(pieces))
 
     def may_be_among(self, texts: Iterable[Text]) -> bool:
         return any(self._first in text.lowered for text in texts)

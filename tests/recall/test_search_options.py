@@ -206,6 +206,19 @@ def test_exact_and_regex_read_the_text(store, settle):
     assert found("0x.f", "exact") == set()
     assert found("(?i)lpoint", "regex") == {"one", "two"}
     assert found("(?i)lpoint", "regex", scope=Scope(failed=True)) == {"two"}
+    # Texts are sifted many at a time, yet each keeps its own ends.
+    assert found(r"\Anull", "regex") == found(r"(?-m)^null", "regex") == {"two"}
+    assert found(r"7f\n\z", "regex") == {"one"}
+    assert found(r"one\s+two|two\s+one", "regex") == set()
+
+
+def test_a_symbol_or_a_punctuated_word_of_any_script_is_found_among_many(store, settle):
+    add_run(store, "wanted", "a ⇶ b --ÜBER-Größe\n")
+    for number in range(150):
+        add_run(store, f"other {number}", f"über größe → {number}\n")
+    settle()
+    for query in ("⇶", "--über-größe"):
+        assert [hit.command for hit in search(store, query)] == ["wanted"]
 
 
 def test_context_lines(box, store):
