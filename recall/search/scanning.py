@@ -39,7 +39,7 @@ class Pattern(Term):
 
     def may_be_in_any(self, pieces: list[bytes]) -> bool:
         if self._is_anchored:
-            return any(map(self.may_be_in, filter(None, pieces)))
+            return any(self.may_be_in(piece.removesuffix(b"\n")) for piece in pieces if piece)
         return super().may_be_in_any(pieces)
 
     def may_be_among(self, texts: Iterable[Text]) -> bool:

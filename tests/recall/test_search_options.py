@@ -208,7 +208,7 @@ def test_exact_and_regex_read_the_text(store, settle):
     assert found("(?i)lpoint", "regex", scope=Scope(failed=True)) == {"two"}
     # Texts are sifted many at a time, yet each keeps its own ends.
     assert found(r"\Anull", "regex") == found(r"(?-m)^null", "regex") == {"two"}
-    assert found(r"7f\n\z", "regex") == {"one"}
+    assert found(r"7f\z", "regex") == {"one"}
     assert found(r"one\s+two|two\s+one", "regex") == set()
 
 
