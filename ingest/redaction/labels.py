@@ -65,7 +65,8 @@ _QUOTED = re.compile(
 _BARE = re.compile(rb"(?:\\ |\S)*")
 _QUERY_VALUE = re.compile(rb"""[^\s&"'#]*""")
 _REST_OF_LINE = re.compile(rb"[^\n]*")
-_BLOCK_SIGN = re.compile(rb"[|>][+-]?")
+_BLOCK_SIGN = re.compile(rb"[|>][+-]?\r?")
+_AFTER_SCHEME = re.compile(rb"""(?i:basic|bearer|bot|token)[ \t]+[^\s"'\\$<-][^\s"'\\]*""")
 _JUDGED_BYTES = 256
 
 
@@ -175,6 +176,8 @@ class Label:
 
     def _spaced_end(self, word_end: int, command: bool) -> int:
         """Where a value ends that has spaces in it but no quotes of its own."""
+        if self._kind is Kind.TOKEN and (credential := _AFTER_SCHEME.match(self._text, self._at)):
+            word_end = max(word_end, credential.end())
         if self._kind is not Kind.PASSWORD and not self._name.lower().endswith("secret"):
             return word_end
         if enclosing := self._enclosing_quote():

@@ -15,6 +15,9 @@ from .forgotten import Forgotten
 from .shapes import MASK, REDACTED, SHAPES
 
 Span = tuple[int, int]
+# A value without quotes may run into the start of another rule, as in `TOKEN=a;mysql -pb`. So its end is
+# read again. Reading all of it again would not be linear.
+_READ_AGAIN_BYTES = 48
 _MASKED_RUN = re.compile(b"(?:%s)+" % MASK)
 
 
@@ -88,6 +91,7 @@ class Redactor:
         spans: list[Span] = []
         openers: list[_Opener] = []
         at = key_end = indented_end = 0
+        repeats_end: dict[str, int] = {}
         while found := scanner.search(text, at):
             group = found.lastindex
             rule, rule_groups = rules[group]
@@ -114,15 +118,23 @@ class Redactor:
                     spans.append(secret)
                     # A key's header must still be seen: its body may lie on the next lines.
                     header = text.find(b"-----BEGIN", *secret)
-                    at = secret[1] if header < 0 else header
+                    at = _resumption(text, *secret) if header < 0 else header
                 else:
                     spans += _shapes_within(text, label_start, joint_start)
-            else:
-                inner = [span for n in range(rule_groups) if (span := found.span(group + 1 + n))[0] >= 0]
-                spans.append(_unquoted(text, *inner[0]) if inner else (start, at))
+                    # The next rule may start with the joint, as in `--auth --password` or `keydb://`.
+                    at = joint_start
+            elif rule_groups:
+                secret = _secret_of(text, found, range(group + 1, group + 1 + rule_groups))
+                spans.append(secret)
                 # A shape that starts at a command's name has stepped over the arguments between.
-                if inner and inner[0][0] - start > 24:
-                    spans += self._within(text, start + 1, inner[0][0], command)
+                if rule in _AGAIN or secret[0] - start > 24:
+                    spans += self._within(text, start + 1, secret[0], command)
+                if rule in _AGAIN and start >= repeats_end.get(rule, 0):
+                    repeats, repeats_end[rule] = _repeats(text, _AGAIN[rule], at)
+                    spans += repeats
+                at = _resumption(text, *secret)
+            else:
+                spans.append((start, at))
         return spans, openers
 
     def _within(self, text: bytes, start: int, end: int, command: bool) -> list[Span]:
@@ -135,6 +147,8 @@ def seal(masked: bytes) -> bytes:
 
 
 _LABEL_RULES = (labels.ASSIGNED, labels.FLAGGED, labels.CONFIGURED)
+_AGAIN = {shape.pattern: shape.again for shape in SHAPES if shape.again}
+_compiled = cache(compile_pattern)
 
 
 @cache
@@ -158,7 +172,23 @@ def _shapes_within(text: bytes, start: int, end: int) -> list[Span]:
     return [found.span() for found in _bare_shapes().finditer(text, start, end)]
 
 
-def _unquoted(text: bytes, start: int, end: int) -> Span:
+def _repeats(text: bytes, pattern: str, at: int) -> tuple[list[Span], int]:
+    """The secrets of the same option later in the command, and where the last one ends."""
+    again, spans = _compiled(pattern), []
+    while found := again.match(text, at):
+        spans.append(_secret_of(text, found, range(1, again.groups + 1)))
+        at = found.end()
+    return spans, at
+
+
+def _resumption(text: bytes, start: int, end: int) -> int:
+    is_quoted = text[start - 1 : start] in (b'"', b"'")
+    return end if is_quoted else max(start, end - _READ_AGAIN_BYTES)
+
+
+def _secret_of(text: bytes, found: Any, groups: range) -> Span:
+    """The group that matched, without its quotes."""
+    start, end = max(map(found.span, groups))
     is_quoted = end - start > 2 and text[start] == text[end - 1] and text[start] in b"\"'"
     return (start + 1, end - 1) if is_quoted else (start, end)
 

@@ -9,7 +9,12 @@ REDACTED = b"[REDACTED]"
 OWN_TOKEN_START = "6d77746b"
 
 _WORD = r"""(?:"[^"\n]+"|'[^'\n]+'|[^\s"'-][^\s]*)"""
-_SAME_COMMAND = r"(?:[ \t][^\n;|&]*?)?[ \t]"
+# Arguments to step over. A separator in quotes, or a line end after a backslash, does not end the command.
+_ARGUMENTS = r"""(?:[^\n;|&"']|\\\r?\n|"[^"\n]*"|'[^'\n]*')*?[^\n;|&]*?"""
+_BLANK = r"(?:[ \t]|\\\r?\n)"
+_SAME_COMMAND = rf"(?:{_BLANK}{_ARGUMENTS})??{_BLANK}"
+# With what stands before it, or `Proxy-Authorization` would be taken for a label first.
+_AUTHORIZATION = r"[\w.-]*(?i:authorization)"
 
 
 class Shape(NamedTuple):
@@ -17,6 +22,12 @@ class Shape(NamedTuple):
     pattern: str
     # The tests check each. Pieces are joined there, so that secret scanners leave this file alone.
     example: str
+    # What may follow the match any number of times, with another secret.
+    again: str = ""
+
+
+def _option(programs: str, option: str, example: str) -> Shape:
+    return Shape(rf"\b(?:{programs}){_SAME_COMMAND}{option}", example, f"[\"']?{_SAME_COMMAND}{option}")
 
 
 # A token may be pasted twice, so each pattern reads on through the start of a second one.
@@ -47,28 +58,29 @@ SHAPES = [
     Shape(r"https?://([A-Za-z0-9_-]{20,})@", "https://|a1B2c3D4e5F6g7H8i9J0|@example.com/repo"),
     Shape(r"[?&](?i:sig|(?:x-amz-|x-goog-)?signature)=([\w%+/=-]{16,})", "/file?sig=|a1B2c3D4e5F6g7H8%3D|&se=1"),
     Shape(
-        r"""(?i:authorization)\\?["']?[ \t]*[:=][ \t]*\\?["']?(?i:basic|bearer|token|negotiate|ntlm|api-?key|bot)"""
+        rf"""{_AUTHORIZATION}\\?["']?[ \t]*[:=][ \t]*\\?["']?(?i:basic|bearer|token|negotiate|ntlm|api-?key|bot)"""
         r"""[ \t]+([^\s"'\\$<][^\s"'\\]*)""",
         "-H 'Authorization: Basic |dXNlcjpwYXNz|' -v",
     ),
     Shape(
-        r"(?i:authorization):[ \t]*(?i:digest|oauth|aws4-hmac-sha256|sharedkey)[ \t]+([^\n']+)",
+        rf"{_AUTHORIZATION}:[ \t]*(?i:digest|oauth|aws4-hmac-sha256|sharedkey)[ \t]+([^\n']+)",
         "Authorization: Digest |username=a, response=6629fae4|",
     ),
     Shape(r"\b(?i:bearer)[ \t]+([\w.~+/-]*[0-9_.][\w.~+/=-]{6,}|[\w.~+/=-]{16,})", "sent Bearer |a1B2c3D4e5| twice"),
     Shape(r"""\b(?i:cookie)["']?:[ \t]*["']?([\w.-]+=[^\n"']+)""", "> Cookie: |sid=a1B2; theme=dark|"),
-    Shape(rf"\b(?:mysql\w*|mariadb[\w-]*){_SAME_COMMAND}-p({_WORD})", "mysql -u root -p|hunter2| shop"),
+    _option(r"mysql\w*|mariadb[\w-]*", rf"-p({_WORD})", "mysql -u root -p|hunter2| shop"),
     Shape(rf"\bsshpass[ \t]+-p[ \t]*({_WORD})", "sshpass -p |hunter2| ssh -p 22 host"),
-    Shape(
-        rf"\b(?:(?:docker|podman|az|oc|registry)[ \t]+login|mongo(?:sh|dump|restore)?|twine){_SAME_COMMAND}"
+    _option(
+        r"(?:docker|podman|az|oc|registry)[ \t]+login|mongo(?:sh|dump|restore)?|twine",
         rf"-p[ \t]+({_WORD})",
         "docker login -u me -p |hunter2| example.com",
     ),
-    Shape(rf"\b(?:redis|valkey)-cli{_SAME_COMMAND}-a[ \t]+({_WORD})", "redis-cli -a |hunter2| ping"),
-    Shape(rf"\b(?:sqlcmd|zip|unzip|ipmitool){_SAME_COMMAND}-P[ \t]+({_WORD})", "unzip -P |hunter2| a.zip"),
-    Shape(rf"\bldap[a-z]+{_SAME_COMMAND}-w[ \t]+({_WORD})", "ldapsearch -w |hunter2| -b dc=x"),
-    Shape(
-        rf"\bcurl{_SAME_COMMAND}(?:-[a-zA-Z]*[uU]|--(?:proxy-)?user)[ \t=]*"
+    _option("(?:redis|valkey)-cli", rf"-a[ \t]+({_WORD})", "redis-cli -a |hunter2| ping"),
+    _option("sqlcmd|zip|unzip|ipmitool", rf"-P[ \t]+({_WORD})", "unzip -P |hunter2| a.zip"),
+    _option("ldap[a-z]+", rf"-w[ \t]+({_WORD})", "ldapsearch -w |hunter2| -b dc=x"),
+    _option(
+        "curl",
+        r"(?:-[a-zA-Z]*[uU]|--(?:proxy-)?user)[ \t=]*"
         rf"""(?:"[^\s:"]*:([^"\n]+)|'[^\s:']*:([^'\n]+)|[^\s:"']*:({_WORD}))""",
         "curl -su me:|hunter2| example.com",
     ),
