@@ -4,8 +4,16 @@ import json
 import re
 from contextlib import suppress
 
-# A target turns it into a token, which must not reach the store.
-PLANTED = "<planted>"
+SECRET, FORGOTTEN = "Zq7Xw2Kv9Rt4Bn6Mp1Ls8Hd3Jf5Gc0", "quokka7wombat9numbat"
+# A target spells these out, so that no mutation changes them. None may stay in the store.
+PLANTED = {
+    "<planted>": f"ghp_{SECRET}",
+    "<assigned>": f"DB_PASSWORD={SECRET}",
+    "<address>": f"postgres://app:{SECRET}@db",
+    "<bearer>": f"Bearer {SECRET}",
+    "<flag>": f"mysql -p{SECRET}",
+    "<forgotten>": FORGOTTEN,
+}
 PIECES = (
     *"\0\r\n\t \\\"'`%#:;,.-*[]{}()<>=&|~/@$^?+_0a",
     *(
@@ -24,7 +32,8 @@ PIECES = (
     *("9" * 20, "9" * 5000, "-1", "1e999", "nan", "0001-01-01", "9999-12-31", "2026-02-30", "../", "x" * 300),
     *("```\n", "password=", "error: ", "-----BEGIN RSA PRIVATE KEY-----\n", "$ ", "[REDACTED]", "[" * 2000),
     *("cd ~a\0 && ", "ssh box ", "<<E\n"),
-    *[PLANTED] * 6,
+    *PLANTED,
+    *PLANTED,
 )
 VALUES = (
     *(None, True, "", " ", [], {}, [None], [[]], [{}], {"": None}, "null", "[]", "{}", "<deep>", "<deeper>"),
@@ -46,7 +55,7 @@ VALUES = (
         1e308,
         -1e308,
     ),
-    *(float("nan"), float("inf"), "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-12:00", PLANTED),
+    *(float("nan"), float("inf"), "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-12:00", *PLANTED),
 )
 _NESTED = {'"<deep>"': "[" * 600 + "]" * 600, '"<deeper>"': '{"a":' * 5000 + "1" + "}" * 5000}
 
@@ -106,7 +115,9 @@ def _json(text, random, scramble):
     places = list(_places([whole := json.loads(text)]))
     parent, key = random.choice(places[1:] or places)
     way = random.random()
-    if way < 0.1:
+    if random.random() < 0.15:
+        _change_many(places, random)
+    elif way < 0.1:
         del parent[key]
     elif way < 0.2:
         other, other_key = random.choice(places)
@@ -121,6 +132,16 @@ def _json(text, random, scramble):
     for name, nested in _NESTED.items():
         text = text.replace(name, nested)
     return text
+
+
+def _change_many(places, random):
+    """One field in hundreds may be the one that is not redacted, or not bounded."""
+    piece = random.choice((*PLANTED, "<forgotten>", "\x1b]0;\x07", "\0", "\udcff"))
+    number = random.choice([each for each in VALUES if type(each) in (int, float)])
+    kind, share = random.choice((str, str, int)), random.choice((0.15, 0.4))
+    for parent, key in places:
+        if type(parent[key]) is kind and random.random() < share:
+            parent[key] = parent[key] + piece if kind is str else number
 
 
 def _places(parent):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import random
+import re
 import shutil
 import socket
 from contextlib import closing, contextmanager, suppress
@@ -14,10 +16,9 @@ from memorywhale.core.errors import MwError
 from memorywhale.core.paths import DataDir
 from memorywhale.ipc import fields, frames, messages
 from memorywhale.store.database import Store
-from mutation import PLANTED, as_bytes
+from mutation import FORGOTTEN, PLANTED, SECRET, as_bytes
 from samples import write_file
 
-SECRET = b"ghp_" + b"a1b2c3d4e5" * 4
 UID = "a" * 24
 TARGETS, OWN_SAMPLES = {}, {}
 # What has been stored must not break these.
@@ -32,11 +33,23 @@ _VIEWS = (
     "memory list",
     "why list",
 )
+# Each input gets a few of these as well.
+_RARER_VIEWS = (
+    *("stats", "timeline", "last", "pet", "audit", "retention report", "context", "context --last-error"),
+    *("fix c:1", "explain c:1", "compare c:1 c:2", "links c:1", "agent s:1", "chat 1", "recall error"),
+    *("search error", "picker list --scope all", "fact timeline", "fact entities", "contradictions"),
+    *("case list", "recipe list", "feedback list", "skill list", "asset list", "why stats", "memory pending"),
+    *("show n:1", "show t:1", "usage --by model", "prune --older-than 1d --dry-run"),
+)
+_CONTROL = re.compile(rb"[\0-\x08\x0b-\x1a\x1c-\x1f]|\x1b(?!\[[0-9:;]*m)|\xc2[\x80-\x9f]")
 
 
 def target(function):
     def run(sample):
-        label, _, content = sample.replace(PLANTED.encode(), b" %s " % SECRET).partition(b"\n")
+        for name, text in PLANTED.items():
+            # An escape sequence that was left open ends at the x.
+            sample = sample.replace(name.encode(), f" x {text} ".encode())
+        label, _, content = sample.partition(b"\n")
         function(content, *label.decode().split("\t"))
 
     TARGETS[function.__name__] = run
@@ -84,15 +97,41 @@ def mw(store, arguments):
     with suppress(OSError):
         app._run(call, arguments)
     assert not any("\n" in line or "a bug in mw" in line for line in errors), errors
+    return output
+
+
+def holds(text, planted):
+    """A cut or a change of case hides nothing."""
+    # As a directory, an address has lost a slash and is none.
+    text = text.lower().replace(f":/app:{planted}".lower().encode(), b"")
+    return any(part.lower().encode() in text for part in (planted[:10], planted[-10:]))
+
+
+def assert_gone(store, planted):
+    texts = {
+        "texts": b"".join(zstandard.decompress(body) for (body,) in store.rows("SELECT body FROM texts"))
+    }
+    texts |= {path.name: path.read_bytes() for path in Path(store.data.root).rglob("*") if path.is_file()}
+    if names := [name for name, text in texts.items() if holds(text, planted)]:
+        columns = [
+            f"{table}.{column}"
+            for (table,) in store.rows("SELECT name FROM pragma_table_list WHERE type = 'table'")
+            for (column,) in store.rows("SELECT name FROM pragma_table_info(?)", table)
+            if holds(repr(store.rows(f"SELECT [{column}] FROM [{table}]")).encode(), planted)
+        ]
+        raise AssertionError(f"{planted[:6]} is in {' '.join(columns or names)}")
 
 
 def check_store(store, content, views=_VIEWS):
     if b"redact" not in content:
-        texts = [zstandard.decompress(body) for (body,) in store.rows("SELECT body FROM texts")]
-        texts += [path.read_bytes() for path in Path(store.data.root).rglob("*") if path.is_file()]
-        assert not any(SECRET in text for text in texts), "a secret is in the store"
-    for view in views:
-        mw(store, view.split())
+        assert_gone(store, SECRET)
+    chance = random.Random(content)
+    for view in (*views, *chance.sample(_RARER_VIEWS, 2)):
+        output = mw(store, view.split() + ["--json"] * (chance.random() < 0.2))
+        assert "picker" in view or not _CONTROL.search(output), f"`{view}` prints a control character"
+    if FORGOTTEN.encode() in content:
+        mw(store, ["forget", "--yes", FORGOTTEN])
+        assert_gone(store, FORGOTTEN)
 
 
 @target
@@ -326,7 +365,9 @@ def transcripts(content, engine, name, schema):
     path = fresh("files") / name.lstrip("/")
     with new_store() as store:
         if not schema:
-            indexed(store, content[: len(content) // 2])
+            # No rule can know half a token, and a document is read whatever it ends with.
+            half = content[: len(content) // 2]
+            indexed(store, half.rpartition(b" ")[0] if name.endswith(".md") else half)
         indexed(store, content)
         check_store(store, content, _VIEWS[:1] + _VIEWS[2:5])
 
@@ -509,5 +550,8 @@ def output(content, _):
 
     text = content.decode(errors="replace").encode()
     for flag in (True, False):
-        assert b" %s " % SECRET not in Redactor().field(text, command=flag), "a secret is not masked"
+        masked = Redactor().field(text, command=flag)
+        for name, planted in PLANTED.items():
+            is_left = SECRET.encode() in masked and planted.rpartition(" ")[2].encode() in masked
+            assert name == "<forgotten>" or not is_left, f"{name} is not masked"
         find_errors(text, failed=flag)
