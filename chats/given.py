@@ -6,7 +6,7 @@ from ..core.errors import MwError
 from ..core.records import now_ms
 from ..core.uids import new_uid
 from ..sources.records import Header, Record, Tally, Turn
-from ..sources.sessions import session_in
+from ..sources.sessions import engine_of, session_in
 from ..store.database import Store
 from .indexing import write
 from .preparing import Preparer
@@ -27,11 +27,13 @@ def import_session(store: Store, content: bytes, cwd: str) -> Imported:
     """All of it is checked first. Importing it again adds only what is new."""
     now, tally = now_ms(), Tally()
     try:
-        engine, header, turns = session_in(content, now, tally)
+        provider, header, turns = session_in(content, now, tally)
     except (ValueError, RecursionError) as error:
         raise MwError(str(error).replace("`$.", "`")) from error
     header.cwd = header.cwd or cwd
-    engine = Rules(store.data).field(engine)
+    # A secret is known by its spelling before, and a forgotten text may be the name after.
+    masked = Rules(store.data).field
+    engine = masked(engine_of(masked(provider)))
     added = _keep(store, engine, [header, *turns], tally)
     tally["turns that differed, replaced"] += added["changed turns"]
     return Imported(header.id, engine, added["turns"], dict(+tally))

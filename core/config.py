@@ -188,6 +188,10 @@ class Config(msgspec.Struct, frozen=True):
 _FOREIGN_PREFIXES = ("engine", "mempalace_")
 
 
+# tomllib's time and memory grow with the square of a key's parts.
+_ENDLESS_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
+
+
 def load_config(path: str) -> Config:
     try:
         return parse_config(read_config(path))
@@ -209,6 +213,8 @@ def read_config(path: str) -> str:
 
 def parse_config(text: str) -> Config:
     """Raises ValueError, with a sentence for the user."""
+    if text.count(".") >= 100 and re.search(_ENDLESS_KEY, text):
+        raise ValueError("it is nested too deeply")
     try:
         table = _lower_keys(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:

@@ -138,7 +138,7 @@ class Screen:
                 emulator.reprint_last_cell()
             emulator.feed(state.pen)
             # Clearing the screen does not take back what was shown, so the text is saved first.
-            above, at = state.above, 0
+            above, at = bytearray(state.above), 0
             for clear in _CLEAR.finditer(data):
                 emulator.feed(self._for_emulator(data[at : clear.start()]))
                 at = clear.start()
@@ -151,7 +151,7 @@ class Screen:
                 emulator.resize(*size)
                 state.columns, state.rows = size
             scrolled, visible = self._read(emulator, final, erased=bool(_ERASE.search(data)))
-        settled.append(self._keep(above + scrolled, visible, final))
+        settled.append(self._keep(bytes(above) + scrolled, visible, final))
         return b"".join(settled)
 
     def _for_emulator(self, data: bytes, *, crlf: bool = False) -> bytes:

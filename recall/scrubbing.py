@@ -11,6 +11,7 @@ from ..core import styled
 from ..core.ids import Ref
 from ..ingest.redaction import Redactor, seal
 from ..ingest.redaction.forgotten import Forgotten
+from ..sources.registry import READERS
 from ..store import passages
 from ..store.database import Store
 from ..store.passages import Passage
@@ -18,12 +19,13 @@ from ..store.sources import source_of
 
 # Our own words, which the code relies on. Every other text column is searched, those of later tables too.
 _OWN_COLUMNS = ("uid", "status", "agent", "stage_exit_codes", "kind", "author_kind", "review", "outcome")
-_OWN_COLUMNS += ("call_uid", "role", "engine", "owner")
+_OWN_COLUMNS += ("call_uid", "role", "owner")
 _OWN_TABLES = ("passages", "migrated_by", "index_files")
 # Columns that hold one of our words, or else one of the user's.
 _OWN_WORDS = {
     "relation": ("related", "fixed-by", "grounds"),
     "capture_kind": ("full", "hook", "transcript", "inferred", "commands-only", "history"),
+    "engine": (*READERS, "delphin", "imported"),
 }
 # Only the strings among their values are the user's.
 _JSON_COLUMNS = ("argv", "details")

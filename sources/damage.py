@@ -31,11 +31,14 @@ def decoded(text: bytes | str, kind: type[_T], tally: Tally) -> _T:
     """For a whole file or a database's value. Raises ValueError."""
     raw = text.encode(errors="replace") if isinstance(text, str) else text
     try:
-        return msgspec.json.decode(raw, type=kind)
-    except msgspec.ValidationError:
-        raise
-    except ValueError:
-        return msgspec.json.decode(repaired(raw, tally), type=kind)
+        try:
+            return msgspec.json.decode(raw, type=kind)
+        except msgspec.ValidationError:
+            raise
+        except ValueError:
+            return msgspec.json.decode(repaired(raw, tally), type=kind)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def survived(raw: bytes, kind: type[_T], tally: Tally) -> _T | None:
@@ -44,7 +47,7 @@ def survived(raw: bytes, kind: type[_T], tally: Tally) -> _T | None:
         return decoded(raw, kind, tally)
     except msgspec.ValidationError:
         tally[MISSHAPEN] += 1
-    except (ValueError, RecursionError):
+    except ValueError:
         tally[DAMAGED] += 1
     return None
 

@@ -109,8 +109,10 @@ class Database:
         self, table: str, by: str, time: str, value: str = "data", where: str = "1"
     ) -> dict[str, Group]:
         """One pass over the rows' headers. `octet_length` does not load a value."""
+        # One absurd time would make the sum overflow.
+        bounded = f"iif(typeof({time}) = 'integer', {time} % {1 << 42}, {time})"
         sql = f"""
-            SELECT {by}, json_group_array(rowid), sum(rowid), sum({time}), sum(octet_length({value}))
+            SELECT {by}, json_group_array(rowid), sum(rowid), sum({bounded}), sum(octet_length({value}))
             FROM {table} WHERE {where} GROUP BY 1
         """
         return {name: Group(name, tuple(facts), rowids) for name, rowids, *facts in self.rows(sql)}

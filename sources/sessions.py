@@ -40,7 +40,7 @@ class _Line(msgspec.Struct):
 
 
 def session_in(content: bytes, now: int, tally: Tally) -> tuple[str, Header, list[Turn]]:
-    """Its engine, header and turns. Raises ValueError, with a sentence for the user."""
+    """Its provider, header and turns. Raises ValueError, with a sentence for the user."""
     session = _parsed(content, _Session, tally)
     if not (session_id := str(session.session_id).strip()):
         raise ValueError("session_id is blank")
@@ -61,8 +61,12 @@ def session_in(content: bytes, now: int, tally: Tally) -> tuple[str, Header, lis
         details: dict[str, str | int] = {name: value for name, value in named.items() if value}
         tool = (message.name or "") if role == "tool" else ""
         turns.append(Turn(str(number), cast(Role, role), message.content, at, tool, details=details))
-    engine = re.sub(r"[^\w.-]+", "-", (session.provider or session.agent_id or "").strip().lower())[:40]
-    return engine or "imported", Header(session_id, session.cwd or "", session.title or ""), turns
+    provider = session.provider or session.agent_id or ""
+    return provider, Header(session_id, session.cwd or "", session.title or ""), turns
+
+
+def engine_of(provider: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", provider.strip().lower())[:40] or "imported"
 
 
 def turn_in(line: bytes) -> Turn:

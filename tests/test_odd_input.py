@@ -3,17 +3,22 @@
 import json
 from contextlib import closing
 
+import apsw
 import pytest
 from jsonl_engines import PI_HEADER, lines, pi, pi_calls, pi_result, place
 from memorywhale.chats import indexing
+from memorywhale.chats.given import import_session
 from memorywhale.core.config import Capture, parse_config
 from memorywhale.hooks.integrations.own_files import read_skill
 from memorywhale.hooks.marks import MarkScanner
 from memorywhale.ingest import saving
 from memorywhale.ingest.exclusions import judge
+from memorywhale.ingest.screen import rendered
 from memorywhale.ipc import frames, messages
 from memorywhale.recall.display import zone_named
+from memorywhale.recall.forgetting import forget
 from memorywhale.recorder.writer import JournalWriter
+from memorywhale.sources.databases import Database
 from memorywhale.store import facets
 from memorywhale.store.database import Store
 from memorywhale.sync.changes import Batch, merge
@@ -35,8 +40,9 @@ def test_a_mark_that_another_program_printed_into_is_still_read(noise):
         ("\r\nmachine = \u201ca\u201d\r\n", "left double quotation mark"),
         ('machine = "a"\r[fixes]\r', "bare CR"),
         ("machine = " + "[" * 2000, "nested too deeply"),
+        ("a." * 20_000 + "b = 1", "nested too deeply"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_config_is_refused_with_its_cause(text, cause):
     with pytest.raises(ValueError, match=cause):
@@ -116,3 +122,47 @@ def test_a_warning_about_a_directory_is_redacted(direct):
     with closing(Store(direct.data)) as store:
         (warning,) = saving.catch_up(store)
     assert "[REDACTED]" in warning and secret not in warning
+
+
+def test_a_screen_that_is_cleared_again_and_again_keeps_all_it_showed():
+    assert rendered(b"t\x1b[2J" * 6000, None, piped=True).count(b"t") == 6000
+
+
+def test_a_key_in_merged_details_is_redacted(direct):
+    details = {"key": "k", "updated_at": 1, "source": "cli", "ghp_" + "a1B2c3D4e5" * 4: None}
+    usual = {"machine": "m", "author_kind": "human", "review": "approved", "status": "active"}
+    with closing(Store(direct.data)) as store:
+        merge(
+            store, Batch([Note(uid="n", kind="decision", text="t", details=details, created_at=1, **usual)])
+        )
+        assert "ghp_" not in store.value("SELECT details FROM notes")
+
+
+def test_a_provider_is_redacted_and_can_be_forgotten(direct):
+    with closing(Store(direct.data)) as store:
+        for provider in ("a token=Zq7Xw2Kv9Rt4", "acme-bot", "claude"):
+            session = {
+                "session_id": "s",
+                "provider": provider,
+                "messages": [{"role": "user", "content": "hi"}],
+            }
+            import_session(store, json.dumps(session).encode(), "/")
+        forget(store, [b"acme", b"claude"])
+        for table in ("turns", "conversations"):
+            engines = store.rows(f"SELECT engine FROM {table} ORDER BY id")
+            assert engines == [("a-token-redacted-",), ("[REDACTED]-bot",), ("claude",)]
+
+
+def test_a_chat_that_is_nested_too_deeply_is_named_as_such(direct):
+    path = direct.home / "chats/session-1.json"
+    direct.write(str(path), '{"sessionId":"s","messages":' + "[" * 5000 + "]" * 5000 + "}")
+    with closing(Store(direct.data)) as store:
+        assert indexing.index(store, [("gemini", str(path))]).problems == [f"{path}: it is nested too deeply"]
+
+
+def test_an_impossible_time_does_not_keep_a_database_from_being_read(tmp_path):
+    with closing(apsw.Connection(str(tmp_path / "db"))) as written:
+        written.execute("CREATE TABLE part (chat, at, data)")
+        written.executemany("INSERT INTO part VALUES ('a', ?, '')", [(1,), ((1 << 63) - 1,)])
+    with Database(str(tmp_path / "db"), {}) as database:
+        assert database.groups("part", "chat", "at")["a"].rowids == "[1,2]"

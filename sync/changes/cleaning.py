@@ -24,6 +24,7 @@ _NOT_TEXT |= {"session", "run", "superseded_by", "start", "end", "memory", "conv
 _NOT_TEXT |= {"turn", "passages", "errors", "stage_exit_codes", "call_key"}
 # These hold such a word too, unless a file has been tampered with or damaged.
 _WORDS, _IS_WORD = {"agent", "capture_kind", "engine", "kind", "role"}, re.compile(r"[\w.-]{1,19}").fullmatch
+_IS_OWN_KEY = re.compile(r"[a-z_]{1,30}").fullmatch
 _OWN_RELATIONS = ("related", "fixed-by", "grounds")
 # Stored text has no controls but newline, tab and colours.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f]|\x1b(?!\[[0-9:;]*m)")
@@ -103,7 +104,10 @@ class _Masker:
             case list() | tuple():
                 return type(value)(map(self._within, value))
             case dict():
-                return {key: self._within(each) for key, each in value.items()}
+                return {
+                    key if _IS_OWN_KEY(key) else self._text(key, False): self._within(each)
+                    for key, each in value.items()
+                }
             case msgspec.Struct():
                 return replace(value, **self._changes(value))
         return value
