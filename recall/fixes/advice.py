@@ -9,9 +9,10 @@ from ...ingest.attempts.roles import Role, role_of
 from ...ingest.attempts.steps import steps_of
 from ...ingest.errors import FoundError
 from ...store.database import Store, listed
-from .credit import Credit, Episode, subjects_of
+from .credit import Credit, Episode
 from .kin import kin_of
 from .lessons import lessons_about
+from .subjects import subjects_of
 
 # Of the times that it went away here, and of those anywhere.
 _MOST_EPISODES = 5

@@ -13,7 +13,8 @@ from ...ingest.attempts.roles import Role, role_of, subcommand
 from ...ingest.attempts.steps import steps_of
 from ...ingest.errors import SEPARATOR, fingerprint_of, fits_any_bug
 from ...store.database import Store
-from .credit import Credit, subjects_in
+from .credit import Credit
+from .subjects import subjects_in
 
 _MOST_GISTS, _MOST_KIN, _MOST_OCCURRENCES, _MOST_NAMES = 50, 6, 3, 20
 _FEWEST_FIXED_WORDS = 3

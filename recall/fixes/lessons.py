@@ -8,7 +8,7 @@ from ...ingest.errors import SEPARATOR, gist_of
 from ...store.database import Store
 from ...store.visibility import VISIBLE_LESSON
 from ..search import notes_holding
-from .credit import subjects_in
+from .subjects import subjects_in
 
 _MOST_LESSONS, _MOST_CANDIDATES = 3, 20
 _LEAST_SHARE_QUOTED = 0.66
