@@ -2,6 +2,7 @@ import asyncio
 import gc
 import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -14,6 +15,10 @@ from sandbox import PATH, SHELLS, Sandbox, eventually, is_gone, pane_readers
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")
 gc.set_threshold(20_000)
+# A suite that was started in the background ignores these, and its children would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for number in (signal.SIGQUIT, signal.SIGHUP):
+    signal.signal(number, signal.SIG_DFL)
 Store.__init__ = warm.open_warm_store
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -32,6 +33,8 @@ class Checkout:
             raise MwError(f"{directory or 'this directory'} is not in a git repository")
         self.identity, self.name, self.root = found.id, found.name, found.worktree_root
         self.git = Git(self.root, seconds)
+        # A commit never changes, and each call of git takes milliseconds.
+        self._known: dict[str, Commit] = {}
 
     @classmethod
     def around(cls, directory: str, seconds: float = PATIENCE_SECONDS) -> "Checkout | None":
@@ -48,6 +51,10 @@ class Checkout:
             names = [place.removesuffix("/.git")]
         return list(dict.fromkeys(sha256(os.fsencode(name)).hexdigest()[:32] for name in (*names, self.root)))
 
+    @cached_property
+    def own_email(self) -> str:
+        return self.git("config", "user.email").decode(errors="replace").strip().lower()
+
     def resolve(self, revision: str) -> Commit | None:
         if not revision or not revision.isprintable():
             return None
@@ -62,7 +69,11 @@ class Checkout:
         raise MwError(f"{revision[:60]!r} is not one commit of {self.name}; `git log --oneline` lists them")
 
     def commits(self, shas: list[str]) -> list[Commit]:
-        return self.log("--no-walk=unsorted", "--stdin", given="\n".join(shas).encode()) if shas else []
+        """By their full hashes."""
+        if unknown := [sha for sha in shas if sha not in self._known]:
+            found = self.log("--no-walk=unsorted", "--stdin", given="\n".join(unknown).encode())
+            self._known |= {each.sha: each for each in found}
+        return [self._known[sha] for sha in shas]
 
     def log(self, *arguments: str, given: bytes = b"") -> list[Commit]:
         output = self.git("--literal-pathspecs", "log", *_FORMAT, *arguments, given=given)

@@ -132,7 +132,9 @@ class Groundwork:
         """When the commit before was written, of all or of those that changed the file."""
         if path not in self._starts:
             parent = self._marked.commit.parents[:1]
-            before = self._checkout.log("-1", *parent, "--", *path) if parent else []
+            before = parent and (
+                self._checkout.log("-1", *parent, "--", *path) if path else self._checkout.commits(parent)
+            )
             start = before[0].authored_at * 1000 if before else 0
             # After a rebase, it may be the later one.
             self._starts[path] = start if start < self._authored else 0
@@ -140,8 +142,7 @@ class Groundwork:
 
     def _may_be_ours(self) -> bool:
         """A colleague's commit owes nothing to what happened here at the time."""
-        email = self._checkout.git("config", "user.email").decode(errors="replace").strip().lower()
-        return email in ("", self._marked.commit.email.lower())
+        return self._checkout.own_email in ("", self._marked.commit.email.lower())
 
     def _failure(self, row: Any, link: Any) -> Failure:
         run_id, retry_id, line, _, command, started_at = row

@@ -68,6 +68,8 @@ def trace(store: Store, place: str, cwd: str, *, limit: int = 5, seconds: float 
         decided = sorted(
             ((each, finding.on_commit(store, each)) for each in marked), key=lambda pair: not pair[1]
         )
+        # Asked for together, since each change will want its own.
+        checkout.commits([sha for each, _ in decided[:limit] for sha in each.commit.parents[:1]])
         found.changes = [_change(store, each, decisions, blame) for each, decisions in decided[:limit]]
         found.more_changes = len(decided[limit:])
         shown = {each.id for change in found.changes for each in change.decisions}
