@@ -16,13 +16,15 @@ LARGEST_PAYLOAD = 64 << 20
 _LARGEST_SENT = 8 << 20
 _FRAME_BYTES = 1 << 20
 # Clients are told to give up on the hook after 5 s.
-_LONGEST_READ, _LONGEST_WAIT = 1.5, 1.5
+_LONGEST_SILENCE, _LONGEST_READ, _LONGEST_WAIT = 1.5, 3.0, 1.5
 
 
 def read_payload() -> bytes:
     """All of standard input, even if nobody closes it. One byte more than the limit stands for any excess."""
     pieces, size, deadline = [], 0, time.monotonic() + _LONGEST_READ
-    while (left := deadline - time.monotonic()) > 0 and select.select([0], (), (), left)[0]:
+    while (left := min(deadline - time.monotonic(), _LONGEST_SILENCE)) > 0:
+        if not select.select([0], (), (), left)[0]:
+            break
         if not (piece := os.read(0, _FRAME_BYTES)):
             break
         # The excess is read too, or the client would meet a closed pipe.

@@ -97,7 +97,9 @@ def test_bad_input_is_noted_and_never_fails_the_agent(either):
 
 
 def test_huge_input_and_input_that_never_ends(direct):
-    assert direct.text(*HOOK, stdin=b" " * (65 << 20)) == ""
+    # From a file: on a loaded machine, a pipe would not bring it all in time.
+    with open(direct.write("huge", b" " * (65 << 20)), "rb") as huge:
+        assert subprocess.check_output(HOOK, stdin=huge, env=direct.env) == b""
     assert "larger than 64 MiB" in recent_skips(direct.data)[0].reason
     with subprocess.Popen(HOOK, stdin=subprocess.PIPE, env=direct.env) as hook:
         hook.stdin.write(payload("ls", "a\n"))
