@@ -1,10 +1,12 @@
 """Where and for which commands less is captured."""
 
+import os
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from ..core.config import Capture, Mode, parse_mode
 from ..core.odd_paths import on_disk
@@ -62,8 +64,8 @@ def _judge_directory(capture: Capture, cwd: str, far: bool) -> Verdict:
         for ancestor in () if far else ancestors:
             if verdict := _read_rule(ancestor / ".mwignore"):
                 return verdict
-        rules = {_resolved(path): (path, mode) for path, mode in capture.paths.items()}
-        for path, mode in (rules[ancestor] for ancestor in ancestors if ancestor in rules):
+        rules = {_composed(_resolved(path)): (path, mode) for path, mode in capture.paths.items()}
+        for path, mode in (rules[each] for each in map(_composed, ancestors) if each in rules):
             return Verdict(parse_mode(mode), f"[capture.paths] has {path}")
     return Verdict("full", "no rule applies")
 
@@ -71,9 +73,19 @@ def _judge_directory(capture: Capture, cwd: str, far: bool) -> Verdict:
 def _resolved(path: str) -> Path:
     path = path.replace("\0", "")
     try:
+        os.fsencode(path)
+    except UnicodeEncodeError:
+        # The locale cannot spell it, so its name on disk is UTF-8.
+        path = os.fsdecode(path.encode(errors="surrogateescape"))
+    try:
         return Path(path).expanduser().resolve()
     except (OSError, RuntimeError):
         return Path(path)
+
+
+def _composed(path: Path) -> str:
+    """macOS may name a directory with its accents apart, where a keyboard types them joined."""
+    return normalize("NFC", str(path))
 
 
 def _read_rule(path: Path) -> Verdict | None:

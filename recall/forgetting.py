@@ -3,6 +3,7 @@
 import os
 import re
 import time
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,6 +54,8 @@ def spellings(text: str) -> list[bytes]:
         raise UsageError(f"the text to forget has a line of more than {_LONGEST} characters")
     if any(line.encode() in REDACTED for line in lines):
         raise UsageError("that is part of the mask itself, so it cannot be forgotten")
+    # An accent may be one character or two, and looks the same.
+    lines += [unicodedata.normalize(form, line) for line in lines for form in ("NFC", "NFD")]
     # As it is, and as it is written between single quotes.
     quotes = ("'", "'\"'\"'", "'\\''")
     return list(dict.fromkeys(line.replace("'", quote).encode() for line in lines for quote in quotes))

@@ -61,7 +61,7 @@ if [[ -z ${_mw_token-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)
     }
 
     if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
-        # Each element sees the command's own status, and a high slot outlives `PROMPT_COMMAND=…`.
+        # Each element sees the command's own status, and a high slot outlives `PROMPT_COMMAND=...`.
         _mw_slot=7770
         # On a line of its own, bash-preexec knows the call for a hook and not a typed command.
         _mw_hook=$'{\n_mw_prompt "$?" "${PIPESTATUS[@]}"\n} 9>&2 2>/dev/null'

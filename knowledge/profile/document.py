@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 CONSTRAINTS, PREFERENCES, IDENTITY = "Hard constraints", "Standing preferences", "Identity & context"
 SECTIONS = (IDENTITY, "Current priorities", PREFERENCES, CONSTRAINTS)
@@ -26,7 +27,8 @@ def name_of(title: str) -> str:
 
 
 def gist_of(entry: str) -> str:
-    """The same for an entry with another bullet or spacing."""
+    """The same for an entry with another bullet or spacing, or with its accents apart."""
+    entry = normalize("NFC", entry)
     return " ".join(entry[bullet.end() if (bullet := BULLET.match(entry)) else 0 :].split())
 
 

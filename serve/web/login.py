@@ -16,7 +16,7 @@ from .tokens import TICKET_MINUTES
 from .visitors import Visitor, visitor_at
 
 PATH = "/login"
-_FORM = Template(Path(__file__).with_name("login.html").read_text())
+_FORM = Template(Path(__file__).with_name("login.html").read_text("utf-8"))
 # Browsers take `//name` and `/\name` for another host.
 _OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 
