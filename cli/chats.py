@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from ..recall.display import Display, marked
 from .call import Call, json_option
 from .machines.reading import conversation_elsewhere, elsewhere, machine_option, read_there
 from .options import limit_option
+from .text_input import read_text
 
 if TYPE_CHECKING:
     from ..chats.reading import Chat, Turn
@@ -151,10 +153,14 @@ def turns(call: Call, session: str, cwd: str) -> None:
     for lines in _arriving_lines():
         for line in lines:
             number += 1
+            if number == 1 and line and line.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+                raise MwError("the input is UTF-16 text; send it as UTF-8")
             try:
                 if line is None:
                     raise ValueError(f"it is longer than {_LONGEST_LINE >> 20} MB")
                 waiting += [turn_in(line)] if line.strip() else []
+                if line.decode(errors="replace").encode() != line:
+                    call.warn(f"line {number} is not UTF-8, so it is stored with \ufffd for each stray byte")
             except ValueError as error:
                 call.warn(f"line {number} was skipped: {error}")
         try:
@@ -188,16 +194,16 @@ def show_memory(call: Call, store: "Store", ref: Ref, as_json: bool) -> None:
 
 def _import(call: Call, path: str, as_json: bool) -> None:
     from ..knowledge.assets.conversations import import_conversation
+    from ..sources.pasted_json import why_not_json
 
     call.stay_here()
+    text = read_text(path, _LARGEST_FILE)
     try:
-        with click.open_file(path, "rb") as file:
-            content = file.read(_LARGEST_FILE + 1)
-        if len(content) > _LARGEST_FILE:
-            raise MwError(f"it is larger than {_LARGEST_FILE >> 20} MB")
-        done = import_conversation(call.current_store(), content, call.caller.cwd)
-    except (OSError, MwError) as error:
-        raise MwError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+        if cause := why_not_json(text):
+            raise MwError(cause)
+        done = import_conversation(call.current_store(), text.encode(), call.caller.cwd)
+    except MwError as error:
+        raise MwError(f"{path}: {error}") from error
     if as_json:
         return call.print_json(done)
     call.print(f"imported {counted(done.turns, 'new turn')} of {harmless(done.id)}")

@@ -14,7 +14,9 @@ from .arguments import parse_refs
 from .call import Call, json_option
 from .consent import dry_run_option, require_consent, yes_option
 from .mempalace import warn_of_copies
+from .text_input import read_text
 
+_LARGEST_INPUT = 16 << 20
 # Most agents name a conversation so, and none of our own ids looks like it.
 _AGENTS_ID = re.compile(r"(?i)[0-9a-f]{8}-[0-9a-f-]{27}")
 
@@ -159,8 +161,7 @@ def _text_to_forget(words: tuple[str, ...]) -> str:
     if words and words != ("-",):
         return words[0]
     if not os.isatty(0):
-        with open(0, encoding="utf-8-sig", errors="replace", closefd=False) as source:
-            return source.read()
+        return read_text("-", _LARGEST_INPUT)
     from getpass import getpass
 
     try:

@@ -12,6 +12,7 @@ from ...recall.display import Display
 from .. import arguments
 from ..call import Call, json_option
 from ..printing import confirm
+from ..text_input import read_start
 
 if TYPE_CHECKING:
     from ...knowledge.notes import Note
@@ -77,8 +78,7 @@ def text_and_ttl(call: Call, words: tuple[str, ...]) -> tuple[str, int | None]:
         raise UsageError(f"ttl: {error}") from error
     if rest != ["-"]:
         return " ".join(rest), ttl_ms
-    with open(0, encoding="utf-8", errors="replace", closefd=False) as source:
-        return source.read(LONGEST_TEXT + 1), ttl_ms
+    return read_start("-", LONGEST_TEXT), ttl_ms
 
 
 def origin_of(call: Call) -> "Origin":

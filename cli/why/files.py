@@ -1,4 +1,4 @@
-"""Text from a file, from standard input or from an editor."""
+"""Text from an editor."""
 
 import os
 from collections.abc import Iterator
@@ -6,23 +6,9 @@ from contextlib import contextmanager
 
 from ...core.errors import MwError, UsageError, describe
 from ...core.paths import remove_if_present
+from ..text_input import read_text
 
 LARGEST_SUMMARY = 1 << 20
-
-
-def read_text(path: str, limit: int) -> str:
-    import json
-
-    with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-        content = file.read(limit + 1)
-    if len(content) > limit:
-        raise UsageError(f"{path} is larger than the limit of {limit >> 20:,} MiB")
-    try:
-        # UTF-8, or the UTF-16 that PowerShell writes.
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise MwError(f"line {line} of {path} is not UTF-8; save the file as UTF-8") from error
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from ..consent import dry_run_option, require_consent
 from ..mempalace import warn_of_copies
 from ..notes.remembering import origin_of
 from ..printing import confirm
-from .files import LARGEST_SUMMARY, edited, read_text
+from ..text_input import read_text
+from .files import LARGEST_SUMMARY, edited
 from .reading import filter_options, wanted_by
 
 _LARGEST_EXPORT = 1 << 30

@@ -31,6 +31,13 @@ def decoded(path: Path, content: bytes) -> str:
         raise MwError(f"{path} is not UTF-8 text") from error
 
 
+def unreadable(path: Path, text: str, error: Exception) -> MwError:
+    """A parser does not name a no-break space, and may stumble only a line later."""
+    before, found, _ = text.partition("\xa0")
+    line = before.count("\n") + 1
+    return MwError(f"cannot read {path}: {error}" + f"; line {line} has a no-break space" * bool(found))
+
+
 class Draft:
     def __init__(self, path: Path, record: FileRecord | None) -> None:
         self.path, self.original = path, read_if_present(path)
@@ -64,7 +71,7 @@ class Settings:
             try:
                 self.draft.parsed = text, self._editor.load(text)
             except (ValueError, RecursionError) as error:
-                raise MwError(f"cannot read {self.draft.path}: {error}") from error
+                raise unreadable(self.draft.path, text, error) from error
         return self.draft.parsed[1]
 
     def get(self, *keys: str | int) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.errors import MwError
 from .clients import HOOK_SECONDS, Bridge
-from .drafts import Draft, decoded, read_if_present
+from .drafts import Draft, decoded, read_if_present, unreadable
 from .formats.editor import value_at
 from .ledger import digest
 from .pieces import Piece, State, editor_for, has_gone
@@ -77,7 +77,7 @@ def read_skill(path: Path) -> tuple[str, str]:
     try:
         fields = editor_for("yaml").load(front[1]) if front else {}
     except (ValueError, RecursionError) as error:
-        raise MwError(f"cannot read {path}: {error}") from error
+        raise unreadable(path, front[1] if front else "", error) from error
     name, description = value_at(fields, ("name",)), value_at(fields, ("description",))
     if not name or not description:
         raise MwError(f"{path} must open with a name and a description between two lines of ---")

@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 from ...core.errors import MwError, describe
 from ...core.records import epoch_ms, moment
 from ...sources.damage import decoded
+from ...sources.pasted_json import why_not_json
 from ...sources.records import Tally
 from ...store.database import Store
 from ..notes import Note
@@ -165,7 +166,9 @@ def _items(text: str) -> list[Any]:
     try:
         found: Any = decoded(text.encode(errors="replace"), object, Tally())
     except (ValueError, RecursionError) as error:
-        raise MwError(f"{error}; only a JSON export can be imported") from error
+        if text.lstrip().startswith(("{", "[")):
+            raise MwError(f"the export's JSON is damaged: {error}") from error
+        raise MwError(why_not_json(text) or "it is not JSON; only a JSON export can be imported") from error
     if isinstance(found, dict) and "memories" in found:
         if found.get("schemaVersion", 1) not in (1, "1"):
             raise MwError("schemaVersion is not 1, the only one that this version of mw reads")

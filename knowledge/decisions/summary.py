@@ -37,12 +37,13 @@ _TITLE = re.compile(r"(?i)\A#*\s*memory\s*(?:\n|\Z)")
 _BULLET = re.compile(r"(?:[-*+\u2013\u2014]|\d{1,3}[.)])(?:\s+|$)|[\u2022\u25e6]\s*")
 _RULE = re.compile(r"-{3,}|={3,}|\*{3,}")
 _FENCED = re.compile(r"(?ms)^[ \t]*(```|~~~).*?^[ \t]*\1")
+_WRAPPED = re.compile(r"(?is)(`{3,}+|~{3,}+)(?:markdown|md|text)?[ \t\r]*\n(.*)\n\1")
 _UNSET = Reasoning()
 
 
 def parse(text: str) -> Reasoning:
     """A heading that comes twice goes on with its section. One that we do not know is text."""
-    text = text.strip()
+    text = _unwrapped(text.strip())
     sections: dict[str, list[str]] = {"": []}
     lines = sections[""]
     for line, is_code in _lines(text):
@@ -98,6 +99,14 @@ def render(record: Reasoning, *, for_editing: bool = False, without: str = "") -
             )
             parts.append("\n".join((f"{heading}:", *lines)).rstrip())
     return "\n\n".join(parts)
+
+
+def _unwrapped(text: str) -> str:
+    """A summary that is copied from a chat comes inside one fence."""
+    found = _WRAPPED.fullmatch(text)
+    if not found or re.search(rf"(?m)^{found[1]}", found[2]):
+        return text
+    return found[2].strip() if any(map(_heading, found[2].split("\n"))) else text
 
 
 def _is_whole_file(record: Reasoning) -> bool:

@@ -10,6 +10,7 @@ import apsw
 
 from ...core.errors import MwError
 from ...sources.databases import Database
+from ...sources.pasted_json import why_not_json
 
 _HEAD_BYTES = 64 << 10
 _SQLITE = b"SQLite format 3\0"
@@ -86,6 +87,8 @@ class Probe:
             return "it is what `history` prints; import the shell's own file, which `mw import` lists"
         if _WHYLINE_MARKDOWN.search(self.head):
             return "it is Whyline's Markdown export; import its JSON export or its database"
+        if kind == "text" and (cause := why_not_json(self.head.decode(errors="replace"))):
+            return cause
         if b'"session_id"' in self.head and b'"messages"' in self.head:
             return "it is a conversation, which `mw chat import` takes"
         if kind == "text" and self.has_only_cr:

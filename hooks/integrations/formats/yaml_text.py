@@ -8,6 +8,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
+from ruamel.yaml.reader import ReaderError
 
 from .editor import Keys, line_end, line_start
 
@@ -20,6 +21,9 @@ class YamlEditor:
     def load(self, text: str) -> Any:
         try:
             data = _yaml().load(text)
+        except ReaderError as error:
+            line = text.count("\n", 0, error.position) + 1
+            raise ValueError(f"line {line}: YAML allows no control characters") from error
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             # The rest of the message quotes values, which may be secrets.
