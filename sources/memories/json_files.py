@@ -14,7 +14,7 @@ from ...core.errors import MwError
 from ..damage import decoded
 from ..reader import LARGEST_RECORD
 from ..records import TOO_LARGE, Tally
-from .records import DAMAGED
+from .records import DAMAGED, NOT_UTF8
 
 _LINE = re.compile(rb"[^\s][^\r\n]*")
 _SURROGATE = re.compile(rb"(?i)\\ud[89a-f]")
@@ -82,7 +82,7 @@ def object_in(raw: bytes | Raw, skipped: Tally) -> dict[str, Any] | None:
     try:
         return decoded(bytes(raw).decode(), dict[str, Any], Tally())
     except UnicodeDecodeError:
-        skipped["not in UTF-8; save the file as UTF-8 and import it again"] += 1
+        skipped[NOT_UTF8] += 1
         return None
     except (ValueError, RecursionError):
         skipped[DAMAGED] += 1

@@ -6,6 +6,7 @@ import msgspec
 
 # Reasons to skip a record. Each follows a number.
 DAMAGED = "damaged"
+NOT_UTF8 = "not in UTF-8; save the file as UTF-8 and import it again"
 NO_TEXT = "without any text"
 LOOSE = "referring to a memory that is not here"
 

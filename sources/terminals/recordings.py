@@ -76,17 +76,28 @@ class _CastHeader(msgspec.Struct):
     stdout: list[msgspec.Raw] = []
 
 
-def read_cast(file: BinaryIO) -> Recording:
-    text = file.readline(LONGEST_LINE).removeprefix(b"\xef\xbb\xbf")
+def first_line(file: BinaryIO, limit: int) -> bytes:
+    """After the byte order mark and the blank lines that an editor may have put there."""
+    text = file.readline(limit).removeprefix(b"\xef\xbb\xbf")
     while text.isspace():
-        text = file.readline(LONGEST_LINE)
+        text = file.readline(limit)
+    return text
+
+
+def timing_lines(file: BinaryIO) -> Iterator[bytes]:
+    yield first_line(file, _READ_BYTES)
+    yield from file
+
+
+def read_cast(file: BinaryIO) -> Recording:
+    text = first_line(file, LONGEST_LINE)
     if not text.rstrip().endswith(b"}"):
         # Version 1 is one document, which may have many lines.
         text += file.read(_LARGEST_WHOLE_CAST)
         if file.read(1):
             raise MwError(f"it is one JSON document of more than {_LARGEST_WHOLE_CAST >> 20} MiB")
     try:
-        header = msgspec.json.decode(text, type=_CastHeader)
+        header = msgspec.json.decode(text, type=_CastHeader, strict=False)
     except (ValueError, RecursionError) as error:
         raise MwError(f"it has no sound asciicast header ({error})") from error
     if header.version not in (1, 2, 3):
@@ -101,7 +112,8 @@ def read_cast(file: BinaryIO) -> Recording:
 
 def _cast_events(recording: Recording, header: _CastHeader, file: BinaryIO) -> Iterator[Shown]:
     is_first, seconds = header.version == 1, 0.0
-    decoder = msgspec.json.Decoder(tuple[_Seconds, str] if is_first else tuple[_Seconds, str, Any])
+    shape = tuple[_Seconds, str] if is_first else tuple[_Seconds, str, Any]
+    decoder = msgspec.json.Decoder(shape, strict=False)
     lines = map(bytes, header.stdout) if is_first else iter(lambda: file.readline(LONGEST_LINE), b"")
     for line in (line for line in lines if line.strip() and not line.startswith(b"#")):
         try:
@@ -123,7 +135,7 @@ def _cast_events(recording: Recording, header: _CastHeader, file: BinaryIO) -> I
 
 def script_body(file: BinaryIO) -> tuple[dict[bytes, bytes], int, int]:
     """What the log's first and last lines say, and where the output between them starts and ends."""
-    header = SCRIPT_HEADER.fullmatch(file.readline(_READ_BYTES).removeprefix(b"\xef\xbb\xbf"))
+    header = SCRIPT_HEADER.fullmatch(first_line(file, _READ_BYTES))
     start, size = file.tell() if header else 0, file.seek(0, os.SEEK_END)
     tail_at = file.seek(max(start, size - 512))
     footer = SCRIPT_FOOTER.search(file.read())
@@ -158,7 +170,7 @@ def _script_events(
     recording: Recording, file: BinaryIO, end: int, timing: BinaryIO | None
 ) -> Iterator[Shown]:
     seconds, logs = 0.0, {}
-    for text in timing or ():
+    for text in timing_lines(timing) if timing else ():
         if not (line := TIMING_LINE.fullmatch(text)):
             recording.damaged += bool(text.strip())
             continue

@@ -4,16 +4,26 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BytesIO
 
-from .recordings import SCRIPT_FOOTER, SCRIPT_HEADER, TIMING_LINE, script_body
+from .recordings import SCRIPT_FOOTER, SCRIPT_HEADER, TIMING_LINE, first_line, script_body, timing_lines
 
 _MOST_NEIGHBOURS = 40
+_TIMING_START = re.compile(rb"H [\d.,]+ START_TIME |\d+[.,]\d{6} \d+\s")
 # Enter as it is typed, after letters that were each echoed, or before the echo of a pasted line.
 _KEYS_AND_ECHO = re.compile(rb"(?:([a-z])\1){2}\r\r\n|\b([a-z][ -~]{3,80})[\r\n]\2\r\n")
 
 
 def timing_of(log: str) -> str | None:
     return next((path for path in _neighbours(log) if _go_together(log, path)), None)
+
+
+def unfit_timing(log: str) -> str | None:
+    """For a log that has none that fits: the nearest one that belongs to no other log either."""
+    # Also one that was saved again as UTF-16.
+    starts = ((path, _start_of(path).translate(None, b"\0\xfe\xff")) for path in _neighbours(log))
+    timing = next((path for path, start in starts if _TIMING_START.match(start)), None)
+    return timing if timing and not log_of(timing) else None
 
 
 def log_of(timing: str) -> str | None:
@@ -25,7 +35,7 @@ def log_of(timing: str) -> str | None:
 
 def holds_keystrokes(head: bytes) -> bool:
     """Whether a log looks as `script --log-in` or `--log-io` writes it."""
-    body = SCRIPT_FOOTER.split(head.partition(b"\n")[2])[0]
+    body = SCRIPT_FOOTER.split(head.lstrip().partition(b"\n")[2])[0]
     return (b"\r" in body and b"\n" not in body) or bool(_KEYS_AND_ECHO.search(body))
 
 
@@ -45,7 +55,7 @@ def _neighbours(path: str) -> Iterator[str]:
 
 def _start_of(path: str) -> bytes:
     with suppress(OSError), open(path, "rb") as file:
-        return file.readline(4096)
+        return first_line(BytesIO(file.read(4096)), 4096)
     return b""
 
 
@@ -55,7 +65,7 @@ def _go_together(log: str, timing: str) -> bool:
     with open(log, "rb") as file, open(timing, "rb") as lines:
         _, start, end = script_body(file)
         sizes, facts = {b"I": 0, b"O": 0}, {}
-        for line in filter(None, map(TIMING_LINE.fullmatch, lines)):
+        for line in filter(None, map(TIMING_LINE.fullmatch, timing_lines(lines))):
             if line[1] == b"H":
                 facts[line[3]] = line[4]
             elif (kind := line[1] or b"O") in sizes and line[3].isdigit():

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import msgspec
 
 from ...core.errors import MwError
+from ...sources.memories.records import NOT_UTF8
 from ..changes import LARGEST_MESSAGE, Record
 from ..changes.wire import FORMAT, refuse_newer
 
@@ -49,8 +50,8 @@ def is_json_bundle(path: str, head: bytes) -> bool:
         return bool(_SIGNATURE.search(head) or _SIGNATURE.search(file.read()))
 
 
-def read_json(path: str, size: int, progress: Callable[[int, int], None]) -> Iterator[Record | None]:
-    """None stands for a damaged record."""
+def read_json(path: str, size: int, progress: Callable[[int, int], None]) -> Iterator[Record | str | None]:
+    """None stands for a damaged record, and a text for one that is skipped for that reason."""
     with open(path, "rb") as file:
         for number, raw in enumerate(_raw_records(file, size)):
             if number % 1000 == 0:
@@ -58,7 +59,7 @@ def read_json(path: str, size: int, progress: Callable[[int, int], None]) -> Ite
             try:
                 yield _RECORD.decode(raw)
             except (ValueError, RecursionError):
-                yield None
+                yield None if bytes(raw).decode(errors="replace").encode() == bytes(raw) else NOT_UTF8
 
 
 def _raw_records(file: BinaryIO, size: int) -> Iterator[bytes | msgspec.Raw]:

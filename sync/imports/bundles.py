@@ -93,12 +93,12 @@ def _records_of(store: Store, job: Job) -> Iterator[Record | None]:
         job.progress(reached, total)
 
 
-def _merge_all(job: Job, records: Iterable[Record | None]) -> None:
+def _merge_all(job: Job, records: Iterable[Record | str | None]) -> None:
     batch, size = [], 0
     try:
         for record in records:
-            if record is None:
-                job.report.skipped[DAMAGED] += 1
+            if record is None or isinstance(record, str):
+                job.report.skipped[record or DAMAGED] += 1
                 continue
             batch.append(record)
             size += sum(len(each.text) for each in getattr(record, "passages", ()))

@@ -20,8 +20,10 @@ from ...sources.terminals.recordings import (
 from .job import DAMAGED, Format, Job
 from .probe import Probe
 
-_CAST_KEYS = [re.compile(key) for key in (rb'"version"\s*:\s*\d\s*[,}]', rb'"(?:width|cols)"\s*:\s*\d')]
-_CAST_EVENT = re.compile(rb'"stdout"\s*:\s*\[|\}\s*(?:#.*+\s*+)*+(?:\[\s*[\d.e+-]+\s*,\s*"|\Z)')
+_CAST_KEYS = [
+    re.compile(key) for key in (rb'"version"\s*:\s*"?\d(?:\.0)?"?\s*[,}]', rb'"(?:width|cols)"\s*:')
+]
+_CAST_EVENT = re.compile(rb'"stdout"\s*:\s*\[|\}\s*(?:#.*+\s*+)*+(?:\[\s*"?[\d.e+-]+"?\s*,\s*"|\Z)')
 _UNDATED_BYTES_COMPARED = 64 << 10
 
 
@@ -57,6 +59,10 @@ def _read_script(probe: Probe, job: Job) -> None:
     if not timing and timings.holds_keystrokes(probe.head):
         raise MwError(
             "it holds keystrokes, which are never stored, and no timing file beside it sets them apart"
+        )
+    if not timing and (unfit := timings.unfit_timing(log)):
+        job.report.warnings.append(
+            f"{unfit} does not fit {log}, which is read without times; one may have been edited"
         )
     with ExitStack() as files:
         file = files.enter_context(open(log, "rb"))
@@ -102,7 +108,7 @@ FORMATS = (
     Format(
         "script",
         "a log of `script`",
-        lambda probe: bool(SCRIPT_HEADER.match(probe.head)) or _is_timing(probe),
+        lambda probe: bool(SCRIPT_HEADER.match(probe.head.lstrip())) or _is_timing(probe),
         _read_script,
     ),
 )

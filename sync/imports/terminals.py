@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from ...core.errors import MwError
+from ...core.wording import counted
 from ...sources.terminals import atuin, shells
 from ...sources.terminals.entries import Block
 from ...sources.terminals.syntax import are_commands
@@ -46,11 +47,22 @@ def _shell_format(shell: str, read: Callable[[str], Iterator[Block]], *usual: st
     def read_into(probe: Probe, job: Job) -> None:
         from .histories import add_history
 
-        add_history(job, read(probe.path), probe.size)
+        add_history(job, _noting_stray_bytes(job, read(probe.path)), probe.size)
 
     return Format(
         shell, f"{shell} history", lambda probe: _shell_of(probe) == shell, read_into, _places(*usual)
     )
+
+
+def _noting_stray_bytes(job: Job, blocks: Iterator[Block]) -> Iterator[Block]:
+    count = 0
+    for block in blocks:
+        count += sum("\ufffd" in entry[0] for entry in block.entries)
+        yield block
+    if count:
+        job.report.warnings.append(
+            f"{job.report.path}: bytes that are not UTF-8 are read as \ufffd, in {counted(count, 'command')}"
+        )
 
 
 def _places(*paths: str) -> Callable[[str], list[str]]:
