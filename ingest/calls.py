@@ -44,7 +44,8 @@ def transcribed_run(store: Store, call_key: bytes | None, session: str | None, s
 
 def keep_hooks_out(store: Store, run_ids: Collection[int]) -> None:
     """Before these runs are removed. Where only a transcript told of one, its hook may be under way."""
-    keys = store.rows(f"SELECT call_key FROM runs WHERE id {LISTED} AND call_uid = uid", listed(run_ids))
+    sql = f"SELECT call_key FROM runs WHERE id {LISTED} AND call_uid = uid AND owner IS NULL"
+    keys = store.rows(sql, listed(run_ids))
     marks = [(uid_of("hook", key.hex()), now_ms() + _LATEST_HOOK_MS) for (key,) in keys if key]
     store.execute_many("INSERT OR REPLACE INTO dropped VALUES (?, ?)", marks)
 

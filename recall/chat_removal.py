@@ -24,10 +24,12 @@ _WITH_COPIES = f"""
 """
 # With those that only a hook told of, and without those that a fork still shows.
 _OWN_RUNS = f"""
-    SELECT run_id FROM turns WHERE conversation_id {_LISTED} AND run_id IS NOT NULL
-    UNION SELECT runs.id FROM conversations JOIN runs ON agent_session = native_id AND agent = engine
-    WHERE conversations.id {_LISTED}
-    EXCEPT SELECT run_id FROM turns WHERE run_id IS NOT NULL AND conversation_id NOT {_LISTED}
+    SELECT run_id FROM (
+        SELECT run_id FROM turns WHERE conversation_id {_LISTED} AND run_id IS NOT NULL
+        UNION SELECT runs.id FROM conversations JOIN runs ON agent_session = native_id AND agent = engine
+        WHERE conversations.id {_LISTED}
+    ) AS own
+    WHERE NOT EXISTS (SELECT 1 FROM turns WHERE run_id = own.run_id AND conversation_id NOT {_LISTED})
 """
 
 

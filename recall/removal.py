@@ -82,7 +82,17 @@ def erase_notes(store: Store, note_ids: Collection[int]) -> list[str]:
     memory_ids = [Ref("note", row).memory_id for row in note_ids]
     passages.erase(store, memory_ids)
     deletion.detach(store, memory_ids)
+    sql = f"SELECT id FROM notes WHERE superseded_by {LISTED}"
+    lose_successors(store, [note_id for (note_id,) in store.rows(sql, listed(note_ids))])
     return [store.value("DELETE FROM notes WHERE id = ? RETURNING uid", note_id) for note_id in note_ids]
+
+
+def lose_successors(store: Store, note_ids: Collection[int]) -> None:
+    """They go round again, since another store may know of a second successor, which lost to this one."""
+    # By the least step, so that a copy which has been masked meanwhile still wins.
+    sql = "UPDATE notes SET version = version + 1, change = ? WHERE id = ?"
+    for note_id in note_ids:
+        store.execute(sql, store.next_change(), note_id)
 
 
 def discard(store: Store, session_uid: str) -> None:

@@ -14,12 +14,15 @@ from .scrubbing import Scrubber
 
 _ARGUMENTS = r"""(?:'[^']*'|"(?:\\.|[^"\\])*+"|\\.|&\d|[^;&|)<\n])*+"""
 _SAVES_A_NOTE = re.compile(rf"(?s)(?<![\w.-])mw\s+((?:remember|mark|fact|skill|asset|why)\b{_ARGUMENTS})")
+# A line may have saved several notes, and lost its arguments when the first was removed.
+_HAS_SAVED_ONE = re.compile(r"(?<![\w.-])mw\s+\[REDACTED\]")
 # A shorter text may stand in the line or its output by chance.
 _SHORTEST_TELLING, _SHORTEST_MASKED = 16, 4
 _SAVED_AT = "coalesce(details ->> 'saved_at', created_at)"
 _COLUMNS = "runs.id, command, reads_memory, runs.status = 'running', text"
 _IN_ITS_TERMINAL = f"""
     SELECT {_COLUMNS} FROM notes JOIN runs USING (session_id) WHERE notes.id = ? AND instr(command, 'mw')
+    AND runs.owner IS notes.owner
     AND started_at <= {_SAVED_AT} AND coalesce(started_at + duration_ms + 1 >= {_SAVED_AT}, 1)
 """
 # An agent's call lasts ten minutes at most. Its times, and a history's, are known only to a few seconds.
@@ -53,7 +56,8 @@ def _lines_of(store: Store, note_id: int) -> set[_Line]:
     own, others = (map(_Line._make, store.rows(sql, note_id)) for sql in (_IN_ITS_TERMINAL, _AT_ITS_TIME))
     # Agents run several commands at once, so the time alone does not tell which it was.
     lines = [*own, *(line for line in others if _spells(line.command, line.note))]
-    return {line for line in lines if _SAVES_A_NOTE.search(line.command)}
+    masked = {line._replace(does_nothing_else=False) for line in lines if _HAS_SAVED_ONE.search(line.command)}
+    return masked | {line for line in lines if _SAVES_A_NOTE.search(line.command)}
 
 
 def _spells(command: str, text: str) -> bool:

@@ -35,6 +35,7 @@ def digest(command: bytes) -> str:
 def keep_out(store: Store, run_ids: Collection[int], *, for_good: bool = True) -> None:
     """Before the user's removal of these runs, which the shell's history has too."""
     sql = f"SELECT started_at / 1000, command FROM runs WHERE id {LISTED} AND agent = 'terminal'"
+    sql += " AND owner IS NULL"
     marks = {
         UID % (second, digest(command.rstrip().encode()))
         for started, command in store.rows(sql, listed(run_ids))

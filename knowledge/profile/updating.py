@@ -14,9 +14,9 @@ from ...core.paths import DataDir
 from ...store.database import Store
 from ...store.visibility import VISIBLE_NOTE
 from ..writing import Writer
-from . import agents, model, providers, versions
+from . import agents, following, model, providers, versions
 from .document import STARTER, Document, full_title, gist_of
-from .edits import Edit, as_entry
+from .edits import Edit
 from .folder import Folder, Update
 from .versions import Version
 
@@ -84,12 +84,14 @@ def _record_place(data: DataDir, provider: str, root: Path) -> None:
 
 def sync(store: Store, changes: Sequence[Edit] = (), *, dry_run: bool = False) -> Update:
     """Bring in other machines' writes, approved proposals and these edits. Renew the agents' copies."""
-    folder, approved = folder_of(store.data), unfiled(store)
-    update = folder.update(_writer(store), [*approved.values(), *changes], dry_run=dry_run)
+    folder, approved, marked = folder_of(store.data), unfiled(store), following.marks(store)
+    outdated = following.edits_for(store, marked, folder.planned()) if marked else []
+    update = folder.update(_writer(store), [*outdated, *approved.values(), *changes], dry_run=dry_run)
     if dry_run:
         return update
-    if approved:
+    if approved or marked:
         with store.writing():
+            following.clear(store, marked)
             store.execute_many(
                 "DELETE FROM profile_unfiled WHERE note_id = ?", [(each,) for each in approved]
             )
@@ -122,12 +124,7 @@ def file_approved(store: Store) -> None:
 
 
 def entries_of(store: Store, note_ids: Sequence[int]) -> set[str]:
-    """What those of the notes that are filed proposals have put in the file."""
-    sql = (
-        f"SELECT details ->> 'text' FROM notes WHERE id = ? AND kind = 'profile' AND {VISIBLE_NOTE}"
-        " AND id NOT IN (SELECT note_id FROM profile_unfiled)"
-    )
-    return {gist_of(as_entry(text)) for note_id in note_ids if (text := store.value(sql, note_id))}
+    return set(map(gist_of, following.filed(store, note_ids).values()))
 
 
 def withdraw(store: Store, entries: set[str]) -> list[str]:

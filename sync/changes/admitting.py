@@ -2,16 +2,15 @@
 
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
-from ...ingest.redaction.shapes import REDACTED
 from ...store.database import LISTED, Store, listed
 from ...store.history_marks import HISTORY, is_kept_out
 from ...store.sources import RUNS
 from . import report
 from .burying import Graves
 from .joining import combined, output_version, rank, with_output_of
+from .masks import MASK, is_reworded, masked_ahead, texts_of
 from .placing import Placed, ids_of
 from .reading import has_expired, read
 from .records import NO_OUTPUT, Conversation, Note, Run, Session, Turn, Usage, kind_of
@@ -19,7 +18,6 @@ from .report import Report
 from .tables import ENDS, NAMED, Table
 from .twins import known_in_full
 
-_MASK = REDACTED.decode()
 _EXPIRED = "SELECT 1 FROM passages WHERE memory_id = ? AND size = 0 AND position > 0"
 
 
@@ -128,12 +126,14 @@ class Admission:
         if self._table.shape is Run:
             is_news = is_news or bool(record.edits) or output_version(record) > output_version(local)
             is_news = is_news or (self._restore and bool(store.row(_EXPIRED, RUNS.first_id + row_id)))
+            is_news = is_news or bool(record.owner and any(MASK in each for each in texts_of(record)))
         elif self._table.shape not in (Session, Turn, Usage):
             is_news = True
         if not is_news or _is_being_recorded(store, row_id, local):
             return self._report.count("known", kind_of(record))
         local = read(store, self._table, [row_id])[row_id]
-        kept: Any = combined(local, record)
+        is_theirs = record.owner and self._table.shape in (Note, Run)
+        kept: Any = combined(*masked_ahead(local, record)) if is_theirs else combined(local, record)
         is_restored = self._restore and isinstance(kept, Run) and output_version(kept) != NO_OUTPUT
         if isinstance(kept, Run) and local.output_version == NO_OUTPUT and not is_restored:
             own = store.value("SELECT output_version FROM runs WHERE id = ?", row_id)
@@ -147,7 +147,7 @@ class Admission:
             isinstance(kept, Note)
             and record.owner
             and local.review == "approved"
-            and _is_reworded(local, kept)
+            and is_reworded(local, kept)
         ):
             return self._report.count("skipped", report.REWORDED)
         if _content(kept) == _content(local):
@@ -166,34 +166,3 @@ def _is_being_recorded(store: Store, row_id: int, local: Any) -> bool:
     if isinstance(local, Run):
         return bool(store.row("SELECT 1 FROM live_streams WHERE run_id = ?", row_id))
     return isinstance(local, Session) and bool(store.row("SELECT 1 FROM recordings WHERE uid = ?", local.uid))
-
-
-def _is_reworded(old: Note, new: Note) -> bool:
-    """Masking is all that a teammate may do to a text that the user has approved."""
-
-    def texts(note: Note) -> list[str]:
-        said = [
-            note.text,
-            note.kind,
-            note.project or "",
-            "".join(each.title + each.text for each in note.passages),
-        ]
-        details = {
-            key: each for key, each in note.details.items() if key not in ("claim", "topic", "entities")
-        }
-        return [*said, msgspec.json.encode(details).decode()]
-
-    is_claim_new = any(new.details.get(key) not in (None, old.details.get(key)) for key in ("claim", "topic"))
-    return is_claim_new or not all(map(_is_masking, texts(old), texts(new)))
-
-
-def _is_masking(old: str, new: str) -> bool:
-    first, *rest = new.split(_MASK)
-    if not rest:
-        return old == new
-    at = len(first)
-    for part in rest[:-1]:
-        if (at := old.find(part, at)) < 0:
-            return False
-        at += len(part)
-    return old.startswith(first) and old.endswith(rest[-1], at)

@@ -28,13 +28,26 @@ class Application:
         self._store, self._mark, self._ours, self._restore = store, mark, ours, restore
         self.report, self.graves = Report(), Graves(store)
         self.written: set[str] = set()
-        self._has_masked = False
+        self._has_masked = self.has_outdated_profile = False
 
     @property
     def has_erased(self) -> bool:
         return self._has_masked or self.graves.has_deleted
 
     def apply(self, by_shape: dict[type, list[Any]]) -> None:
+        uids = [each.uid for shape in (Tombstone, Note) for each in by_shape.get(shape, ())]
+        sql = f"SELECT id FROM notes WHERE uid {LISTED} AND kind = 'profile'"
+        if not (proposals := [note_id for (note_id,) in self._store.rows(sql, listed(uids))]):
+            return self._apply(by_shape)
+        from ...knowledge.profile import following, updating
+
+        before = following.filed(self._store, proposals)
+        self._apply(by_shape)
+        if updating.settings(self._store.data).sync_root:
+            self.has_outdated_profile = following.mark_changed(self._store, before)
+        return None
+
+    def _apply(self, by_shape: dict[type, list[Any]]) -> None:
         self._bury([(each.uid, each.owner) for each in by_shape.get(Tombstone, ())], as_sent=True)
         placed = {
             shape: self._merge(table, by_shape[shape], self.report)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ...recall import removal
 from ...recall.chat_removal import erase_chats, runs_of
 from ...recall.typed_lines import take_notes_from_lines
-from ...store import conversations, deletion
+from ...store import conversations, deletion, screenshots
 from ...store.database import LISTED, Store, listed
 from .tables import NAMED
 
@@ -13,6 +13,11 @@ from .tables import NAMED
 _SAME_CALLS = """
     SELECT runs.id, uid FROM json_each(?) CROSS JOIN runs
     ON call_key BETWEEN unhex(value) AND unhex(value || 'ffffffff') WHERE call_uid = value
+"""
+_PREDECESSORS = """
+    WITH RECURSIVE chain (id) AS (
+        SELECT value FROM json_each(?) UNION SELECT notes.id FROM chain JOIN notes ON superseded_by = chain.id
+    ) SELECT id FROM chain
 """
 
 
@@ -76,19 +81,33 @@ class Graves:
         going = [*rows["runs"], *(run_id for (run_id,) in in_sessions)]
         if not owner:
             # The other store may never have had these.
+            rows["notes"] |= self._own_notes(self._earlier_versions(rows["notes"]))
             going += [*runs_of(store, rows["conversations"]), *take_notes_from_lines(store, rows["notes"])]
         family = deletion.with_children(store, going)
         rows["runs"] = dict(store.rows(f"SELECT id, uid FROM runs WHERE id {LISTED}", listed(family)))
-        store.execute(
+        if not owner:
+            rows["notes"] |= self._own_notes(screenshots.notes_of(store, family))
+        diffs = store.rows(
             f"DELETE FROM edits WHERE id IN ({awaiting} 'edits')"
-            f" AND EXISTS (SELECT 1 FROM runs WHERE runs.id = retry_id {own})",
+            f" AND EXISTS (SELECT 1 FROM runs WHERE runs.id = retry_id {own}) RETURNING id",
             *(gone, owner),
         )
-        store.execute(
+        self.has_deleted |= bool(diffs)
+        untied = store.rows(
             f"DELETE FROM awaited_targets WHERE target {LISTED} AND holder = 'notes'"
-            f" AND EXISTS (SELECT 1 FROM notes WHERE id = row_id {own})",
+            f" AND EXISTS (SELECT 1 FROM notes WHERE id = row_id {own}) RETURNING row_id, field",
             *(gone, owner),
         )
+        removal.lose_successors(store, [note_id for note_id, field in untied if field == "superseded_by"])
+
+    def _earlier_versions(self, note_ids: Collection[int]) -> set[int]:
+        """Only those that they have superseded: two machines may each have a skill of the same name."""
+        chain = {note_id for (note_id,) in self._store.rows(_PREDECESSORS, listed(note_ids))} - {*note_ids}
+        return chain and chain & removal.with_earlier_versions(self._store, note_ids)
+
+    def _own_notes(self, note_ids: Collection[int]) -> dict[int, str]:
+        sql = f"SELECT id, uid FROM notes WHERE id {LISTED} AND owner IS NULL"
+        return dict(self._store.rows(sql, listed(note_ids)))
 
     def _delete_rows(self, ids: dict[str, list[int]]) -> None:
         store = self._store

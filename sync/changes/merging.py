@@ -121,6 +121,12 @@ def _apply(store: Store, records: list[Record], mark: str, dry_run: bool, restor
             # Wiping the log waits for readers. What is merged stays merged if one of them holds on.
             with suppress(MwError):
                 removal.wipe(store, work.graves.journals)
+        if work.has_outdated_profile and not dry_run:
+            from ...knowledge.profile import updating
+
+            # If the folder is away, the next profile command does it.
+            with suppress(MwError, OSError):
+                updating.sync(store)
         time.sleep(0.002)  # lets the daemon have the store
         work.report.redacted = len(masked & work.written)
         return work.report

@@ -9,7 +9,8 @@ from .tables import ENDS, NAMED
 # Each with the column that tells whose it is.
 TOMBSTONES = {"tombstones": "NULL", "teammates_tombstones": "owner"}
 # A command that runs mw. What it says and prints may be of any project, wherever it was typed.
-RUNS_MW = """(reads_memory OR ' ' || command GLOB '*[ ;&|(/`"''\n]mw [a-z]*')"""
+# Its arguments may have been masked.
+RUNS_MW = """(reads_memory OR ' ' || command GLOB '*[ ;&|(/`"''\n]mw [[a-z]*')"""
 _SHARED = {
     "everything": (*NAMED, *TOMBSTONES, "parked"),
     "output": ("sessions", "runs", "notes", "links", "feedback", "tombstones"),

@@ -37,7 +37,11 @@ class _Side(NamedTuple):
 
     @property
     def host(self) -> str:
-        return self.machine.partition(".")[0].lower()
+        return host_of(self.machine)
+
+
+def host_of(machine: str) -> str:
+    return machine.partition(".")[0].lower()
 
 
 def known_in_full(store: Store, arriving: Iterable[Run]) -> set[str]:

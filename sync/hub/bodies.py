@@ -1,5 +1,7 @@
 """Records as the hub holds them."""
 
+from collections.abc import Iterable, Iterator
+
 from msgspec.structs import replace
 
 from ...core.errors import MwError
@@ -26,18 +28,26 @@ def needs_of(record: Record) -> list[str]:
         case Feedback():
             return [record.memory]
         case Run():
-            return sorted({uid for edit in record.edits for uid in (edit.run, edit.turn) if uid})
+            of_edits = (uid for edit in record.edits for uid in (edit.run, edit.turn))
+            return sorted({uid for uid in (record.session, record.parent, *of_edits) if uid})
     return []
 
 
+def uids_in(records: Iterable[Record]) -> Iterator[str]:
+    """Those whose deletion the hub has to hear of. What a run needs may never have been sent itself."""
+    for record in records:
+        yield record.uid
+        yield from needs_of(record) if isinstance(record, Run) else ()
+
+
 def erase(tables: Tables, uids: list[str]) -> None:
-    """With what a store deletes along with them, and leaves no tombstone for: links, feedback and diffs."""
+    """With what goes along and has no tombstone: links, feedback, diffs, and runs that were pruned."""
     tables.erase(uids)
     copies, gone = tables.needing(uids), set(uids)
     tables.rewrite(copies, [_without(record_in(each.uid, each.body), gone) for each in copies])
 
 
 def _without(record: Record | None, gone: set[str]) -> bytes | None:
-    if not isinstance(record, Run):
+    if not isinstance(record, Run) or gone & {record.session, record.parent}:
         return None
     return encode(replace(record, edits=[each for each in record.edits if not gone & {each.run, each.turn}]))

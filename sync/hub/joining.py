@@ -14,6 +14,7 @@ from ..changes import Since, summary
 from ..changes.records import Note, Run
 from ..changes.sending import snapshot
 from .link import Link
+from .masking import owed_masking
 from .membership import Address, Membership, membership, required_membership, save, turn
 from .progress import Progress, selection_of
 from .reports import Preview
@@ -80,9 +81,9 @@ def leave(store: Store, *, withdraw: bool) -> tuple[str, int, str]:
     joined = required_membership(data)
     if withdraw:
         save(data, joined := replace(joined, projects={}))
-    if _owes_removals(store, joined):
+    if _owes_removals(store, joined) or (withdraw and Progress(store, joined).size):
         try:
-            withdrawn = sync(store).withdrawn
+            withdrawn = sync(store, withdraw_all=withdraw).withdrawn
             problem = "this role may only read" if _owes_removals(store, joined) else ""
         except MwError as error:
             problem = describe(error)
@@ -101,7 +102,8 @@ def _owes_removals(store: Store, joined: Membership) -> bool:
     sent = {
         project: with_output for project, with_output in progress.shares().items() if with_output is not None
     }
-    return bool(progress.owed_deletions(1)) or any(
+    is_unmasked = owed_masking(store) and store.row("SELECT 1 FROM hub_rows")
+    return bool(is_unmasked or progress.owed_deletions(1)) or any(
         project not in joined.projects or with_output > joined.projects[project]
         for project, with_output in sent.items()
     )

@@ -11,6 +11,7 @@ from ..changes import Batch, Record, Report, Tombstone, merge
 from ..changes.report import MALFORMED
 from ..changes.wire import is_newer
 from . import bodies
+from .masking import mask_latecomers
 from .progress import Progress, place_name
 from .reports import Synced
 from .tables import Feed, Tables
@@ -31,8 +32,11 @@ def receive(store: Store, tables: Tables, progress: Progress, feeds: list[Feed],
             report, live, buried = Report(), [], []
             for records in batches(_unpacked(readable, report), _size_of, _MOST_UNPACKED):
                 report.add(_merged(store, records, progress.mark, teammate))
-                for record in () if teammate else records:
-                    (buried if isinstance(record, Tombstone) else live).append(record.uid)
+                if not teammate:
+                    buried += (each.uid for each in records if isinstance(each, Tombstone))
+                    live += bodies.uids_in(each for each in records if not isinstance(each, Tombstone))
+            if live and tables.may_write:
+                outcome.sent += mask_latecomers(store, tables, feed, readable)
             if buried and tables.may_write:
                 # This store may have sent one of them after the other had erased it.
                 bodies.erase(tables, buried)

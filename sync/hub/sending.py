@@ -8,6 +8,7 @@ from ...ingest.events import Settings
 from ...ingest.policy import Policy
 from ...store.database import Store
 from ..changes import Record, Tombstone, combined, encode, outgoing
+from ..changes.records import NO_OUTPUT, Run
 from . import bodies
 from .membership import membership
 from .progress import Progress, place_name, selection_of
@@ -23,8 +24,15 @@ class Sender:
         self._machine = Policy(store.data, Settings()).machine
         self.has_written = False
 
-    def withdraw(self, wanted: dict[str, bool]) -> None:
-        for project, before in self._progress.shares().items():
+    def withdraw(self, wanted: dict[str, bool], *, left_behind: bool) -> None:
+        """What an earlier membership has `left_behind` stays, unless that is set or the project is named."""
+        shares = self._progress.shares()
+        if left_behind or wanted.keys() - shares.keys():
+            named = {project.encode().lower() for project in wanted}
+            for project, with_output in self._tables.projects(self._progress.feed).items():
+                if left_behind or project.encode().lower() in named:
+                    shares[project] = with_output
+        for project, before in shares.items():
             if not (now := wanted.get(project)) and before not in (None, now):
                 feed, only_output = self._progress.feed, now is not None
                 # The feed moves on, so that a restore which brings them back is noticed.
@@ -45,12 +53,16 @@ class Sender:
         store, progress = self._store, self._progress
         since = progress.since(project, with_output)
         for batch in outgoing(store, since, selection_of(project, with_output)):
-            records = {each.uid: each for each in batch.records if not isinstance(each, Tombstone)}
+            records: dict[str, Record] = {
+                each.uid: each for each in batch.records if not isinstance(each, Tombstone)
+            }
             if records:
                 # First, so that deleting or unsharing reaches them even if the answer to our commit is lost.
                 with store.writing():
                     progress.note_share(project, with_output, since.cursor)
-                    progress.note_rows(records)
+                    progress.note_rows(bodies.uids_in(records.values()))
+            if with_output:
+                self._keep_dropped_output(records)
             packed = self._packed(records.values())
             for page in batches(packed, lambda each: len(each[1]), PAGE_BYTES, PAGE_RECORDS):
                 # A first sync can be long, and the user may think better of it.
@@ -60,6 +72,15 @@ class Sender:
             since.cursor = batch.cursor
             with store.writing():
                 progress.note_share(project, with_output, batch.cursor)
+
+    def _keep_dropped_output(self, records: dict[str, Record]) -> None:
+        """Others have it still, and only the hub's copy can bring them what `mw forget` masks in it."""
+        runs = (each for each in records.values() if isinstance(each, Run))
+        bare = [run.uid for run in runs if run.output_version == NO_OUTPUT]
+        for copy in self._tables.own_copies(self._progress.feed, bare) if bare else ():
+            sent = bodies.record_in(copy.uid, copy.body)
+            if isinstance(sent, Run) and sent.output_version != NO_OUTPUT:
+                records[copy.uid] = combined(sent, records[copy.uid])
 
     def _packed(self, records: Iterable[Record]) -> Iterator[_Packed]:
         for record in records:

@@ -14,9 +14,9 @@ from .sending import Sender
 from .tables import Feed, Tables
 
 
-def sync(store: Store) -> Synced:
+def sync(store: Store, *, withdraw_all: bool = False) -> Synced:
     with turn(store.data):
-        return _noted_sync(store)
+        return _noted_sync(store, withdraw_all)
 
 
 def sync_unless_busy(store: Store) -> Synced | None:
@@ -24,11 +24,11 @@ def sync_unless_busy(store: Store) -> Synced | None:
         return _noted_sync(store) if is_ours else None
 
 
-def _noted_sync(store: Store) -> Synced:
+def _noted_sync(store: Store, withdraw_all: bool = False) -> Synced:
     joined = required_membership(store.data)
     try:
         with Link(joined.address) as link:
-            outcome = _exchange(store, joined, Tables(link))
+            outcome = _exchange(store, joined, Tables(link), withdraw_all)
     except (MwError, OSError) as error:
         with suppress(OSError):
             note_sync(store.data, describe(error))
@@ -37,7 +37,7 @@ def _noted_sync(store: Store) -> Synced:
     return outcome
 
 
-def _exchange(store: Store, joined: Membership, tables: Tables) -> Synced:
+def _exchange(store: Store, joined: Membership, tables: Tables, withdraw_all: bool) -> Synced:
     progress, feeds = Progress(store, joined), tables.feeds()
     outcome = Synced(read_only=not tables.may_write)
     if tables.may_write and _has_lost_some(tables, progress, feeds):
@@ -48,14 +48,16 @@ def _exchange(store: Store, joined: Membership, tables: Tables) -> Synced:
     # First, so that what has been deleted elsewhere is not sent again.
     receive(store, tables, progress, feeds, outcome)
     if tables.may_write:
-        _send(store, joined, tables, progress, outcome)
+        _send(store, joined, tables, progress, outcome, withdraw_all)
     outcome.pending_notes = store.value("SELECT count(*) FROM notes WHERE review = 'pending'")
     return outcome
 
 
-def _send(store: Store, joined: Membership, tables: Tables, progress: Progress, outcome: Synced) -> None:
+def _send(
+    store: Store, joined: Membership, tables: Tables, progress: Progress, outcome: Synced, withdraw_all: bool
+) -> None:
     sender = Sender(store, tables, progress, outcome)
-    sender.withdraw(joined.projects)
+    sender.withdraw(joined.projects, left_behind=withdraw_all)
     sender.send_deletions()
     for project, with_output in joined.projects.items():
         sender.send_project(project, with_output)

@@ -115,6 +115,14 @@ class Tables:
         """The versions that the role's other stores have sent."""
         return self._copies("uid = ANY(%s) AND feed != %s", uids, besides)
 
+    def own_copies(self, feed: str, uids: list[str]) -> list[Copy]:
+        return self._copies("uid = ANY(%s) AND feed = %s", uids, feed)
+
+    def projects(self, feed: str) -> dict[str, bool]:
+        """Those that it has records of, and whether any was sent with output."""
+        sql = f"SELECT project, bool_or(with_output) FROM memorywhale.records WHERE {_OF_OWN_FEED}"
+        return dict(self._link.rows(f"{sql} AND project IS NOT NULL GROUP BY 1", feed))
+
     def held(self, feed: str, uids: list[str]) -> set[str]:
         sql = (
             f"SELECT uid FROM memorywhale.records WHERE {_OF_OWN_FEED} AND uid = ANY(%s) AND body IS NOT NULL"

@@ -65,8 +65,9 @@ class Fates:
         claimed = {run_id for (run_id,) in store.rows("SELECT twin FROM entries WHERE twin IS NOT NULL")}
         self.times = {}
         if last is not None and (runs := UntimedRuns(store, first, last, claimed)):
-            for entry_id, command, at in store.rows(f"SELECT id, command, started_at {new} ORDER BY 3"):
-                if run_id := runs.take(command, at // 1000):
+            sql = f"SELECT id, command, started_at, (SELECT machine FROM places WHERE id = place) {new}"
+            for entry_id, command, at, machine in store.rows(f"{sql} ORDER BY 3"):
+                if run_id := runs.take(machine, command, at // 1000):
                     twins.append((run_id, entry_id))
                     self.times[run_id] = at
         store.execute_many(_KNOWN_AS, twins)

@@ -83,7 +83,8 @@ class _LogWriter:
         self._hidden = ""
         # The history's run that the open one is, if the log has no times.
         self._twin_id: int | None = None
-        self._lines = SessionLines(job.store, session.started_at, session.ended_at)
+        machine = job.policy.field(session.machine) or job.policy.machine
+        self._lines = SessionLines(job.store, machine, session.started_at, session.ended_at)
 
     def can_go_on(self) -> bool:
         sql = "SELECT 1 FROM sessions, dropped WHERE sessions.uid = ? AND dropped.uid = ?"

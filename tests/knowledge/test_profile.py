@@ -3,7 +3,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from machines import Machine
 from memorywhale.knowledge.profile.statements import statements_in
+from memorywhale.sync.changes import Batch, Selection, merge
+from memorywhale.sync.changes.sending import snapshot
 
 SECRET = "ghp_" + "a1B2" * 9
 OWN = "\ufeff# Mine\r\nKeep this."
@@ -275,3 +278,30 @@ def test_a_proposal_that_is_removed_or_stale_leaves_the_file(mw, file):
         True,
     )
     assert [word in file.read_text() for word in ("uv", "Ada", "Never push")] == [False, False, True]
+
+
+@pytest.mark.parametrize("is_away", [False, True])
+def test_the_file_follows_what_became_of_a_proposal_on_another_machine(mw, home, is_away):
+    copy, there = mw.box.write(".codex/AGENTS.md", OWN), Machine(mw.box, "there")
+    mw("profile", "init", "--agent", "codex")
+    file = home / "Dropbox/.claude-memory/GLOBAL_MEMORY.md"
+    say(mw, "s1", "I prefer walrus to pip. My name is Ada. Always use swordfish first. I prefer tabs.")
+    index(mw)
+    mw("memory", "approve", *(each["id"] for each in mw.json("profile", "harvest")["proposals"]))
+    there.take(*(each for part, _ in snapshot(mw.store, Selection(share="knowledge")) for each in part))
+    removed, stale = (
+        there.store.value("SELECT id FROM notes WHERE instr(text, ?)", x) for x in ("pip", "Ada")
+    )
+    there.store.update("notes", stale, status="stale")
+    there.remove("note", removed), there.forget("swordfish")
+    if is_away:
+        file.rename(file.with_name("away"))
+    merge(mw.store, Batch(there.records()))
+    if is_away:
+        file.with_name("away").rename(file)
+        mw("profile", "sync")
+    for text in (file.read_text(), copy.read_text()):
+        assert not any(word in text for word in ("walrus", "Ada", "swordfish"))
+        assert "Always use [REDACTED] first." in text and "I prefer tabs." in text
+    mw("profile", "refresh", "-n", "I prefer walrus to pip.")
+    assert "walrus" in mw("profile", "show")

@@ -19,6 +19,7 @@ from memorywhale.cli.installation import hub as hub_check
 from memorywhale.daemon.syncer import Schedule
 from memorywhale.recall.fixes.advice import offered_fix
 from memorywhale.recall.fixes.hints import Hint
+from memorywhale.store import deletion
 from memorywhale.store.database import Store
 from memorywhale.sync import hub as package
 from memorywhale.sync.changes import Batch, Record, Tombstone, decode, encode, merge, wire
@@ -274,6 +275,69 @@ def test_a_diff_goes_from_the_hub_with_the_failure_that_it_mended(hub):
     alice("rm", f"c:{failed}")
     alice.sync()
     assert hub.holds("python app.py") and not hub.holds("tomllib") and not hub.holds("yaml")
+
+
+@pytest.mark.parametrize("is_sent_late", [False, True])
+def test_a_forgotten_text_leaves_a_note_that_was_sent_or_approved_meanwhile(hub, is_sent_late):
+    laptop, box, bob = hub.member("alice", "api"), hub.member("alice", machine="box"), hub.member("bob")
+    laptop.note("the door code is swordfish")
+    if is_sent_late:
+        box("forget", "swordfish", "--yes")
+        box.sync()
+    laptop.sync(), bob.sync()
+    if not is_sent_late:
+        bob("memory", "approve", 1)
+        box("forget", "swordfish", "--yes")
+    box.sync()
+    assert not hub.holds("swordfish")
+    for member in (laptop, bob):
+        member.sync()
+        assert list(member.notes()) == ["the door code is [REDACTED]"] and not member.holds("swordfish")
+    assert [each.sync().sent for each in (box, laptop, box)] == [0, 0, 0]
+
+
+def test_what_was_dropped_here_can_still_be_forgotten_and_removed_there(hub):
+    alice, bob = hub.member("alice"), hub.member("bob")
+    desk = alice.desk()
+    expired, pruned = desk.type("echo swordfish", "a swordfish swims\n", 0), desk.type("cat diary")
+    alice("hub", "share", "api", "--with-output", "--yes")
+    bob.sync()
+    deletion.finish(deletion.drop_outputs(alice.store, [expired]))
+    deletion.finish(deletion.delete_runs(alice.store, [pruned]))
+    alice("forget", "swordfish", "--yes")
+    alice.sync(), bob.sync()
+    assert not bob.holds("swordfish") and not hub.holds("swordfish") and hub.holds("swims")
+    alice("rm", "s:1")
+    alice.sync(), bob.sync()
+    assert not hub.holds("diary") and not bob.commands()
+
+
+def test_a_diff_goes_with_a_failure_that_was_never_sent(hub):
+    alice, bob = hub.member("alice", "api"), hub.member("bob")
+    desk = alice.desk()
+    first, _, retry = (desk.type("python app.py", output) for output in (NO_YAML, NO_YAML, ""))
+    for failed, diff in ((first, "+import tomllib\n"), (first + 1, "+import json\n")):
+        edit = {"run_id": failed, "retry_id": retry, "path": "app.py", "is_named": 1}
+        alice.store.insert("edits", edit | {"changed_at": 1, "diff": diff})
+    alice.sync(), bob.sync()
+    assert bob.holds("tomllib") and len(bob.commands()) == 2
+    alice("rm", f"c:{first}")
+    alice.sync(), bob.sync()
+    assert not hub.holds("tomllib") and not bob.holds("tomllib") and bob.holds("import json")
+
+
+def test_leaving_takes_along_what_was_forgotten_and_reaches_an_earlier_membership(hub):
+    alice = hub.member("alice")
+    alice.note("the door code is swordfish"), alice.note("stays behind", "web")
+    alice.desk().type("cat diary", "dear diary\n", 0)
+    alice("hub", "share", "api", "web", "--with-output", "--yes")
+    alice("forget", "swordfish", "--yes")
+    alice("hub", "leave")
+    assert not hub.holds("swordfish") and hub.holds("diary")
+    alice("hub", "join", hub.server.dsn("alice"), "--project=api", "--yes")
+    assert not hub.holds("diary") and hub.holds("door code") and hub.holds("stays behind")
+    alice("hub", "leave", "--withdraw")
+    assert hub.records() == []
 
 
 def test_a_member_cannot_touch_anothers_rows(hub):

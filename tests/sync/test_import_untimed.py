@@ -4,6 +4,8 @@ import os
 
 import pytest
 from memory_tools import T, Whale, stamp
+from memorywhale.sync.changes import Batch, Tombstone, merge
+from memorywhale.sync.changes.records import Run
 from memorywhale.sync.imports import import_path
 
 SECOND = T // 1000
@@ -69,3 +71,19 @@ def test_only_the_removed_one_of_two_like_lines_stays_out(mw):
     mw("rm", "c:2")
     import_path(mw.store, rust_store(mw.box))
     assert [output for _, command, output in stored(mw) if command == "ls"] == ["", "out2", ""]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_another_machines_history_is_not_paired(mw, order):
+    for path, machine in [(rust_store(mw.box), ""), (history(mw.box), "box")][::order]:
+        import_path(mw.store, path, machine=machine)
+    timed = [(at, command) for at, command, output in stored(mw) if not output]
+    assert (timed, mw.count("runs")) == (list(LINES), len(LINES) + len(TYPED))
+
+
+def test_a_teammates_removal_keeps_none_of_ours_out(mw):
+    theirs = Run(uid="theirs", machine="m", command="ls", started_at=T + 10_000)
+    for record in (theirs, Tombstone(uid="theirs")):
+        merge(mw.store, Batch([record]), teammate="bob")
+    import_path(mw.store, rust_store(mw.box))
+    assert tuple(command for _, command, _ in stored(mw)) == TYPED
