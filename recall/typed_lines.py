@@ -41,6 +41,7 @@ class _Line(NamedTuple):
     does_nothing_else: bool
     is_running: bool
     note: str
+    has_saved_it: bool = True
 
 
 def take_notes_from_lines(store: Store, note_ids: Iterable[int]) -> set[int]:
@@ -53,11 +54,18 @@ def take_notes_from_lines(store: Store, note_ids: Iterable[int]) -> set[int]:
 
 
 def _lines_of(store: Store, note_id: int) -> set[_Line]:
-    own, others = (map(_Line._make, store.rows(sql, note_id)) for sql in (_IN_ITS_TERMINAL, _AT_ITS_TIME))
+    own, others = (
+        [_Line(*row) for row in store.rows(sql, note_id)] for sql in (_IN_ITS_TERMINAL, _AT_ITS_TIME)
+    )
     # Agents run several commands at once, so the time alone does not tell which it was.
     lines = [*own, *(line for line in others if _spells(line.command, line.note))]
     masked = {line._replace(does_nothing_else=False) for line in lines if _HAS_SAVED_ONE.search(line.command)}
-    return masked | {line for line in lines if _SAVES_A_NOTE.search(line.command)}
+    saving_one = {line for line in lines if _SAVES_A_NOTE.search(line.command)}
+    if spelling := {line for line in saving_one if _spells(line.command, line.note)}:
+        # The rest only ran meanwhile, like the line that started the shell or the agent.
+        rest = {line._replace(does_nothing_else=False, has_saved_it=False) for line in saving_one - spelling}
+        return masked | spelling | rest
+    return masked | saving_one
 
 
 def _spells(command: str, text: str) -> bool:
@@ -86,7 +94,7 @@ def _mask(store: Store, line: _Line) -> None:
 
 def _spellings(line: _Line) -> Iterator[str]:
     """What `mw` was given, and the text elsewhere: in an `echo`, a here-document or the output."""
-    given = _SAVES_A_NOTE.findall(line.command)
+    given = _SAVES_A_NOTE.findall(line.command) if line.has_saved_it else []
     yield from given
     for text in line.note.splitlines():
         is_typed = _spells(line.command, text)

@@ -106,3 +106,18 @@ def test_a_teammates_removal_does_not_keep_our_hook_out(direct, a, b):
 def test_a_chats_commands_are_found_without_reading_every_turn(a):
     plan = [step for *_, step in a.store.rows(f"EXPLAIN QUERY PLAN {chat_removal._OWN_RUNS}", "[1]")]
     assert [step.endswith("=?)") for step in plan if " turns " in f"{step} "] == [True, True]
+
+
+def test_the_line_around_the_one_that_saved_a_note_keeps_its_own_words(a):
+    line = "mw mark otters && bash"
+    save_in_a_line(a, line, TEXT)
+    a.take(
+        replace(
+            [each for each in a.records() if isinstance(each, Run)][1],
+            uid="inner",
+            command=f'mw remember "{TEXT}"',
+            passages=[],
+        )
+    )
+    a.remove("note", 1)
+    assert a.column("SELECT command FROM runs ORDER BY id") == ["ls", line, "mw [REDACTED]"]
