@@ -101,10 +101,11 @@ def mw(store, arguments):
 
 
 def holds(text, planted):
-    """A cut or a change of case hides nothing."""
+    """A cut or a change of case hides no secret. `mw forget` only promises to find a whole text."""
     # As a directory, an address has lost a slash and is none.
     text = text.lower().replace(f":/app:{planted}".lower().encode(), b"")
-    return any(part.lower().encode() in text for part in (planted[:10], planted[-10:]))
+    parts = (planted[:10], planted[-10:]) if planted == SECRET else (planted,)
+    return any(part.lower().encode() in text for part in parts)
 
 
 def assert_gone(store, planted):
