@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from string import punctuation
 from typing import NamedTuple
+from unicodedata import combining, normalize
 
 from ...store import words
 
@@ -60,7 +61,10 @@ class Term:
 
     def __init__(self, typed: str, *, quoted: bool = False) -> None:
         self.text, self.quoted = Text(typed).lowered, quoted
-        self.forms = [Form(self.text)]
+        # An accent may be a character of its own, as in the names of files from a Mac.
+        joined = normalize("NFC", self.text)
+        own = list(dict.fromkeys((self.text, joined, normalize("NFD", joined))))
+        self.forms = list(map(Form, own))
         self.is_indexed = bool(TOKEN.search(typed))
         self.is_filler = self.text in FILLERS and not quoted
         # A key, an id or the like, and no word that might be misremembered.
@@ -68,16 +72,15 @@ class Term:
         self.ends_a_clause = not quoted and typed[-1] in "?!,." and typed[:-1].isalpha()
         # What the index is asked for. It has the parts of identifiers as words in a row.
         parted = words.parted(typed.encode()).decode() if typed.isalnum() and typed.isascii() else ""
-        self.spellings = list(dict.fromkeys((self.text, parted.lower() or self.text)))
+        self.spellings = list(dict.fromkeys((*own, parted.lower() or self.text)))
         self.outline = outline(typed.split()[0].encode()) if typed.isascii() else b""
         # Its share of the query, and roughly how many documents hold it.
         self.weight, self.frequency = 1.0, 0.0
-        first, *rest = self.text.split()
-        self._rest = re.compile("".join(rf"\s+{re.escape(word)}" for word in rest)) if rest else None
-        self._first, self.has_punctuation = first, not first.isalnum()
-        # Its longest stretch whose letter case, if it has any, `bytes.lower` knows.
-        caseless = "".join(each if each.isascii() or each.upper() == each else " " for each in first)
-        self._needle = max(caseless.split(" "), key=len).encode(errors="ignore")
+        self._firsts, first = [each.split()[0] for each in own], joined.split()[0]
+        self._is_phrase, self.has_punctuation = first != joined, not first.isalnum()
+        # Its longest stretch that `bytes.lower` leaves the same in every spelling.
+        fixed = "".join(each if each.isascii() or _has_one_spelling(each) else " " for each in first)
+        self._needle = max(fixed.split(" "), key=len).encode(errors="ignore")
 
     @property
     def expression(self) -> str:
@@ -91,11 +94,11 @@ class Term:
         """Those of the best form first."""
         find = text.lowered.find
         for form in self.forms:
-            needle, start = self._first if self._rest else form.text, -1
+            (needle, later_words), start = _parted(form.text) if self._is_phrase else (form.text, None), -1
             while (start := find(needle, start + 1)) >= 0:
                 end = start + len(needle)
-                if self._rest:
-                    if not (rest := self._rest.match(text.lowered, end)):
+                if later_words:
+                    if not (rest := later_words.match(text.lowered, end)):
                         continue
                     end = rest.end()
                 if (fit := text.divides(start)) and (fit := fit * (form.is_prefix or text.divides(end))):
@@ -109,10 +112,21 @@ class Term:
         return self.may_be_in(b"\n".join(pieces))
 
     def may_be_among(self, texts: Iterable[Text]) -> bool:
-        return any(self._first in text.lowered for text in texts)
+        return any(first in text.lowered for text in texts for first in self._firsts)
 
     def first_in(self, text: Text) -> Place | None:
         return next(self.places(text), None)
+
+
+def _has_one_spelling(character: str) -> bool:
+    return character.upper() == character == normalize("NFD", character) and not combining(character)
+
+
+@lru_cache(64)
+def _parted(text: str) -> tuple[str, re.Pattern[str] | None]:
+    """The first word, and a pattern for the others."""
+    first, *rest = text.split()
+    return first, re.compile("".join(rf"\s+{re.escape(word)}" for word in rest)) if rest else None
 
 
 @lru_cache(1024)

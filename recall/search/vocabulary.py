@@ -77,7 +77,8 @@ class Vocabulary:
                 before, after = term.text[: word.start()], term.text[word.end() :]
                 if not (after or is_whole) and len(word[0]) >= _SHORTEST_PREFIX:
                     self._complete(term, before, word[0])
-                is_doubtful = not self._known({word[0]}) if before or after else len(term.forms) == 1
+                has_no_kin = all(form.quality == 1 for form in term.forms)
+                is_doubtful = not self._known({word[0]}) if before or after else has_no_kin
                 if is_doubtful and term.frequency < _RARE:
                     self._add(term, [before + each + after for each in self._corrections(word[0])], _MISSPELT)
 

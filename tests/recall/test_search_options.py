@@ -3,6 +3,7 @@ import math
 import os
 import time
 from datetime import datetime
+from unicodedata import normalize
 
 import pytest
 from memorywhale.core.ids import Ref
@@ -219,6 +220,18 @@ def test_a_symbol_or_a_punctuated_word_of_any_script_is_found_among_many(store, 
     settle()
     for query in ("⇶", "--über-größe"):
         assert [hit.command for hit in search(store, query)] == ["wanted"]
+
+
+@pytest.mark.parametrize("asked", ["NFC", "NFD"])
+def test_an_accent_is_found_joined_or_apart(store, settle, asked):
+    for form in ("NFC", "NFD"):
+        add_run(store, form, normalize(form, "mon Résumé préféré.pdf 한글 がぎ --año\n"))
+    add_run(store, "plain", "mon resume prefere.pdf かき --ano\n")
+    settle()
+    for query in ("résumé", '"résumé préféré"', "préféré.pdf mon", "한글", "がぎ", "--año"):
+        found = search(store, normalize(asked, query))
+        assert {(hit.command, hit.loose) for hit in found} == {("NFC", None), ("NFD", None)}, query
+    assert [hit.command for hit in search(store, normalize(asked, "Résumé"), matching="exact")] == [asked]
 
 
 def test_context_lines(box, store):
