@@ -34,6 +34,11 @@ class Campaign:
 
         self.name, self.target, self.corpus = name, targets.TARGETS[name], directory / name
         self.findings, self.seen, self.executions = directory / "findings", set(), 0
+        # Building the demo takes longer than an input may.
+        if name in ("queries", "requests"):
+            targets.answerer()
+        elif name == "notes":
+            targets.template(filled=True)
         self.deadline = time.process_time() + seconds
         for number, content in enumerate(targets.OWN_SAMPLES.get(name, list)()):
             self.corpus.mkdir(exist_ok=True)
