@@ -1,5 +1,6 @@
 """Finding forgotten texts in the store's rows and passages, and masking them there."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, TypeVar
@@ -18,8 +19,8 @@ from ..store.passages import Passage
 from ..store.sources import source_of
 
 # Our own words, which the code relies on. Every other text column is searched, those of later tables too.
-_OWN_COLUMNS = ("uid", "status", "agent", "stage_exit_codes", "kind", "author_kind", "review", "outcome")
-_OWN_COLUMNS += ("call_uid", "role", "owner")
+_OWN_COLUMNS = ("uid", "status", "stage_exit_codes", "author_kind", "review", "outcome")
+_OWN_COLUMNS += ("call_uid", "owner")
 _OWN_TABLES = ("passages", "migrated_by", "index_files")
 # Columns that hold one of our words, or else one of the user's.
 _OWN_WORDS = {
@@ -27,6 +28,8 @@ _OWN_WORDS = {
     "capture_kind": ("full", "hook", "transcript", "inferred", "commands-only", "history"),
     "engine": (*READERS, "delphin", "imported"),
 }
+# These hold one short word of ours, unless a merge brought something else.
+_WORD_COLUMNS, _IS_WORD = ("agent", "kind", "role"), re.compile(r"[\w.-]{1,19}").fullmatch
 # Only the strings among their values are the user's.
 _JSON_COLUMNS = ("argv", "details")
 # These travel to other machines inside a run.
@@ -194,7 +197,7 @@ class Scrubber:
 
 
 def _readable(column: str, value: str | None) -> str:
-    if not value or value in _OWN_WORDS.get(column, ()):
+    if not value or value in _OWN_WORDS.get(column, ()) or (column in _WORD_COLUMNS and _IS_WORD(value)):
         return ""
     return _strings(msgspec.json.decode(value)) if column in _JSON_COLUMNS else value
 

@@ -166,3 +166,12 @@ def test_an_impossible_time_does_not_keep_a_database_from_being_read(tmp_path):
         written.executemany("INSERT INTO part VALUES ('a', ?, '')", [(1,), ((1 << 63) - 1,)])
     with Database(str(tmp_path / "db"), {}) as database:
         assert database.groups("part", "chat", "at")["a"].rowids == "[1,2]"
+
+
+def test_a_merged_field_that_should_hold_one_word_can_be_forgotten(direct):
+    runs = [Run(uid=it, machine="m", command="ls", started_at=1, agent=it) for it in ("claude", "my claude")]
+    runs[1].uid = "r"
+    with closing(Store(direct.data)) as store:
+        merge(store, Batch([*runs]))
+        forget(store, [b"claude"])
+        assert store.rows("SELECT agent FROM runs ORDER BY id") == [("claude",), ("my [REDACTED]",)]
