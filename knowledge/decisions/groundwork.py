@@ -132,9 +132,10 @@ class Groundwork:
         """When the commit before was written, of all or of those that changed the file."""
         if path not in self._starts:
             parent = self._marked.commit.parents[:1]
-            before = parent and (
-                self._checkout.log("-1", *parent, "--", *path) if path else self._checkout.commits(parent)
-            )
+            if parent and path:
+                before = self._checkout.log("-1", *parent, "--", *path)
+            else:
+                before = self._checkout.commits(parent)
             start = before[0].authored_at * 1000 if before else 0
             # After a rebase, it may be the later one.
             self._starts[path] = start if start < self._authored else 0
