@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from ...core import styled
 from ...core.patterns import compile_pattern, compile_user_pattern
 from . import blocks, labels
 from .forgotten import Forgotten
-from .shapes import MASK, REDACTED, SHAPES
+from .shapes import MASK, REDACTED, SHAPES, Shape
 
 Span = tuple[int, int]
 # A value without quotes may run into the start of another rule, as in `TOKEN=a;mysql -pb`. So its end is
@@ -91,7 +91,7 @@ class Redactor:
         spans: list[Span] = []
         openers: list[_Opener] = []
         at = key_end = indented_end = 0
-        repeats_end: dict[str, int] = {}
+        programs: set[str] = set()
         while found := scanner.search(text, at):
             group = found.lastindex
             rule, rule_groups = rules[group]
@@ -123,15 +123,17 @@ class Redactor:
                     spans += _shapes_within(text, label_start, joint_start)
                     # The next rule may start with the joint, as in `--auth --password` or `keydb://`.
                     at = joint_start
+            elif rule in _OPTIONS:
+                if rule not in programs:
+                    programs.add(rule)
+                    spans += _options(text, _OPTIONS[rule], start)
+                at = start + 1
             elif rule_groups:
                 secret = _secret_of(text, found, range(group + 1, group + 1 + rule_groups))
                 spans.append(secret)
                 # A shape that starts at a command's name has stepped over the arguments between.
-                if rule in _AGAIN or secret[0] - start > 24:
+                if secret[0] - start > 24:
                     spans += self._within(text, start + 1, secret[0], command)
-                if rule in _AGAIN and start >= repeats_end.get(rule, 0):
-                    repeats, repeats_end[rule] = _repeats(text, _AGAIN[rule], at)
-                    spans += repeats
                 at = _resumption(text, *secret)
             else:
                 spans.append((start, at))
@@ -147,14 +149,16 @@ def seal(masked: bytes) -> bytes:
 
 
 _LABEL_RULES = (labels.ASSIGNED, labels.FLAGGED, labels.CONFIGURED)
-_AGAIN = {shape.pattern: shape.again for shape in SHAPES if shape.again}
+# Ruling out an option takes the rest of the line. In the one pass, every secret on it would pay for that again.
+_OPTIONS = {shape.program: shape for shape in SHAPES if shape.program}
 _compiled = cache(compile_pattern)
 
 
 @cache
 def _scanner() -> tuple[Any, dict[int, tuple[str, int]]]:
     """All rules as one expression, and for each rule's outer group the rule and its number of groups."""
-    patterns = [blocks.KEY_BEGINS, blocks.KEY_ENDS, *(shape.pattern for shape in SHAPES), *_LABEL_RULES]
+    shapes = (shape.pattern for shape in SHAPES if not shape.program)
+    patterns = [blocks.KEY_BEGINS, blocks.KEY_ENDS, *shapes, *_LABEL_RULES, *_OPTIONS]
     scanner = compile_pattern("|".join(f"(?P<rule{n}>{pattern})" for n, pattern in enumerate(patterns)))
     outer = [*sorted(scanner.groupindex.values()), scanner.groups + 1]
     return scanner, {outer[n]: (rule, outer[n + 1] - outer[n] - 1) for n, rule in enumerate(patterns)}
@@ -172,13 +176,18 @@ def _shapes_within(text: bytes, start: int, end: int) -> list[Span]:
     return [found.span() for found in _bare_shapes().finditer(text, start, end)]
 
 
-def _repeats(text: bytes, pattern: str, at: int) -> tuple[list[Span], int]:
-    """The secrets of the same option later in the command, and where the last one ends."""
-    again, spans = _compiled(pattern), []
-    while found := again.match(text, at):
-        spans.append(_secret_of(text, found, range(1, again.groups + 1)))
-        at = found.end()
-    return spans, at
+def _options(text: bytes, shape: Shape, at: int) -> Iterator[Span]:
+    """The secrets that one kind of program is given, from `at` on."""
+    first, again, repeats_end = _compiled(shape.pattern), _compiled(shape.again), 0
+    groups = range(1, first.groups + 1)
+    while found := first.search(text, at):
+        yield (secret := _secret_of(text, found, groups))
+        at = _resumption(text, *secret)
+        if found.start() >= repeats_end:
+            while found:
+                repeats_end = found.end()
+                if found := again.match(text, repeats_end):
+                    yield _secret_of(text, found, groups)
 
 
 def _resumption(text: bytes, start: int, end: int) -> int:

@@ -22,12 +22,14 @@ class Shape(NamedTuple):
     pattern: str
     # The tests check each. Pieces are joined there, so that secret scanners leave this file alone.
     example: str
-    # What may follow the match any number of times, with another secret.
+    # For a program's option: how its command starts, and what may follow the match with another secret.
+    program: str = ""
     again: str = ""
 
 
 def _option(programs: str, option: str, example: str) -> Shape:
-    return Shape(rf"\b(?:{programs}){_SAME_COMMAND}{option}", example, f"[\"']?{_SAME_COMMAND}{option}")
+    program, rest = rf"\b(?:{programs})", _SAME_COMMAND + option
+    return Shape(program + rest, example, program + _BLANK, f"[\"']?{rest}")
 
 
 # A token may be pasted twice, so each pattern reads on through the start of a second one.

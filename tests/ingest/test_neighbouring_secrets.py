@@ -50,6 +50,11 @@ def test_the_next_command_or_option_is_no_secret(text):
     assert Redactor().field(text.encode(), command=True) == text.encode()
 
 
+def test_a_long_line_of_programs_and_labels_is_not_read_again_for_each():
+    masked = Redactor().field(b"curl key: a " * 50_000 + b"; curl -u me:" + SECRET.encode())
+    assert masked.endswith(b"key: a ; curl -u me:[REDACTED]")
+
+
 @pytest.mark.parametrize("piece", [b"password=", b"curl -u a:b ", b"TOKEN=abcd;"])
 def test_a_line_of_nothing_but_secrets_is_masked(piece):
     assert piece not in Redactor().field(piece * 3000 + b"x").replace(b"password=[REDACTED]", b"")
