@@ -212,6 +212,16 @@ def test_secrets_are_masked_in_every_field_and_can_be_forgotten(mw, shop):
     assert len(refs(mw, "list")) == 2
 
 
+def test_a_forgotten_name_leaves_the_tag_that_was_made_of_it(mw, shop):
+    save(mw, "Tags: ZanzibarCorp, billing")
+    load(mw, THEIRS | {"tags": ["For ZanzibarCorp"]})
+    preview = json.loads(mw("forget", "ZanzibarCorp", "--dry-run", "--json"))
+    assert (preview["memories"], mw.holds("zanzibarcorp")) == (["n:1", "n:2"], True)
+    mw("forget", "ZanzibarCorp", "--yes")
+    assert not any(map(mw.holds, ("ZanzibarCorp", "zanzibarcorp")))
+    assert refs(mw, "list", "--tag", "billing") == ["n:1"]
+
+
 def test_whylines_export_goes_in_and_comes_out_the_same(mw, shop):
     git(shop, "remote", "add", "origin", "git@github.com:Acme/App.git")
     assert load(mw, THEIRS, THEIRS) == {"imported": 1, "skipped": 1, "invalid": []}
