@@ -23,7 +23,8 @@ def _forget_tags(store: Store, texts: list[bytes], *, dry_run: bool) -> list[Ref
     """We put a decision's tags in lower case, so there that spelling is the text too."""
     lowered = Forgotten().including(text.decode().lower().encode() for text in texts)
     tags = store.rows(
-        "SELECT notes.id, CAST(value AS BLOB) FROM notes, json_each(details, '$.tags') WHERE kind = 'decision'"
+        "SELECT notes.id, CAST(value AS BLOB) FROM notes, json_each(details, '$.tags')"
+        " WHERE kind = 'decision'"
     )
     refs = list(dict.fromkeys(Ref("note", note_id) for note_id, tag in tags if lowered.is_in(tag)))
     if refs and not dry_run:

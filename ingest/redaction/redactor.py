@@ -149,7 +149,7 @@ def seal(masked: bytes) -> bytes:
 
 
 _LABEL_RULES = (labels.ASSIGNED, labels.FLAGGED, labels.CONFIGURED)
-# Ruling out an option takes the rest of the line. In the one pass, every secret on it would pay for that again.
+# Ruling out an option takes the rest of the line. In the shared pass, each label on it would pay that again.
 _OPTIONS = {shape.program: shape for shape in SHAPES if shape.program}
 _compiled = cache(compile_pattern)
 
