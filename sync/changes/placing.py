@@ -169,16 +169,16 @@ def _satisfy(store: Store, name: str, arrived: list[Any]) -> None:
     fields = store.rows(f"SELECT DISTINCT holder, field FROM awaited_targets WHERE target {LISTED}", uids)
     for holder, references, owner in holders:
         for each in (each for each in references if each.table == name and (holder, each.column) in fields):
+            # As one UPDATE … FROM, SQLite goes through all the uids for each row of the holder.
             tied = store.rows(
-                f"UPDATE {holder} SET {each.column} = found.target_id"
-                f" FROM (SELECT row_id, {name}.id AS target_id, owner AS whose"
-                f" FROM json_each(?) CROSS JOIN awaited_targets INDEXED BY awaited_by_target"
-                f" ON target = value"
-                f" CROSS JOIN {name} ON uid = target WHERE holder = ? AND field = ?) AS found"
-                f" WHERE {holder}.id = row_id AND (whose IS {owner} OR NOT ?) RETURNING id",
+                f"SELECT target_id, row_id FROM (SELECT row_id, {name}.id AS target_id, owner AS whose"
+                " FROM json_each(?) CROSS JOIN awaited_targets INDEXED BY awaited_by_target ON target = value"
+                f" CROSS JOIN {name} ON uid = target WHERE holder = ? AND field = ?)"
+                f" CROSS JOIN {holder} ON {holder}.id = row_id WHERE whose IS {owner} OR NOT ?",
                 *(uids, holder, each.column, each.cascades),
             )
+            store.execute_many(f"UPDATE {holder} SET {each.column} = ? WHERE id = ?", tied)
             store.execute_many(
                 "DELETE FROM awaited_targets WHERE holder = ? AND row_id = ? AND field = ?",
-                [(holder, row_id, each.column) for (row_id,) in tied],
+                [(holder, row_id, each.column) for _, row_id in tied],
             )
