@@ -125,3 +125,23 @@ def test_three_stores_converge(box, seed):
     assert content(fresh) | dict.fromkeys(facts) == content(a) | dict.fromkeys(facts)
     again = a.take(*everything)
     assert (again.added, again.updated, again.removed) == ({}, {}, {})
+
+
+def steps_to_tie_late_runs(direct, count):
+    """Thousands of SQLite's instructions, which unlike time are the same on every machine."""
+    sender, receiver = Machine(direct, f"sender{count}"), Machine(direct, f"receiver{count}")
+    talk, ticks = Talk(direct), []
+    for number in range(count):
+        talk.runs(f"mint {number}")
+    index(direct, sender.store)
+    talk.path.unlink()
+    records = sender.records()
+    receiver.take(*(each for each in records if not isinstance(each, Run)))
+    with receiver.store.abandoning(lambda: bool(ticks.append(1))):
+        receiver.take(*(each for each in records if isinstance(each, Run)))
+    assert receiver.column("SELECT count(run_id) FROM turns") == [count]
+    return len(ticks)
+
+
+def test_runs_that_arrive_after_their_turns_cost_no_more_than_their_number(direct):
+    assert steps_to_tie_late_runs(direct, 800) < 5 * steps_to_tie_late_runs(direct, 200)
