@@ -55,9 +55,10 @@ SHAPES = [
     Shape(r"\d{8,10}:AA[\w-]{33}", "|123456789:AA~a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q|"),
     Shape(r"AGE-SECRET-KEY-1[A-Z0-9]{20}[A-Z0-9-]*", "|AGE-SECRET-KEY-1~Q7X2M4N6P8R0T3V5Q7X2|"),
     Shape(r"eyJ[\w-]{8,}\.[\w-]{2,}\.[\w.-]*", "|eyJ~hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln|"),
-    Shape(r"""://[^\s/:"']*:([^\s/"']+)@""", "postgres://app:|p@ss:w0rd|@db/main"),
+    # A URL that has become part of a path has one slash left.
+    Shape(r"""://?[^\s/:"']*:([^\s/"']+)@""", "postgres://app:|p@ss:w0rd|@db/main"),
     Shape(r"""\bhub[ \t]+(?:join|init)[ \t][^\n:]*://[^\s/:"']*:([^\n]+)@""", "mw hub join postgres://app:|un/escaped one|@db/main"),
-    Shape(r"https?://([A-Za-z0-9_-]{20,})@", "https://|a1B2c3D4e5F6g7H8i9J0|@example.com/repo"),
+    Shape(r"https?://?([A-Za-z0-9_-]{20,})@", "https://|a1B2c3D4e5F6g7H8i9J0|@example.com/repo"),
     Shape(r"[?&](?i:sig|(?:x-amz-|x-goog-)?signature)=([\w%+/=-]{16,})", "/file?sig=|a1B2c3D4e5F6g7H8%3D|&se=1"),
     Shape(
         rf"""{_AUTHORIZATION}\\?["']?[ \t]*[:=][ \t]*\\?["']?(?i:basic|bearer|token|negotiate|ntlm|api-?key|bot)"""

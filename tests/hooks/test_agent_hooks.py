@@ -117,6 +117,14 @@ def test_a_large_output_keeps_its_error_and_loses_its_secret(box):
     assert token.encode() not in box.stored_text()
 
 
+def test_a_url_that_became_part_of_a_path_loses_its_secret(direct):
+    password, token = "hunter" + "2wo", "a1B2" * 6
+    direct.text(*HOOK, stdin=payload("make", cwd=f"/shop/postgres://app:{password}@db/main"))
+    direct.text(*HOOK, stdin=payload("make", cwd=f"/shop/https://{token}@example.com/repo"))
+    assert len(direct.runs()) == 2
+    assert (direct.files_holding(password), direct.files_holding(token)) == ([], [])
+
+
 def test_a_frozen_daemon_loses_nothing_and_doubles_nothing(box):
     daemon = box.daemon()
     daemon.suspend()
