@@ -155,7 +155,7 @@ def test_a_provider_is_redacted_and_can_be_forgotten(direct):
 
 def test_a_chat_that_is_nested_too_deeply_is_named_as_such(direct):
     path = direct.home / "chats/session-1.json"
-    direct.write(str(path), '{"sessionId":"s","messages":' + "[" * 5000 + "]" * 5000 + "}")
+    direct.write(str(path), '{"sessionId":"s","messages":' + "[" * 100_000 + "]" * 100_000 + "}")
     with closing(Store(direct.data)) as store:
         assert indexing.index(store, [("gemini", str(path))]).problems == [f"{path}: it is nested too deeply"]
 

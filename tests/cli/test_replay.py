@@ -48,7 +48,7 @@ def test_long_pauses_are_shortened_and_ctrl_c_leaves_the_terminal_clean(direct):
 
     def pause(*options):
         scenes = timeline(direct, "1", *options)
-        return scenes[2][0] - scenes[1][0]
+        return round(scenes[2][0] - scenes[1][0], 9)
 
     assert 2 <= pause() <= 4 and 0.5 <= pause("--idle-limit", "0.5") <= 1
     terminal = direct.terminal("mw", "play", "1", "--idle-limit", "inf")
